@@ -1,0 +1,28 @@
+ACLOCAL_AMFLAGS = -I config/m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -iquote $(top_srcdir)/src
+AM_CFLAGS = -std=gnu11 -fvisibility=hidden $(WARNING_FLAGS)
+AM_CXXFLAGS = -std=gnu++17 $(WARNING_FLAGS)
+
+bin_PROGRAMS =
+check_PROGRAMS =
+noinst_LTLIBRARIES =
+pkglib_LTLIBRARIES =
+lib_LTLIBRARIES =
+dist_man_MANS =
+CLEANFILES =
+EXTRA_DIST = autogen.sh LICENSE
+
+include src/uct/build.am
+include src/sim/build.am
+include src/tools/build.am
+include test/build.am
+
+# The commands find their libraries relative to themselves, so the tests run from an installation.
+.PHONY: stage
+stage: all
+	$(AM_V_GEN)$(MAKE) -s install prefix=$(abs_builddir)/stage exec_prefix=$(abs_builddir)/stage \
+	    bindir=$(abs_builddir)/stage/bin libdir=$(abs_builddir)/stage/lib DESTDIR= >/dev/null
+
+clean-local:
+	rm -rf stage

@@ -1,0 +1,8 @@
+# Finds googletest, which only `make check` needs.
+AC_DEFUN([RCX_CHECK_TESTS], [
+    AC_LANG_PUSH([C++])
+    AC_CHECK_HEADER([gtest/gtest.h], [rcx_have_gtest=yes], [rcx_have_gtest=no], [/**/])
+    AC_LANG_POP([C++])
+    AM_CONDITIONAL([HAVE_GTEST], [test "x$rcx_have_gtest" = xyes])
+    AC_SUBST([GTEST_LIBS], ["-lgtest -pthread"])
+])
