@@ -6,12 +6,18 @@ AM_CXXFLAGS = -std=gnu++17 $(WARNING_FLAGS)
 
 bin_PROGRAMS =
 check_PROGRAMS =
+check_LTLIBRARIES =
 noinst_LTLIBRARIES =
 pkglib_LTLIBRARIES =
 lib_LTLIBRARIES =
 dist_man_MANS =
 CLEANFILES =
-EXTRA_DIST = autogen.sh LICENSE
+EXTRA_DIST = autogen.sh LICENSE .clang-format .clang-tidy \
+    contrib/check \
+    contrib/lint \
+    contrib/loopback-only \
+    contrib/lib/common.sh \
+    contrib/lib/compile_commands.py
 
 include src/uct/build.am
 include src/sim/build.am

@@ -18,6 +18,7 @@ RCX_CHECK_COMPILER
 RCX_CHECK_VERBS
 RCX_CHECK_UCX
 RCX_CHECK_TESTS
+RCX_CHECK_SANITIZERS
 
 AC_ARG_ENABLE([sim],
     [AS_HELP_STRING([--disable-sim], [build the transport alone, without mlx5sim])])

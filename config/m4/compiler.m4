@@ -6,3 +6,19 @@ AC_DEFUN([RCX_CHECK_COMPILER], [
     AS_IF([test "x$enable_werror" = xyes], [WARNING_FLAGS="$WARNING_FLAGS -Werror"])
     AC_SUBST([WARNING_FLAGS])
 ])
+
+# Instruments everything. It comes after the checks for libraries, which need none of it.
+AC_DEFUN([RCX_CHECK_SANITIZERS], [
+    AC_ARG_ENABLE([sanitizers],
+        [AS_HELP_STRING([--enable-sanitizers=LIST], [build with -fsanitize=LIST, for testing])])
+    AS_CASE([$enable_sanitizers],
+        [''|no], [SANITIZERS=],
+        [yes], [SANITIZERS=address,undefined],
+        [SANITIZERS=$enable_sanitizers])
+    AS_IF([test -n "$SANITIZERS"], [
+        rcx_flags="-fsanitize=$SANITIZERS -fno-sanitize-recover=all -fno-omit-frame-pointer"
+        CFLAGS="$CFLAGS $rcx_flags" CXXFLAGS="$CXXFLAGS $rcx_flags"
+        AC_LINK_IFELSE([AC_LANG_PROGRAM([], [])], [],
+            [AC_MSG_ERROR([$CC cannot build with -fsanitize=$SANITIZERS; see config.log])])])
+    AC_SUBST([SANITIZERS])
+])

@@ -4,5 +4,7 @@ AC_DEFUN([RCX_CHECK_TESTS], [
     AC_CHECK_HEADER([gtest/gtest.h], [rcx_have_gtest=yes], [rcx_have_gtest=no], [/**/])
     AC_LANG_POP([C++])
     AM_CONDITIONAL([HAVE_GTEST], [test "x$rcx_have_gtest" = xyes])
+    AC_SUBST([rcx_have_gtest])
+    AC_SUBST([with_verbs])
     AC_SUBST([GTEST_LIBS], ["-lgtest -pthread"])
 ])

@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The build under test, as `make check-ready` describes it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+SYSTEM = Path("/usr")
+
+# A setting left in the caller's shell must not change a verdict.
+_FOREIGN = ("UCX_", "MLX5", "RCX_", "OMPI_", "GTEST_", "LD_PRELOAD", "MAKE", "MFLAGS")
+_ADAPTER_CHOICE = ("UCX_NET_DEVICES", "UCX_IB_GID_INDEX")
+
+
+@dataclass(frozen=True)
+class Build:
+    dir: Path
+    source: Path
+    ucx_prefix: Path
+    ucx_minor: int
+    verbs_prefix: Path
+    cc: list[str]
+    sanitizers: list[str]
+    have_gtest: bool
+    plain_gtests: list[Path]
+    sim_gtests: list[Path]
+    uct_gtests: list[Path]
+    on_adapter: bool
+
+    @staticmethod
+    def load(directory: Path, on_adapter: bool = False) -> "Build":
+        lines = (directory / "test-manifest").read_text().splitlines()
+        field = dict(line.split("=", 1) for line in lines)
+
+        def programs(name: str) -> list[Path]:
+            return [directory / program for program in field[name].split()]
+
+        verbs = field["verbs_prefix"]
+        return Build(
+            dir=directory,
+            source=Path(field["source"]).resolve(),
+            ucx_prefix=Path(field["ucx_prefix"]),
+            ucx_minor=int(field["ucx_minor"]),
+            verbs_prefix=SYSTEM if verbs in ("", "yes") else Path(verbs),
+            cc=field["cc"].split(),
+            sanitizers=field["sanitizers"].replace(",", " ").split(),
+            have_gtest=field["have_gtest"] == "yes",
+            plain_gtests=programs("plain_gtests"),
+            sim_gtests=programs("sim_gtests"),
+            uct_gtests=programs("uct_gtests"),
+            on_adapter=on_adapter,
+        )
+
+    @property
+    def stage(self) -> Path:
+        return self.dir / "stage"
+
+    @property
+    def has_simulator(self) -> bool:
+        return (self.stage / "bin/mlx5sim").exists()
+
+    def environment(self) -> dict[str, str]:
+        """The caller's environment, with this build's commands and its UCX's first in PATH."""
+        kept = _ADAPTER_CHOICE if self.on_adapter else ()
+        env = {k: v for k, v in os.environ.items() if k in kept or not k.startswith(_FOREIGN)}
+        prefixes = [p for p in (self.stage, self.ucx_prefix, self.verbs_prefix) if p != SYSTEM]
+        env["PATH"] = os.pathsep.join([*(str(p / "bin") for p in prefixes), env["PATH"]])
+        env.update(LC_ALL="C", RCX_STAGE=str(self.stage), RCX_SRCDIR=str(self.source))
+        if self.sanitizers:
+            suppressions = self.source / "test/sanitizers"
+            env.update(
+                # The preloaded libraries come before the sanitizer's, and UCX's memory hooks
+                # patch the very functions that it intercepts.
+                ASAN_OPTIONS="verify_asan_link_order=0",
+                UCX_MEM_EVENTS="n",
+                UCX_ERROR_SIGNALS="",
+                LSAN_OPTIONS=f"suppressions={suppressions}/leak.supp",
+                TSAN_OPTIONS=f"suppressions={suppressions}/thread.supp",
+                UBSAN_OPTIONS="print_stacktrace=1",
+            )
+        return env
