@@ -9,7 +9,8 @@ SYSTEM = Path("/usr")
 
 # A setting left in the caller's shell must not change a verdict.
 _FOREIGN = ("UCX_", "MLX5", "RCX_", "OMPI_", "GTEST_", "LD_PRELOAD", "MAKE", "MFLAGS")
-_ADAPTER_CHOICE = ("UCX_NET_DEVICES", "UCX_IB_GID_INDEX")
+_ADAPTER_CHOICE = ("UCX_NET_DEVICES", "UCX_IB_GID_INDEX", "RCX_TEST_DEVICE")
+_ALWAYS_KEPT = ("RCX_TEST_SEED", "RCX_TEST_LONG")
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Build:
 
     def environment(self) -> dict[str, str]:
         """The caller's environment, with this build's commands and its UCX's first in PATH."""
-        kept = _ADAPTER_CHOICE if self.on_adapter else ()
+        kept = _ALWAYS_KEPT + (_ADAPTER_CHOICE if self.on_adapter else ())
         env = {k: v for k, v in os.environ.items() if k in kept or not k.startswith(_FOREIGN)}
         prefixes = [p for p in (self.stage, self.ucx_prefix, self.verbs_prefix) if p != SYSTEM]
         env["PATH"] = os.pathsep.join([*(str(p / "bin") for p in prefixes), env["PATH"]])
