@@ -12,12 +12,7 @@ pkglib_LTLIBRARIES =
 lib_LTLIBRARIES =
 dist_man_MANS =
 CLEANFILES =
-EXTRA_DIST = autogen.sh LICENSE .clang-format .clang-tidy \
-    contrib/check \
-    contrib/lint \
-    contrib/loopback-only \
-    contrib/lib/common.sh \
-    contrib/lib/compile_commands.py
+EXTRA_DIST = autogen.sh LICENSE .clang-format .clang-tidy contrib
 
 include src/uct/build.am
 include src/sim/build.am
@@ -32,3 +27,6 @@ stage: all
 
 clean-local:
 	rm -rf stage
+
+uninstall-hook:
+	rmdir '$(DESTDIR)$(pkglibdir)' '$(DESTDIR)$(pkgincludedir)' '$(DESTDIR)$(docdir)' 2>/dev/null || :

@@ -41,7 +41,7 @@ need_packages() {
 # need_build_packages [PACKAGE...]: installs what any build needs, and these.
 need_build_packages() {
     need_packages gcc g++ make autoconf automake libtool libucx-dev ucx-utils libibverbs-dev \
-        ibverbs-providers ibverbs-utils iproute2 "$@"
+        ibverbs-providers ibverbs-utils "$@"
 }
 
 # quietly LOG COMMAND...: shows the command's output only if it fails.
