@@ -35,13 +35,21 @@ static void relative_path(const char *from, const char *to, char path[PATH_MAX])
     snprintf(path + used, PATH_MAX - used, "%s", to);
 }
 
-/* Resolves the folder alone: the file's own name may be a link that must keep its name. */
-static char *find_in(const char *base, const char *relative, const char *file_name)
+static const char *last_name(const char *path)
 {
+    const char *slash = strrchr(path, '/');
+    return slash != NULL ? slash + 1 : path;
+}
+
+/* Resolves the folder alone: the file's own name may be a link that must keep its name. */
+static char *find_in(const char *base, const char *relative, const char *name)
+{
+    const char *file_name = last_name(name);
     char joined[PATH_MAX];
     char folder[PATH_MAX];
     char *path;
-    if (snprintf(joined, sizeof(joined), "%s/%s", base, relative) >= (int)sizeof(joined) ||
+    if (snprintf(joined, sizeof(joined), "%s/%s/%.*s", base, relative, (int)(file_name - name),
+                 name) >= (int)sizeof(joined) ||
         realpath(joined, folder) == NULL || asprintf(&path, "%s/%s", folder, file_name) < 0) {
         return NULL;
     }
@@ -52,11 +60,11 @@ static char *find_in(const char *base, const char *relative, const char *file_na
     return path;
 }
 
-char *launch_find(const char *file_name)
+char *launch_find(const char *name)
 {
     char executable[PATH_MAX];
     if (realpath("/proc/self/exe", executable) == NULL) {
-        warn("cannot find %s: /proc/self/exe", file_name);
+        warn("cannot find %s: /proc/self/exe", name);
         return NULL;
     }
     const char *base = dirname(executable);
@@ -65,19 +73,19 @@ char *launch_find(const char *file_name)
     relative_path(LAUNCH_BINDIR, LAUNCH_PKGLIBDIR, configured);
     const char *const places[] = {configured, "../lib/rcx", "."};
     for (size_t i = 0; i < sizeof(places) / sizeof(*places); i++) {
-        char *path = find_in(base, places[i], file_name);
+        char *path = find_in(base, places[i], name);
         if (path != NULL) {
             return path;
         }
     }
-    warnx("cannot find %s in %s/%s; run this command from a complete installation", file_name, base,
+    warnx("cannot find %s in %s/%s; run this command from a complete installation", name, base,
           configured);
     return NULL;
 }
 
-/* Appends to a list in the environment, and drops the entries that end in `replaced`. */
-static bool append_to_list(const char *variable, const char *separators, const char *entry,
-                           const char *replaced)
+/* Drops from a list in the environment the entries that end in `replaced`, and appends one. */
+static bool edit_list(const char *variable, const char *separators, const char *entry,
+                      const char *replaced)
 {
     char *value = NULL;
     size_t size = 0;
@@ -99,7 +107,11 @@ static bool append_to_list(const char *variable, const char *separators, const c
     }
     fputs(entry, stream);
 
-    const bool done = fclose(stream) == 0 && setenv(variable, value, 1) == 0;
+    bool done = fclose(stream) == 0;
+    if (done && size > 0 && value[size - 1] == ':') {
+        value[size - 1] = '\0';
+    }
+    done = done && setenv(variable, value, 1) == 0;
     if (!done) {
         warn("cannot set %s", variable);
     }
@@ -107,9 +119,10 @@ static bool append_to_list(const char *variable, const char *separators, const c
     return done;
 }
 
-bool launch_preload(const char *file_name)
+bool launch_preload(const char *name)
 {
-    char *path = launch_find(file_name);
+    const char *file_name = last_name(name);
+    char *path = launch_find(name);
     if (path == NULL) {
         return false;
     }
@@ -120,13 +133,18 @@ bool launch_preload(const char *file_name)
     } else if (strchr(path, ' ') != NULL) {
         /* A space ends an entry of LD_PRELOAD, but not one of the search path. */
         const char *folder = dirname(path);
-        done = append_to_list("LD_LIBRARY_PATH", ":", folder, folder) &&
-               append_to_list("LD_PRELOAD", ": ", file_name, file_name);
+        done = edit_list("LD_LIBRARY_PATH", ":", folder, folder) &&
+               edit_list("LD_PRELOAD", ": ", file_name, file_name);
     } else {
-        done = append_to_list("LD_PRELOAD", ": ", path, file_name);
+        done = edit_list("LD_PRELOAD", ": ", path, file_name);
     }
     free(path);
     return done;
+}
+
+bool launch_drop_preload(const char *name)
+{
+    return edit_list("LD_PRELOAD", ": ", "", last_name(name));
 }
 
 enum launch_status launch_exec(char *const argv[])

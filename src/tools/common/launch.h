@@ -5,6 +5,9 @@
 
 #include <stdbool.h>
 
+/* The library that puts rcx in the place of stock rc_mlx5. */
+#define LAUNCH_RCX_LOADER "../ucx/libuct_rcx.so.0"
+
 /* The exit statuses of env(1) and the shell, which stay clear of a command's usual own. */
 enum launch_status {
     LAUNCH_USAGE = 2,
@@ -14,13 +17,16 @@ enum launch_status {
 };
 
 /*
- * Finds a file of LIBDIR/rcx from where the running executable lies, which is BINDIR or that
- * folder itself. Returns an absolute path for the caller to free, or NULL.
+ * Finds a file, named relative to LIBDIR/rcx, from where the running executable lies: in BINDIR or
+ * that folder itself. Returns an absolute path for the caller to free, or NULL.
  */
-char *launch_find(const char *file_name);
+char *launch_find(const char *name);
 
 /* Finds a library and appends it to LD_PRELOAD, in place of any entry with the same file name. */
-bool launch_preload(const char *file_name);
+bool launch_preload(const char *name);
+
+/* Takes a library out of LD_PRELOAD, wherever it lies. */
+bool launch_drop_preload(const char *name);
 
 /* Replaces the process with a command, searched for in PATH. Returns only if that fails. */
 enum launch_status launch_exec(char *const argv[]);

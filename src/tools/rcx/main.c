@@ -54,7 +54,7 @@ static int run(char **argv)
     if (*argv == NULL) {
         errx(LAUNCH_USAGE, "run: no program given; see 'rcx run --help'");
     }
-    if (!launch_preload("librcx_preload.so")) {
+    if (!launch_preload(LAUNCH_RCX_LOADER)) {
         return LAUNCH_FAILED;
     }
     return launch_exec(argv);
