@@ -23,6 +23,17 @@ bool mlx5sim_settle(unsigned timeout_ms);
 /* Reads a counter by the name that `mlx5sim run --stats` prints. False if there is none. */
 bool mlx5sim_counter(const char *name, uint64_t *value);
 
+/*
+ * Applies an option of `mlx5sim run`, written without its dashes: "loss=0.1",
+ * "port-down=mlx5_0:1". Limits and faults can change at any time; the rest only while the process
+ * has no device open. "clear" ends every limit and fault, and "reset" returns to the options that
+ * the process started with. False, after a message on standard error, if the option is wrong.
+ */
+bool mlx5sim_inject(const char *option);
+
+/* Reads how a QP of this process was programmed. False if there is no such QP or name. */
+bool mlx5sim_qp_attribute(uint32_t qp_number, const char *name, uint64_t *value);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The options that describe the adapter, its limits and its faults. */
+#ifndef SIM_BASE_OPTIONS_H
+#define SIM_BASE_OPTIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Holds `name=value` words, by which the command hands its options to the library. */
+#define OPTIONS_VARIABLE "MLX5SIM_OPTIONS"
+#define FABRIC_VARIABLE  "MLX5SIM_FABRIC"
+
+#define MAX_FABRIC_NAME 64
+#define MAX_DEVICES     8
+#define MAX_PORTS       2
+#define MAX_PKEYS       8
+#define MAX_TRIGGERS    8
+#define MAX_SETTING     96
+#define MAX_QPS         65536
+#define MAX_OBJECTS     (1 << 22)
+#define MAX_DM_SIZE     (1 << 20)
+#define UNLIMITED       UINT64_MAX
+
+enum feature {
+    FEATURE_DEVX = 1 << 0,
+    FEATURE_DEVX_QUEUES = 1 << 1,
+    FEATURE_BLUEFLAME = 1 << 2,
+    FEATURE_NC_UAR = 1 << 3,
+    FEATURE_DEVICE_MEMORY = 1 << 4,
+    FEATURE_TAG_MATCHING = 1 << 5,
+    FEATURE_MULTI_PACKET = 1 << 6,
+    FEATURE_CQE_COMPRESSION = 1 << 7,
+    FEATURE_INDIRECT_KEYS = 1 << 8,
+    FEATURE_MASKED_ATOMICS = 1 << 9,
+    FEATURE_PCI_ATOMICS = 1 << 10,
+    FEATURE_HOST_ORDER_ATOMICS = 1 << 11,
+    FEATURE_RELAXED_ORDERING = 1 << 12,
+};
+
+enum strictness {
+    STRICT_OFF,
+    STRICT_ABORT,
+    STRICT_REPORT,
+};
+
+/* A setting that takes effect once the process has started `wqes` WQEs. */
+struct trigger {
+    uint64_t wqes;
+    char setting[MAX_SETTING];
+};
+
+struct options {
+    uint64_t missing_features;
+    uint64_t pci_device_id;
+    uint64_t devices;
+    uint64_t ports;
+    uint64_t roce_devices; /* a bit for each device */
+    uint64_t host;
+    uint64_t subnet_prefix;
+    uint64_t mtu;
+    uint16_t pkeys[MAX_PKEYS];
+    enum strictness strict;
+    uint64_t check_buffers;
+
+    /* From here on they can change at run time. */
+    uint64_t max_qps;
+    uint64_t max_cqs;
+    uint64_t max_mkeys;
+    uint64_t max_uars;
+    uint64_t dm_size;
+    uint64_t memlock;
+
+    uint64_t seed;
+    double loss;
+    double rnr;
+    uint64_t completion_delay_us;
+    uint64_t reorder;
+    uint64_t fail_command;    /* counts down */
+    uint64_t unroutable_gids; /* a bit for each index */
+    uint64_t ports_down;      /* see port_bit */
+    uint64_t fatal_devices;
+    uint64_t dead_devices;
+    int signal;
+    struct trigger triggers[MAX_TRIGGERS];
+    unsigned num_triggers;
+};
+
+struct option_error {
+    char text[256];
+};
+
+struct option_spec {
+    const char *name;
+    const char *argument; /* as the help shows it */
+    const char *implied;  /* the value if none is given; NULL if one is required */
+    const char *help;
+    bool at_run_time;
+    bool (*parse)(const struct option_spec *spec, const char *value, struct options *options,
+                  struct option_error *error);
+    size_t offset;
+    uint64_t min;
+    uint64_t max;
+};
+
+/* Ends with an entry that has no name. */
+extern const struct option_spec option_specs[];
+
+/* The options in force in this process. */
+extern struct options sim_options;
+
+/* Applies one `name=value`. Once `running`, options that describe the hardware are refused. */
+bool options_set(struct options *options, const char *setting, bool running,
+                 struct option_error *error);
+
+/* Starts from the defaults, applies the environment, and checks the options against each other. */
+bool options_load(struct options *options, struct option_error *error);
+bool options_check(const struct options *options, struct option_error *error);
+void options_clear_faults(struct options *options);
+const char *options_fabric(void);
+
+static inline bool has_feature(enum feature feature)
+{
+    return !(sim_options.missing_features & feature);
+}
+
+static inline uint64_t port_bit(unsigned device, unsigned port)
+{
+    return 1ULL << (device * MAX_PORTS + port - 1);
+}
+
+#endif

@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Ports: their addresses, and which packets they send and accept. */
+#include "sim/fabric/port.h"
+
+#include "sim/base/options.h"
+
+#include <endian.h>
+#include <string.h>
+
+#define LINK_LOCAL_PREFIX 0xfe80000000000000
+#define GUID_BASE         0x0200005100000000 /* locally administered */
+#define FULL_MEMBER       0x8000
+
+/* As the kernel fills the table: link-local v1 and v2, then IPv4 v1 and v2. */
+#define ROCE_GIDS      4
+#define FIRST_IPV4_GID 2
+
+static const uint8_t ipv4_prefix[12] = {[10] = 0xff, [11] = 0xff};
+
+uint64_t device_guid(unsigned device)
+{
+    return GUID_BASE | sim_options.host << 16 | device << 8;
+}
+
+bool port_exists(unsigned device, uint64_t number)
+{
+    return device < sim_options.devices && number >= 1 && number <= sim_options.ports;
+}
+
+bool port_is_roce(struct port port)
+{
+    return sim_options.roce_devices >> port.device & 1;
+}
+
+bool port_is_up(struct port port)
+{
+    return !(sim_options.ports_down & port_bit(port.device, port.number)) &&
+           !((sim_options.fatal_devices | sim_options.dead_devices) >> port.device & 1);
+}
+
+static unsigned number_in_host(struct port port)
+{
+    return port.device * MAX_PORTS + port.number;
+}
+
+uint16_t port_lid(struct port port)
+{
+    return port_is_roce(port) ? 0
+                              : sim_options.host * MAX_DEVICES * MAX_PORTS + number_in_host(port);
+}
+
+unsigned port_pkey_count(struct port port)
+{
+    return port_is_roce(port) ? 1 : MAX_PKEYS;
+}
+
+uint16_t port_pkey(struct port port, unsigned index)
+{
+    return port_is_roce(port) ? 0xffff : sim_options.pkeys[index];
+}
+
+bool port_gid(struct port port, unsigned index, struct gid *gid)
+{
+    bool roce = port_is_roce(port);
+
+    *gid = (struct gid){0};
+    if (index >= (roce ? ROCE_GIDS : 1))
+        return false;
+
+    if (index >= FIRST_IPV4_GID) {
+        /* The ports claim the loopback interface, so they take their addresses from its net. */
+        const uint8_t address[] = {127, 1, sim_options.host, number_in_host(port)};
+
+        memcpy(gid->bytes, ipv4_prefix, sizeof(ipv4_prefix));
+        memcpy(gid->bytes + sizeof(ipv4_prefix), address, sizeof(address));
+    } else {
+        const __be64 halves[] = {htobe64(roce ? LINK_LOCAL_PREFIX : sim_options.subnet_prefix),
+                                 htobe64(device_guid(port.device) + port.number)};
+
+        memcpy(gid->bytes, halves, sizeof(halves));
+    }
+    return true;
+}
+
+enum network port_gid_network(struct port port, unsigned index)
+{
+    if (!port_is_roce(port))
+        return NETWORK_IB_GLOBAL;
+    return index % 2 ? NETWORK_ROCE_V2 : NETWORK_ROCE_V1;
+}
+
+bool gid_is_ipv4(const struct gid *gid)
+{
+    return memcmp(gid->bytes, ipv4_prefix, sizeof(ipv4_prefix)) == 0;
+}
+
+bool port_path_is_valid(struct port port, const struct path *path)
+{
+    struct gid source;
+
+    return path->is_global ? port_gid(port, path->sgid_index, &source) : !port_is_roce(port);
+}
+
+bool port_route(struct port port, unsigned pkey_index, const struct path *path, struct route *route)
+{
+    *route = (struct route){
+        .slid = port_lid(port),
+        .dlid = path->dlid,
+        .pkey = port_pkey(port, pkey_index),
+        .sl = path->sl,
+        .network = NETWORK_IB_LOCAL,
+    };
+    if (!port_is_up(port))
+        return false;
+    if (!path->is_global)
+        return !port_is_roce(port);
+
+    route->network = port_gid_network(port, path->sgid_index);
+    route->dgid = path->dgid;
+    route->flow_label = path->flow_label;
+    route->traffic_class = path->traffic_class;
+    route->hop_limit = path->hop_limit;
+    return port_gid(port, path->sgid_index, &route->sgid) &&
+           !(sim_options.unroutable_gids >> path->sgid_index & 1) &&
+           (route->network != NETWORK_ROCE_V2 ||
+            gid_is_ipv4(&route->sgid) == gid_is_ipv4(&route->dgid));
+}
+
+static bool pkeys_match(uint16_t a, uint16_t b)
+{
+    return (a & ~FULL_MEMBER) && !((a ^ b) & ~FULL_MEMBER) && ((a | b) & FULL_MEMBER);
+}
+
+bool port_accepts(struct port port, unsigned pkey_index, const struct route *route)
+{
+    struct gid own;
+
+    if (!port_is_up(port) || !pkeys_match(route->pkey, port_pkey(port, pkey_index)))
+        return false;
+    if (!port_is_roce(port) && route->dlid != port_lid(port))
+        return false;
+    if (route->network == NETWORK_IB_LOCAL)
+        return !port_is_roce(port);
+
+    for (unsigned index = 0; port_gid(port, index, &own); index++)
+        if (port_gid_network(port, index) == route->network &&
+            memcmp(&own, &route->dgid, sizeof(own)) == 0)
+            return true;
+    return false;
+}

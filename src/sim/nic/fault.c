@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Puts changes of the options into effect: limits, faults, and those that wait. */
+#include "sim/nic/fault.h"
+
+#include "sim/base/util.h"
+#include "sim/fabric/chance.h"
+#include "sim/fabric/link.h"
+#include "sim/nic/qp.h"
+#include "sim/nic/requester.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static device_notifier notify_device;
+static struct options first_options;
+static struct rlimit original_memlock;
+
+/* A program that explains a failure reads the limit from the kernel. */
+static void publish_memlock(void)
+{
+    struct rlimit limit = original_memlock;
+
+    if (sim_options.memlock != UNLIMITED)
+        limit.rlim_cur = MIN(sim_options.memlock, limit.rlim_max);
+    setrlimit(RLIMIT_MEMLOCK, &limit);
+}
+
+void fault_start(device_notifier notifier)
+{
+    notify_device = notifier;
+    first_options = sim_options;
+    chance_restart();
+    getrlimit(RLIMIT_MEMLOCK, &original_memlock);
+    if (sim_options.memlock != UNLIMITED)
+        publish_memlock();
+}
+
+static void break_device(unsigned device)
+{
+    notify_device(EVENT_DEVICE_FATAL, (struct port){device, 0});
+    for (uint32_t slot = 0; slot < nic.qps.size; slot++) {
+        struct qp *qp = table_find(&nic.qps, slot);
+
+        if (qp && qp->attrs.port.device == device && qp->state != IBV_QPS_RESET)
+            qp_fail(qp);
+    }
+}
+
+static void act_on_changes(const struct options *old)
+{
+    uint64_t broken = (sim_options.fatal_devices | sim_options.dead_devices) &
+                      ~(old->fatal_devices | old->dead_devices);
+    int signal = sim_options.signal;
+
+    for (unsigned device = 0; device < sim_options.devices; device++) {
+        for (unsigned port = 1; port <= sim_options.ports; port++)
+            if ((sim_options.ports_down ^ old->ports_down) & port_bit(device, port))
+                notify_device(EVENT_PORT_CHANGE, (struct port){device, port});
+        if (broken >> device & 1)
+            break_device(device);
+    }
+    if (sim_options.memlock != old->memlock)
+        publish_memlock();
+    /* A count of WQEs starts when it is given. */
+    for (unsigned i = old->num_triggers; i < sim_options.num_triggers; i++)
+        sim_options.triggers[i].wqes += nic.wqes_started;
+
+    sim_options.signal = 0;
+    if (signal) {
+        link_flush();
+        kill(getpid(), signal);
+    }
+}
+
+bool fault_inject(const char *setting, bool is_running, struct option_error *error)
+{
+    /* While a device is open, the options that describe the hardware stay as they are. */
+    const size_t kept = is_running ? offsetof(struct options, max_qps) : 0;
+    struct options old = sim_options;
+    struct options changed = old;
+
+    if (strcmp(setting, "clear") == 0) {
+        options_clear_faults(&changed);
+    } else if (strcmp(setting, "reset") == 0) {
+        changed = first_options;
+        old.num_triggers = 0;
+    } else if (!options_set(&changed, setting, is_running, error) ||
+               !options_check(&changed, error)) {
+        return false;
+    }
+    memcpy((char *)&sim_options + kept, (char *)&changed + kept, sizeof(changed) - kept);
+    if (strncmp(setting, "seed=", 5) == 0 || !strchr(setting, '='))
+        chance_restart();
+    act_on_changes(&old);
+    return true;
+}
+
+static struct trigger *find_due(void)
+{
+    for (unsigned i = 0; i < sim_options.num_triggers; i++)
+        if (sim_options.triggers[i].wqes <= nic.wqes_started)
+            return &sim_options.triggers[i];
+    return NULL;
+}
+
+bool fault_is_due(void)
+{
+    return find_due() != NULL;
+}
+
+void fault_run_due(void)
+{
+    struct trigger *due;
+
+    while ((due = find_due())) {
+        const struct trigger trigger = *due;
+        struct option_error error;
+
+        sim_options.num_triggers--;
+        memmove(due, due + 1,
+                (sim_options.triggers + sim_options.num_triggers - due) * sizeof(*due));
+        if (!fault_inject(trigger.setting, true, &error))
+            fprintf(stderr, "mlx5sim: %s\n", error.text);
+    }
+}

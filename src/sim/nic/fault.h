@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Puts changes of the options into effect: limits, faults, and those that wait. */
+#ifndef SIM_NIC_FAULT_H
+#define SIM_NIC_FAULT_H
+
+#include "sim/base/options.h"
+#include "sim/fabric/port.h"
+#include "sim/nic/nic.h"
+
+/* Tells the kernel's side of an event that concerns a device, or one of its ports. */
+typedef void (*device_notifier)(enum nic_event event, struct port port);
+
+void fault_start(device_notifier notifier);
+
+/* Applies a setting, as mlx5sim_inject does. */
+bool fault_inject(const char *setting, bool is_running, struct option_error *error);
+
+/* Whether a setting has waited for as many WQEs as it was to. */
+bool fault_is_due(void);
+void fault_run_due(void);
+
+#endif

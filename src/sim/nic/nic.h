@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The state that the parts of the adapter share, and its events. */
+#ifndef SIM_NIC_NIC_H
+#define SIM_NIC_NIC_H
+
+#include "sim/base/table.h"
+
+#include <sys/queue.h>
+
+#define RING_BLOCK   64 /* a send ring's unit */
+#define SEGMENT_SIZE 16
+#define MAX_SEGMENTS 63
+
+#define LOG_MAX_SEND_BLOCKS 15
+#define LOG_MAX_RECEIVES    15
+#define LOG_MAX_CQES        22
+#define LOG_MAX_MESSAGE     30
+#define LOG_MAX_READS       4
+#define LOG_MAX_TAGS        7
+#define MAX_RECEIVE_WQE     512
+
+/* The values are those of the firmware's event types. */
+enum nic_event {
+    EVENT_COMPLETION = 0x00,
+    EVENT_ESTABLISHED = 0x02,
+    EVENT_CQ_ERROR = 0x04,
+    EVENT_QP_FATAL = 0x05,
+    EVENT_DEVICE_FATAL = 0x08,
+    EVENT_PORT_CHANGE = 0x09,
+    EVENT_QP_REQUEST_ERROR = 0x10,
+    EVENT_QP_ACCESS_ERROR = 0x11,
+    EVENT_LAST_WQE = 0x13,
+    EVENT_SRQ_LIMIT = 0x14,
+};
+
+/* Whoever created a queue hears of its events through this. */
+struct listener {
+    void (*notify)(struct listener *listener, enum nic_event event);
+};
+
+/* One lock, the engine's, guards this and every object. */
+struct nic {
+    uint64_t now;
+    uint64_t round;
+    uint64_t next_deadline; /* no timer is due before it */
+    uint64_t wqes_started;
+    struct table qps;
+    struct table mkeys;
+    LIST_HEAD(, uar) uars;
+    TAILQ_HEAD(, qp) ready_qps;
+    unsigned num_ready;
+    LIST_HEAD(, qp) waiting_qps; /* for an answer or a timer */
+    LIST_HEAD(, qp) broken_qps;  /* whose own receive ring is being flushed */
+    LIST_HEAD(, cq) written_cqs;
+    TAILQ_HEAD(, delayed_completion) delayed;
+    LIST_HEAD(, held_write) held_writes;
+    bool cq_overran;
+};
+
+extern struct nic nic;
+
+static inline void nic_wake_by(uint64_t deadline)
+{
+    if (deadline < nic.next_deadline)
+        nic.next_deadline = deadline;
+}
+
+#endif

@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Queue pairs: their context, their states, and their turn on the adapter. */
+#ifndef SIM_NIC_QP_H
+#define SIM_NIC_QP_H
+
+#include "sim/fabric/port.h"
+#include "sim/nic/cq.h"
+#include "sim/nic/rq.h"
+
+#define MAX_READS (1 << LOG_MAX_READS)
+
+enum atomic_mode {
+    ATOMIC_MODE_NONE = 0,
+    ATOMIC_MODE_STANDARD = 1,
+    ATOMIC_MODE_ONLY_8_BYTES = 2,
+    ATOMIC_MODE_UP_TO_8_BYTES = 3,
+};
+
+/* What a state change can set. */
+struct qp_attrs {
+    struct path path;
+    struct port port;
+    uint16_t pkey_index;
+    uint16_t mtu;
+    uint32_t dest_qpn;
+    uint32_t qkey;
+    uint32_t send_psn;
+    uint32_t receive_psn;
+    uint8_t access; /* enum ibv_access_flags */
+    uint8_t atomic_mode;
+    uint8_t max_reads_out;
+    uint8_t max_reads_in;
+    uint8_t timeout;
+    uint8_t retry_count;
+    uint8_t rnr_retry;
+    uint8_t min_rnr_timer;
+    uint8_t log_max_message;
+    uint8_t log_backoff;
+    uint8_t log_ack_frequency;
+};
+
+/* The ring itself is the record of what is in flight: a retry reads its WQEs again. */
+struct send_progress {
+    uint16_t posted; /* counts of blocks, in the order in which they trail each other */
+    uint16_t started;
+    uint16_t next;
+    uint16_t oldest;
+    uint32_t next_offset;
+    uint32_t next_psn;
+    uint32_t oldest_psn;
+    uint32_t acked_psn; /* the first that is not */
+    uint32_t sent_psn;  /* likewise */
+    uint64_t waiting_since;
+    uint64_t deadline;
+    uint64_t rnr_round; /* when the try that last met an RNR began */
+    uint64_t try_round;
+    uint8_t reads_in_flight;
+    uint8_t retries;
+    uint8_t rnr_retries;
+    bool is_waiting;
+    bool in_rnr_delay;
+    bool saw_loss;
+    bool went_back;
+};
+
+struct send_queue {
+    uint8_t *blocks; /* NULL if there is no ring */
+    const __be32 *record;
+    uint64_t *digests; /* strict mode's, two for each block */
+    uint8_t log_size;
+    bool is_internal; /* the adapter posts to it, for rendezvous */
+};
+
+enum inbound_target {
+    INBOUND_NONE,
+    INBOUND_MEMORY,
+    INBOUND_RECEIVE,
+    INBOUND_STRIDES,
+    INBOUND_TAG,
+};
+
+struct receive_progress {
+    uint32_t expected_psn;
+    uint32_t offset; /* in the message that is arriving */
+    enum inbound_target target;
+    struct rq_slot slot;
+    struct mlx5_wqe_data_seg tag_buffer;
+    uint16_t tag_index;
+    uint8_t app_op;
+    bool sent_nak;
+    bool is_established;
+    uint8_t next_result;
+    uint32_t held_writes;
+    /* An atomic that is sent again must not run again. */
+    uint32_t result_psns[MAX_READS];
+    uint64_t results[MAX_READS];
+};
+
+struct qp {
+    /* The creator sets these, the ring in `sq`, and the device in `attrs`. */
+    struct listener *listener;
+    struct uar *uar;
+    struct cq *send_cq;
+    struct cq *receive_cq;
+    struct rq *rq; /* `own_rq`, or a shared one */
+    struct rq own_rq;
+    struct send_queue sq;
+    uint32_t pd;
+    uint32_t user_index;
+    uint8_t inline_response; /* most bytes that go in a CQE */
+    uint8_t inline_receive;
+    bool is_datagram;
+    bool offloads_rendezvous;
+
+    uint32_t number;
+    uint32_t index_in_uar;
+    enum ibv_qp_state state;
+    struct qp_attrs attrs;
+    struct send_progress tx;
+    struct receive_progress rx;
+    bool is_ready;
+    bool is_flushing;
+    TAILQ_ENTRY(qp) in_ready;
+    LIST_ENTRY(qp) in_waiting;
+    LIST_ENTRY(qp) in_broken;
+};
+
+/* Each returns 0 or an errno. */
+int qp_start(struct qp *qp);
+int qp_modify(struct qp *qp, enum ibv_qp_state state, const struct qp_attrs *attrs);
+void qp_stop(struct qp *qp);
+
+struct qp *qp_find(uint32_t number);
+
+/* Tells the QP how many blocks have been posted, modulo 2^16. */
+void qp_ring(struct qp *qp, uint16_t posted);
+void qp_make_ready(struct qp *qp);
+
+/* Moves to the error state; the flush follows in the QP's next turn. */
+void qp_fail(struct qp *qp);
+void qp_fail_with_event(struct qp *qp, enum nic_event event);
+
+/* Gives each ready QP a turn. False if none got anywhere. */
+bool qp_run_all(void);
+
+void qp_deliver(const struct packet *packet);
+
+/* Starts a packet to a QP, or returns NULL if it is lost on the way. */
+struct packet *qp_new_packet(struct qp *qp, const struct path *path, uint32_t dest_qpn,
+                             const struct packet *header);
+
+#endif

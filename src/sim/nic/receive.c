@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Places arriving messages in receive buffers, and completes those. */
+#include "sim/nic/receive.h"
+
+#include "sim/nic/tag.h"
+
+#include <string.h>
+
+#define STRIDE_INDEX_OFFSET 20
+#define FIRST_OF_MESSAGE    (1U << 29)
+#define LAST_OF_MESSAGE     (1U << 30)
+
+static struct cq *cq_of(const struct qp *qp)
+{
+    return qp->rq->tags ? qp->rq->tags->cq : qp->receive_cq;
+}
+
+struct completion receive_completion(const struct qp *qp, const struct packet *packet)
+{
+    struct completion completion = {
+        .cqe.srqn_uidx = htobe32(qp->rq->tags ? qp->rq->tags->user_index : qp->user_index),
+        .cqe.sop_drop_qpn = htobe32(qp->number),
+        .cqe.app = qp->rq->tags ? CQE_APP_TAG_MATCHING : 0,
+        .cqe.op_own = MLX5_CQE_RESP_SEND << 4,
+    };
+
+    if (!packet)
+        return completion;
+    completion.solicited = packet->solicited;
+    completion.cqe.slid = htobe16(packet->route.slid);
+    completion.cqe.flags_rqpn = htobe32((uint32_t)packet->route.sl << 24 | packet->src_qpn);
+    completion.cqe.imm_inval_pkey = htobe32(qp->attrs.pkey_index);
+    if (packet->has_immediate) {
+        completion.cqe.imm_inval_pkey = packet->immediate;
+        completion.cqe.op_own =
+            (packet->kind == PACKET_WRITE ? MLX5_CQE_RESP_WR_IMM : MLX5_CQE_RESP_SEND_IMM) << 4;
+    }
+    return completion;
+}
+
+void receive_post(const struct qp *qp, const struct completion *completion)
+{
+    cq_post(cq_of(qp), completion);
+}
+
+static void name_slot(struct completion *completion, const struct rq_slot *slot)
+{
+    const __be16 stride = htobe16(slot->stride);
+
+    completion->cqe.wqe_counter = htobe16(slot->wqe_counter);
+    memcpy((uint8_t *)&completion->cqe + STRIDE_INDEX_OFFSET, &stride, sizeof(stride));
+}
+
+enum verdict receive_fail(const struct qp *qp, const struct rq_slot *slot, uint8_t syndrome)
+{
+    struct completion completion = receive_completion(qp, NULL);
+
+    name_slot(&completion, slot);
+    completion.cqe.op_own = MLX5_CQE_RESP_ERR << 4;
+    cq_post_error(cq_of(qp), &completion, syndrome);
+    return syndrome == MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR ? VERDICT_TOO_LONG : VERDICT_BAD_BUFFER;
+}
+
+void receive_notification(struct qp *qp, const struct packet *packet, const struct rq_slot *slot)
+{
+    struct completion completion = receive_completion(qp, packet);
+
+    name_slot(&completion, slot);
+    completion.cqe.byte_cnt = htobe32(packet->total);
+    completion.cqe.app_op = qp->rq->tags ? TAG_CQE_NO_TAG : 0;
+    receive_post(qp, &completion);
+}
+
+/* Fills a whole WQE with a message. */
+static enum verdict fill_buffer(struct qp *qp, const struct fragment *fragment)
+{
+    const struct packet *packet = fragment->packet;
+    struct completion completion = receive_completion(qp, packet);
+    bool in_cqe = packet->total <= qp->inline_receive;
+    uint8_t syndrome = scatter(qp->rq->pd, qp->rx.slot.list, fragment->offset,
+                               in_cqe ? NULL : fragment->data, fragment->length);
+
+    if (syndrome) {
+        qp->rx.target = INBOUND_NONE;
+        return receive_fail(qp, &qp->rx.slot, syndrome);
+    }
+    if (fragment_is_last(fragment)) {
+        name_slot(&completion, &qp->rx.slot);
+        completion.cqe.byte_cnt = htobe32(packet->total);
+        completion.cqe.app_op = qp->rx.app_op;
+        completion_inline(&completion, fragment->data, packet->total, qp->inline_receive);
+        receive_post(qp, &completion);
+    }
+    return VERDICT_DONE;
+}
+
+/* Fills one stride with one packet, which gets a CQE of its own. */
+static enum verdict fill_stride(struct qp *qp, const struct fragment *fragment)
+{
+    bool is_last = fragment_is_last(fragment);
+    struct completion completion = receive_completion(qp, fragment->packet);
+    const struct rq_slot *slot = &qp->rx.slot;
+    bool in_cqe = fragment->length <= qp->inline_receive;
+    uint8_t syndrome = MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
+
+    if (fragment->length <= qp->rq->stride_size)
+        syndrome = scatter(qp->rq->pd, slot->list, (uint64_t)slot->stride * qp->rq->stride_size,
+                           in_cqe ? NULL : fragment->data, fragment->length);
+    if (syndrome)
+        return receive_fail(qp, slot, syndrome);
+
+    if (!is_last) {
+        completion.cqe.op_own = MLX5_CQE_RESP_SEND << 4;
+        completion.cqe.imm_inval_pkey = 0;
+        completion.solicited = false;
+    }
+    name_slot(&completion, slot);
+    completion.cqe.byte_cnt = htobe32(fragment->length | (fragment->offset ? 0 : FIRST_OF_MESSAGE) |
+                                      (is_last ? LAST_OF_MESSAGE : 0));
+    completion.cqe.app_op = qp->rx.app_op;
+    completion_inline(&completion, fragment->data, fragment->length, qp->inline_receive);
+    receive_post(qp, &completion);
+    return VERDICT_DONE;
+}
+
+enum verdict receive_send(struct qp *qp, const struct fragment *fragment)
+{
+    struct receive_progress *rx = &qp->rx;
+    struct tag_list *tags = qp->rq->tags;
+
+    if (!fragment->offset) {
+        struct tag_entry *entry = tags ? tag_find_match(tags, fragment) : NULL;
+
+        if (entry)
+            return tag_receive_first(qp, entry, fragment);
+        if (!rq_take(qp->rq, &rx->slot))
+            return VERDICT_NOT_READY;
+        rx->target = qp->rq->stride_size ? INBOUND_STRIDES : INBOUND_RECEIVE;
+        rx->app_op = tags ? tag_pass_to_software(tags, fragment) : 0;
+    } else if (rx->target == INBOUND_TAG) {
+        return tag_receive_more(qp, fragment);
+    } else if (rx->target == INBOUND_STRIDES && !rq_take(qp->rq, &rx->slot)) {
+        return VERDICT_NOT_READY;
+    }
+    return rx->target == INBOUND_STRIDES ? fill_stride(qp, fragment) : fill_buffer(qp, fragment);
+}
+
+void receive_abort(struct qp *qp)
+{
+    if (qp->rx.target == INBOUND_RECEIVE)
+        receive_fail(qp, &qp->rx.slot, MLX5_CQE_SYNDROME_WR_FLUSH_ERR);
+    else if (qp->rx.target == INBOUND_TAG)
+        tag_cancel_message(qp, qp->rx.tag_index);
+    qp->rx.target = INBOUND_NONE;
+}
+
+void receive_flush(struct qp *qp)
+{
+    struct rq_slot slot;
+
+    while (rq_take(&qp->own_rq, &slot))
+        receive_fail(qp, &slot, MLX5_CQE_SYNDROME_WR_FLUSH_ERR);
+}

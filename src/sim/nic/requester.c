@@ -1,0 +1,389 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The sending half of a reliable connection: go-back-N, straight from the ring. */
+#include "sim/nic/requester.h"
+
+#include "sim/base/counters.h"
+#include "sim/base/util.h"
+#include "sim/fabric/link.h"
+#include "sim/nic/tag.h"
+#include "sim/nic/wqe.h"
+
+#define WINDOW_PACKETS    128
+#define MAX_BACKLOG       (256U << 10)
+#define RNR_RETRY_FOREVER 7
+
+/*
+ * The peer's adapter is a thread, which may have to wait for a processor. Unless a loss is known,
+ * the retries are therefore spread over at least this much silence.
+ */
+#define PATIENCE_NS (3 * NS_PER_S)
+
+enum step {
+    STEP_DONE,
+    STEP_BLOCKED,
+};
+
+static unsigned peer_node(const struct qp *qp)
+{
+    return node_of(qp->attrs.dest_qpn);
+}
+
+static uint64_t ack_timeout_ns(const struct qp *qp)
+{
+    return 4096ULL << qp->attrs.timeout;
+}
+
+/* InfiniBand's table: 10 us for 1, then doubling every second code; 0 comes last. */
+static uint64_t rnr_delay_ns(uint8_t code)
+{
+    unsigned step = code ? code : 32;
+
+    return step == 1 ? 10 * NS_PER_US : (step % 2 ? 15 : 10) * NS_PER_US << (step / 2);
+}
+
+static void wait_until(struct qp *qp, uint64_t deadline)
+{
+    if (!qp->tx.is_waiting)
+        LIST_INSERT_HEAD(&nic.waiting_qps, qp, in_waiting);
+    qp->tx.is_waiting = true;
+    qp->tx.deadline = deadline;
+    nic_wake_by(deadline);
+}
+
+static void await_answer(struct qp *qp)
+{
+    if (qp->tx.is_waiting)
+        return;
+    qp->tx.waiting_since = nic.now;
+    wait_until(qp, qp->attrs.timeout ? nic.now + ack_timeout_ns(qp) : NEVER);
+}
+
+void requester_stop_waiting(struct qp *qp)
+{
+    if (qp->tx.is_waiting)
+        LIST_REMOVE(qp, in_waiting);
+    qp->tx.is_waiting = qp->tx.in_rnr_delay = false;
+}
+
+static void fail_oldest(struct qp *qp, uint8_t syndrome)
+{
+    struct wqe wqe;
+
+    if (qp->tx.oldest != qp->tx.posted) {
+        wqe_fetch(qp, qp->tx.oldest, &wqe);
+        wqe_complete_in_error(qp, &wqe, syndrome);
+    }
+    qp_fail(qp);
+}
+
+void requester_flush(struct qp *qp)
+{
+    struct wqe wqe;
+
+    while (qp->tx.oldest != qp->tx.posted) {
+        wqe_fetch(qp, qp->tx.oldest, &wqe);
+        wqe_complete_in_error(qp, &wqe, MLX5_CQE_SYNDROME_WR_FLUSH_ERR);
+    }
+}
+
+/* Errors are reported in order, so one waits until its WQE is the oldest. */
+static enum step refuse(struct qp *qp, uint8_t syndrome)
+{
+    if (qp->tx.next == qp->tx.oldest)
+        fail_oldest(qp, syndrome);
+    return STEP_BLOCKED;
+}
+
+static enum step run_local(struct qp *qp, const struct wqe *wqe)
+{
+    bool is_oldest = qp->tx.next == qp->tx.oldest;
+
+    if (wqe->kind == WQE_TAG_LIST && (!is_oldest || !tag_run_operation(qp, wqe)))
+        return refuse(qp, MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR);
+    qp->tx.next += wqe->blocks;
+    if (is_oldest)
+        wqe_complete(qp, wqe, NULL);
+    return STEP_DONE;
+}
+
+static struct packet header_of(const struct qp *qp, const struct wqe *wqe)
+{
+    static const uint8_t kinds[] = {
+        [WQE_SEND] = PACKET_SEND,
+        [WQE_WRITE] = PACKET_WRITE,
+        [WQE_READ] = PACKET_READ,
+        [WQE_ATOMIC] = PACKET_ATOMIC,
+    };
+    struct packet header = {
+        .kind = kinds[wqe->kind],
+        .psn = qp->tx.next_psn,
+        .offset = qp->tx.next_offset,
+        .total = wqe->length,
+        .address = wqe->remote_address,
+        .key = wqe->remote_key,
+        .immediate = wqe->has_immediate ? wqe->control.imm : 0,
+        .mtu = qp->attrs.mtu,
+        .code = qp->tx.reads_in_flight + 1,
+        .has_immediate = wqe->has_immediate,
+        .solicited = wqe->control.fm_ce_se & MLX5_WQE_CTRL_SOLICITED,
+    };
+
+    if (wqe->kind == WQE_ATOMIC)
+        header.length = sizeof(wqe->atomic);
+    else if (wqe->kind != WQE_READ)
+        header.length = burst_at(header.offset, header.total);
+    return header;
+}
+
+static enum step send_burst(struct qp *qp, const struct wqe *wqe)
+{
+    struct send_progress *tx = &qp->tx;
+    const struct packet header = header_of(qp, wqe);
+    uint32_t burst = burst_at(tx->next_offset, wqe->length);
+    struct packet *packet;
+
+    if (psn_distance(tx->next_psn, tx->acked_psn) >= WINDOW_PACKETS ||
+        (wqe_fetches(wqe) && tx->reads_in_flight >= MAX(qp->attrs.max_reads_out, 1)))
+        return STEP_BLOCKED;
+    if (!wqe_fetches(wqe) && !tx->next_offset && !wqe_gather(qp, wqe, 0, NULL, wqe->length))
+        return refuse(qp, MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
+
+    await_answer(qp);
+    if (link_backlog(peer_node(qp)) >= MAX_BACKLOG) {
+        qp_make_ready(qp);
+        return STEP_BLOCKED;
+    }
+    packet = qp_new_packet(qp, &qp->attrs.path, qp->attrs.dest_qpn, &header);
+    if (packet) {
+        if (wqe->kind == WQE_ATOMIC)
+            *(struct atomic_request *)packet->payload = wqe->atomic;
+        else if (!wqe_gather(qp, wqe, header.offset, packet->payload, header.length))
+            return refuse(qp, MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
+        link_commit(peer_node(qp));
+        counter_add(COUNTER_bytes_sent, wqe_fetches(wqe) ? 0 : burst);
+    }
+
+    if (tx->next_psn == tx->acked_psn)
+        tx->try_round = nic.round;
+    tx->next_psn = psn_add(tx->next_psn, packets_for(burst, qp->attrs.mtu));
+    if (psn_distance(tx->next_psn, tx->sent_psn) > 0)
+        tx->sent_psn = tx->next_psn;
+    else
+        count(COUNTER_retransmits);
+    tx->next_offset += burst;
+    if (tx->next_offset >= wqe->length) {
+        tx->next_offset = 0;
+        tx->next += wqe->blocks;
+        tx->reads_in_flight += wqe_fetches(wqe);
+    }
+    return STEP_DONE;
+}
+
+static enum step take_step(struct qp *qp)
+{
+    struct wqe wqe;
+
+    wqe_fetch(qp, qp->tx.next, &wqe);
+    if ((wqe_is_fenced(&wqe) && qp->tx.reads_in_flight) || !wqe_begin(qp, &wqe))
+        return STEP_BLOCKED;
+    if (wqe.kind == WQE_MALFORMED)
+        return refuse(qp, wqe.syndrome);
+    if (wqe.kind == WQE_NOP || wqe.kind == WQE_TAG_LIST)
+        return run_local(qp, &wqe);
+    /* Only a WQE that the driver rewrote in flight can end before the point reached in it. */
+    if (qp->tx.next_offset && qp->tx.next_offset >= wqe.length)
+        return refuse(qp, MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR);
+    return send_burst(qp, &wqe);
+}
+
+bool requester_send(struct qp *qp)
+{
+    bool progressed = false;
+
+    while (!qp->tx.in_rnr_delay && qp->tx.next != qp->tx.posted && take_step(qp) == STEP_DONE)
+        progressed = true;
+    return progressed || qp->state != IBV_QPS_RTS;
+}
+
+static uint32_t acked_offset(const struct qp *qp)
+{
+    return psn_distance(qp->tx.acked_psn, qp->tx.oldest_psn) * qp->attrs.mtu;
+}
+
+static void go_back(struct qp *qp)
+{
+    qp->tx.next = qp->tx.oldest;
+    qp->tx.next_psn = qp->tx.acked_psn;
+    qp->tx.next_offset = acked_offset(qp);
+    qp->tx.reads_in_flight = 0;
+    qp_make_ready(qp);
+}
+
+static void retry(struct qp *qp)
+{
+    requester_stop_waiting(qp);
+    if (qp->tx.retries++ >= qp->attrs.retry_count) {
+        fail_oldest(qp, MLX5_CQE_SYNDROME_TRANSPORT_RETRY_EXC_ERR);
+        return;
+    }
+    qp->tx.went_back = true;
+    go_back(qp);
+}
+
+static uint32_t end_psn(const struct qp *qp, const struct wqe *oldest)
+{
+    return psn_add(qp->tx.oldest_psn, packets_for(oldest->length, qp->attrs.mtu));
+}
+
+/* Records that the oldest WQE has arrived up to a PSN, and retires it if that is its end. */
+static void advance(struct qp *qp, const struct wqe *oldest, uint32_t psn, const void *response)
+{
+    struct send_progress *tx = &qp->tx;
+    /* An answer to an earlier try may overtake the retry. */
+    bool overtook = psn_distance(psn, tx->next_psn) > 0;
+
+    tx->acked_psn = psn;
+    tx->retries = tx->rnr_retries = 0;
+    tx->rnr_round = 0;
+    tx->went_back = false;
+    if (psn == end_psn(qp, oldest)) {
+        tx->oldest_psn = psn;
+        tx->reads_in_flight -= wqe_fetches(oldest) && tx->reads_in_flight;
+        wqe_complete(qp, oldest, response);
+    }
+    if (overtook)
+        go_back(qp);
+
+    requester_stop_waiting(qp);
+    if (tx->acked_psn != tx->sent_psn)
+        await_answer(qp);
+    else
+        tx->saw_loss = false;
+    if (tx->next != tx->posted)
+        qp_make_ready(qp);
+}
+
+/* Takes all before a PSN as received. False if that would pass a response that never came. */
+static bool acknowledge(struct qp *qp, uint32_t psn)
+{
+    struct send_progress *tx = &qp->tx;
+    struct wqe wqe;
+
+    while (tx->oldest != tx->started && tx->oldest != tx->posted) {
+        wqe_fetch(qp, tx->oldest, &wqe);
+        if (wqe.kind == WQE_NOP && tx->oldest != tx->next) {
+            wqe_complete(qp, &wqe, NULL);
+            continue;
+        }
+        if (tx->acked_psn == psn || (wqe.kind != WQE_SEND && wqe.kind != WQE_WRITE) ||
+            psn_distance(end_psn(qp, &wqe), tx->acked_psn) <= 0)
+            break;
+        advance(qp, &wqe, psn_distance(psn, end_psn(qp, &wqe)) < 0 ? psn : end_psn(qp, &wqe), NULL);
+    }
+    return tx->acked_psn == psn;
+}
+
+static void take_response(struct qp *qp, const struct packet *packet)
+{
+    uint32_t offset = acked_offset(qp);
+    struct wqe wqe;
+    uint8_t syndrome;
+    bool goes_in_cqe;
+
+    wqe_fetch(qp, qp->tx.oldest, &wqe);
+    if (!wqe_fetches(&wqe) || offset > wqe.length ||
+        packet->length != burst_at(offset, wqe.length)) {
+        fail_oldest(qp, MLX5_CQE_SYNDROME_BAD_RESP_ERR);
+        return;
+    }
+    goes_in_cqe =
+        wqe.length <= qp->inline_response && (wqe.control.fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE);
+    syndrome = scatter(qp->sq.is_internal ? qp->rq->pd : qp->pd, wqe_scatter_list(&wqe), offset,
+                       goes_in_cqe ? NULL : packet->payload, packet->length);
+    if (syndrome) {
+        fail_oldest(qp, syndrome);
+        return;
+    }
+    advance(qp, &wqe, psn_add(packet->psn, packets_for(packet->length, qp->attrs.mtu)),
+            goes_in_cqe ? packet->payload : NULL);
+    acknowledge(qp, qp->tx.acked_psn);
+}
+
+static void take_rnr(struct qp *qp, uint8_t timer)
+{
+    if (qp->attrs.rnr_retry != RNR_RETRY_FOREVER && qp->tx.rnr_retries++ >= qp->attrs.rnr_retry) {
+        fail_oldest(qp, MLX5_CQE_SYNDROME_RNR_RETRY_EXC_ERR);
+        return;
+    }
+    go_back(qp);
+    qp->tx.retries = 0;
+    qp->tx.saw_loss = false;
+    qp->tx.in_rnr_delay = true;
+    qp->tx.rnr_round = qp->tx.try_round;
+    wait_until(qp, nic.now + rnr_delay_ns(timer));
+}
+
+void requester_receive(struct qp *qp, const struct packet *packet)
+{
+    struct send_progress *tx = &qp->tx;
+
+    if (psn_distance(packet->psn, tx->acked_psn) < 0 ||
+        psn_distance(packet->psn, tx->sent_psn) > (packet->kind == PACKET_ACK ? 0 : -1) ||
+        tx->oldest == tx->posted) {
+        /* Either a duplicate, or the two ends disagree about the first PSN. */
+        tx->saw_loss |= tx->is_waiting;
+        return;
+    }
+    if (!acknowledge(qp, packet->psn)) {
+        if (!tx->went_back)
+            retry(qp);
+        return;
+    }
+
+    if (packet->kind == PACKET_RESPONSE)
+        take_response(qp, packet);
+    else if (packet->kind == PACKET_NAK_SEQUENCE)
+        retry(qp);
+    else if (packet->kind == PACKET_NAK_RNR && !tx->in_rnr_delay)
+        take_rnr(qp, packet->code);
+    else if (packet->kind == PACKET_NAK_ERROR)
+        fail_oldest(qp, packet->code);
+}
+
+static void expire(struct qp *qp)
+{
+    uint64_t last_sign = MAX(qp->tx.waiting_since, link_last_heard(peer_node(qp)));
+    uint64_t patient_until = last_sign + PATIENCE_NS / (qp->attrs.retry_count + 1);
+
+    if (qp->tx.in_rnr_delay) {
+        requester_stop_waiting(qp);
+        qp_make_ready(qp);
+    } else if (!qp->tx.saw_loss && nic.now < patient_until && link_is_alive(peer_node(qp))) {
+        wait_until(qp, MIN(patient_until, nic.now + MAX(ack_timeout_ns(qp), NS_PER_MS)));
+    } else {
+        retry(qp);
+    }
+}
+
+void requester_run_timers(void)
+{
+    struct qp *next;
+
+    for (struct qp *qp = LIST_FIRST(&nic.waiting_qps); qp; qp = next) {
+        next = LIST_NEXT(qp, in_waiting);
+        if (qp->tx.deadline <= nic.now)
+            expire(qp);
+        else
+            nic_wake_by(qp->tx.deadline);
+    }
+}
+
+bool requester_all_settled(uint64_t round)
+{
+    const struct qp *qp;
+
+    LIST_FOREACH(qp, &nic.waiting_qps, in_waiting)
+        if (qp->tx.rnr_round <= round && !(qp->tx.saw_loss && qp->tx.deadline == NEVER))
+            return false;
+    return true;
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The sending half of a reliable connection. */
+#ifndef SIM_NIC_REQUESTER_H
+#define SIM_NIC_REQUESTER_H
+
+#include "sim/nic/qp.h"
+
+/* Sends what the window allows. False if it could do nothing. */
+bool requester_send(struct qp *qp);
+void requester_receive(struct qp *qp, const struct packet *packet);
+
+/* Completes every posted WQE with a flush error. */
+void requester_flush(struct qp *qp);
+void requester_stop_waiting(struct qp *qp);
+
+void requester_run_timers(void);
+
+/* Whether nothing is in flight but messages that have met an RNR since this round. */
+bool requester_all_settled(uint64_t round);
+
+#endif

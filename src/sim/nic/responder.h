@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The receiving half of a reliable connection. */
+#ifndef SIM_NIC_RESPONDER_H
+#define SIM_NIC_RESPONDER_H
+
+#include "sim/nic/qp.h"
+
+void responder_receive(struct qp *qp, const struct packet *packet);
+
+/* Acknowledges all that has arrived, unless a write is still held back. */
+void responder_acknowledge(struct qp *qp);
+
+#endif

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Receive queues: a QP's own ring, or a shared one in list or cyclic order. */
+#ifndef SIM_NIC_RQ_H
+#define SIM_NIC_RQ_H
+
+#include "sim/nic/mkey.h"
+#include "sim/nic/nic.h"
+
+enum rq_order {
+    RQ_OWN,
+    RQ_LIST,
+    RQ_CYCLIC,
+};
+
+struct rq {
+    /* The creator sets these. */
+    struct listener *listener;
+    const uint8_t *entries;
+    const __be32 *record;
+    struct tag_list *tags;
+    uint32_t pd;
+    uint32_t stride_size; /* 0 unless each packet takes a stride of a WQE */
+    uint16_t num_strides;
+    uint16_t limit; /* an event is raised once fewer WQEs remain */
+    uint8_t log_size;
+    uint8_t log_entry_size;
+    bool has_header; /* whether a WQE starts with a "next" segment */
+    enum rq_order order;
+
+    uint16_t consumed;
+    uint16_t next_index;
+    uint16_t next_stride;
+};
+
+/* The buffer that one message, or one packet, goes to. */
+struct rq_slot {
+    struct scatter_list list;
+    uint16_t wqe_counter;
+    uint16_t stride;
+};
+
+/* False if the queue is empty. */
+bool rq_take(struct rq *rq, struct rq_slot *slot);
+
+#endif

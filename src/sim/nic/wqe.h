@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Reads send WQEs from a ring, checks them, and completes them. */
+#ifndef SIM_NIC_WQE_H
+#define SIM_NIC_WQE_H
+
+#include "sim/nic/qp.h"
+
+#define FENCE_SHIFT 5
+
+enum wqe_kind {
+    WQE_MALFORMED,
+    WQE_NOP,
+    WQE_TAG_LIST,
+    WQE_SEND,
+    WQE_WRITE,
+    WQE_READ,
+    WQE_ATOMIC,
+};
+
+struct wqe {
+    enum wqe_kind kind;
+    uint16_t index;
+    uint8_t blocks;
+    uint8_t opcode;
+    uint8_t syndrome; /* if malformed */
+    uint8_t num_segments;
+    uint8_t first_data; /* the segment at which the data starts */
+    bool has_immediate;
+    uint32_t length;
+    uint32_t remote_key;
+    uint64_t remote_address;
+    struct atomic_request atomic;
+    union {
+        struct mlx5_wqe_ctrl_seg control;
+        struct mlx5_wqe_data_seg segments[MAX_SEGMENTS + 1];
+    };
+};
+
+/* The block with this counter. */
+static inline uint8_t *send_block(const struct qp *qp, uint16_t index)
+{
+    return qp->sq.blocks + (size_t)(index % (1U << qp->sq.log_size)) * RING_BLOCK;
+}
+
+void wqe_fetch(const struct qp *qp, uint16_t index, struct wqe *wqe);
+
+/* Counts a WQE when it is first reached. False if a fault is due before it. */
+bool wqe_begin(struct qp *qp, const struct wqe *wqe);
+
+/* Whether the WQE must wait for earlier reads and atomics. */
+static inline bool wqe_is_fenced(const struct wqe *wqe)
+{
+    return wqe->control.fm_ce_se > (MLX5_WQE_CTRL_INITIATOR_SMALL_FENCE | ((1 << FENCE_SHIFT) - 1));
+}
+
+static inline bool wqe_fetches(const struct wqe *wqe)
+{
+    return wqe->kind == WQE_READ || wqe->kind == WQE_ATOMIC;
+}
+
+static inline struct scatter_list wqe_scatter_list(const struct wqe *wqe)
+{
+    return (struct scatter_list){&wqe->segments[wqe->first_data],
+                                 wqe->num_segments - wqe->first_data};
+}
+
+/* Copies part of the message, or with no `data` only checks its keys. False if one is wrong. */
+bool wqe_gather(const struct qp *qp, const struct wqe *wqe, uint32_t offset, uint8_t *data,
+                uint32_t length);
+
+/* Retires the oldest WQE. `response` is data for the CQE to carry, or NULL. */
+void wqe_complete(struct qp *qp, const struct wqe *wqe, const void *response);
+void wqe_complete_in_error(struct qp *qp, const struct wqe *wqe, uint8_t syndrome);
+
+#endif

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The descriptors from which a program reads its events. */
+#ifndef SIM_UVERBS_CHANNEL_H
+#define SIM_UVERBS_CHANNEL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/queue.h>
+
+#define MAX_EVENT_SIZE 72
+
+enum channel_kind {
+    CHANNEL_ASYNC,
+    CHANNEL_COMPLETION,
+    CHANNEL_DEVX,
+    CHANNEL_DEVX_WITHOUT_DATA,
+};
+
+struct channel {
+    enum channel_kind kind;
+    int reader; /* the program's; -1 once it has closed it */
+    int writer;
+    unsigned references;
+    TAILQ_HEAD(event_queue, queued_event) backlog;
+    LIST_ENTRY(channel) next;
+};
+
+/* The program's descriptor is the first reference. NULL, with errno set, on failure. */
+struct channel *channel_new(enum channel_kind kind);
+struct channel *channel_find(int64_t reader);
+struct channel *channel_get(struct channel *channel);
+void channel_put(struct channel *channel);
+/* The program is about to close its descriptor. */
+void channel_disconnect(struct channel *channel);
+
+/* An event starts with eight bytes that name its source. */
+void channel_post(struct channel *channel, const void *event, size_t size);
+
+/* Takes back a source's unread events, and returns their number. */
+unsigned channel_retract(struct channel *channel, uint64_t source);
+
+void channel_flush_all(void);
+void channel_forget_all(void);
+
+#endif

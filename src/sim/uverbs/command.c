@@ -1,0 +1,337 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The kernel's two command interfaces: write commands, and ioctl methods. */
+#include "sim/uverbs/command.h"
+
+#include "sim/base/counters.h"
+#include "sim/base/options.h"
+#include "sim/base/util.h"
+#include "sim/nic/engine.h"
+#include "sim/uverbs/descriptor.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* A range of the caller's memory. */
+struct part {
+    uint64_t address;
+    size_t size;
+};
+
+struct command_parts {
+    struct part request;
+    struct part driver_request;
+    struct part response;
+    struct part driver_response;
+};
+
+static bool copy_part(enum dma_direction direction, struct part part, const void *data)
+{
+    struct dma dma;
+
+    dma_start(&dma, direction, data);
+    if (part.size)
+        dma_add(&dma, part.address, MIN(part.size, UINT16_MAX));
+    return dma_finish(&dma);
+}
+
+static struct part clipped(struct part part, size_t most)
+{
+    return (struct part){part.address, MIN(part.size, most)};
+}
+
+int command_admit(const struct context *context)
+{
+    count(COUNTER_commands);
+    if ((sim_options.fail_command && --sim_options.fail_command == 0) ||
+        ((sim_options.fatal_devices | sim_options.dead_devices) >> context->device & 1)) {
+        count(COUNTER_commands_failed);
+        return EIO;
+    }
+    return 0;
+}
+
+static int conclude(struct context *context, int error)
+{
+    if (error && context->newborn)
+        object_destroy(context->newborn, NULL);
+    context->newborn = NULL;
+    return error;
+}
+
+int command_destroy(struct context *context, enum object_type type, uint64_t handle,
+                    struct event_counts *counts)
+{
+    struct object *object = object_find(context, type, handle);
+
+    return object && !object->is_devx ? object_destroy(object, counts) : EINVAL;
+}
+
+static const struct command_spec *find_command(uint32_t id)
+{
+    static const struct command_spec *const tables[] = {device_commands, memory_commands,
+                                                        queue_commands, qp_commands};
+
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        for (const struct command_spec *spec = tables[i]; spec->run; spec++)
+            if (spec->id == id)
+                return spec;
+    return NULL;
+}
+
+static int run_command(struct context *context, const struct command_spec *spec,
+                       const struct command_parts *parts)
+{
+    uint64_t copies[4][MAX_COMMAND_PART / sizeof(uint64_t)] = {0};
+    const struct command command = {
+        .context = context,
+        .request = copies[0],
+        .driver_request = copies[1],
+        .response = copies[2],
+        .driver_response = copies[3],
+        .response_size = parts->response.size,
+        .driver_response_size = parts->driver_response.size,
+    };
+    int error;
+
+    if (parts->request.size < spec->request_size || parts->response.size < spec->response_size)
+        return ENOSPC;
+    if (context->is_allocated == (spec->id == IB_USER_VERBS_CMD_GET_CONTEXT))
+        return EINVAL;
+    if (!copy_part(DMA_READ, clipped(parts->request, MAX_COMMAND_PART), copies[0]) ||
+        !copy_part(DMA_READ, clipped(parts->driver_request, MAX_COMMAND_PART), copies[1]))
+        return EFAULT;
+
+    error = spec->tears_down ? 0 : command_admit(context);
+    if (!error)
+        error = spec->run(&command);
+    if (!error &&
+        (!copy_part(DMA_WRITE, clipped(parts->response, MAX_COMMAND_PART), copies[2]) ||
+         !copy_part(DMA_WRITE, clipped(parts->driver_response, MAX_COMMAND_PART), copies[3])))
+        return EFAULT;
+    return error;
+}
+
+/* Splits a range into the core's part and the driver's. */
+static void split(struct part whole, size_t core_size, struct part *core, struct part *driver)
+{
+    *core = clipped(whole, core_size);
+    *driver = (struct part){whole.address + core->size, whole.size - core->size};
+}
+
+static int run_write(struct context *context, struct part written)
+{
+    struct {
+        struct ib_uverbs_cmd_hdr plain;
+        struct ib_uverbs_ex_cmd_hdr extended; /* a plain request starts with `response` too */
+    } header = {0};
+    const struct command_spec *spec;
+    struct command_parts parts;
+    struct part skipped;
+    struct part body;
+
+    if (written.size < sizeof(header.plain))
+        return EINVAL;
+    if (!copy_part(DMA_READ, clipped(written, sizeof(header)), &header))
+        return EFAULT;
+    spec = find_command(header.plain.command);
+    if (!spec)
+        return EOPNOTSUPP;
+
+    if (spec->id & IB_USER_VERBS_CMD_FLAG_EXTENDED) {
+        split(written, sizeof(header), &skipped, &body);
+        if (body.size != 8UL * (header.plain.in_words + header.extended.provider_in_words))
+            return EINVAL;
+        split(body, 8UL * header.plain.in_words, &parts.request, &parts.driver_request);
+        split((struct part){header.extended.response,
+                            8UL * (header.plain.out_words + header.extended.provider_out_words)},
+              8UL * header.plain.out_words, &parts.response, &parts.driver_response);
+    } else {
+        if (written.size != 4UL * header.plain.in_words)
+            return EINVAL;
+        split(written, sizeof(header.plain), &skipped, &body);
+        split(body, spec->request_size, &parts.request, &parts.driver_request);
+        split((struct part){header.extended.response,
+                            spec->response_size ? 4UL * header.plain.out_words : 0},
+              spec->response_size, &parts.response, &parts.driver_response);
+    }
+    return run_command(context, spec, &parts);
+}
+
+int command_write(int fd, const void *buffer, size_t size)
+{
+    struct context *context;
+    int error = -1;
+
+    engine_lock();
+    context = context_find(descriptor_inode(fd));
+    if (context)
+        error = conclude(context, run_write(context, (struct part){(uintptr_t)buffer, size}));
+    engine_unlock();
+    return error;
+}
+
+struct ib_uverbs_attr *attribute_find(struct method *method, uint16_t id)
+{
+    for (unsigned i = 0; i < method->num_attributes; i++)
+        if (method->attributes[i].attr_id == id)
+            return &method->attributes[i];
+    return NULL;
+}
+
+static void note_error(struct method *method, int error)
+{
+    if (!method->error)
+        method->error = error;
+}
+
+static struct ib_uverbs_attr *need(struct method *method, uint16_t id)
+{
+    struct ib_uverbs_attr *attribute = attribute_find(method, id);
+
+    if (!attribute)
+        note_error(method, EINVAL);
+    return attribute;
+}
+
+/* An input of up to eight bytes lies in the attribute itself. */
+static struct part input_of(const struct ib_uverbs_attr *attribute)
+{
+    if (!attribute)
+        return (struct part){0};
+    return (struct part){attribute->len <= sizeof(attribute->data) ? (uintptr_t)&attribute->data
+                                                                   : attribute->data,
+                         attribute->len};
+}
+
+static struct part output_of(const struct ib_uverbs_attr *attribute)
+{
+    return attribute ? (struct part){attribute->data, attribute->len} : (struct part){0};
+}
+
+uint64_t attribute_number(struct method *method, uint16_t id)
+{
+    const struct ib_uverbs_attr *attribute = need(method, id);
+    uint32_t narrow;
+
+    if (!attribute)
+        return 0;
+    memcpy(&narrow, &attribute->data, sizeof(narrow));
+    return attribute->len == sizeof(narrow) ? narrow : attribute->data;
+}
+
+size_t attribute_size(struct method *method, uint16_t id)
+{
+    return output_of(need(method, id)).size;
+}
+
+void attribute_read(struct method *method, uint16_t id, void *data, size_t size)
+{
+    memset(data, 0, size);
+    if (!copy_part(DMA_READ, clipped(input_of(need(method, id)), size), data))
+        note_error(method, EFAULT);
+}
+
+void attribute_write(struct method *method, uint16_t id, const void *data, size_t size)
+{
+    struct ib_uverbs_attr *attribute = need(method, id);
+
+    if (!copy_part(DMA_WRITE, clipped(output_of(attribute), size), data))
+        note_error(method, EFAULT);
+    else if (attribute)
+        attribute->flags |= UVERBS_ATTR_F_VALID_OUTPUT;
+}
+
+void attribute_set_handle(struct method *method, uint16_t id, int64_t handle)
+{
+    struct ib_uverbs_attr *attribute = need(method, id);
+
+    if (attribute)
+        attribute->data_s64 = handle;
+}
+
+static int invoke_write(struct method *method)
+{
+    const struct command_spec *spec = find_command(attribute_number(method, UVERBS_ATTR_WRITE_CMD));
+    const struct command_parts parts = {
+        .request = input_of(attribute_find(method, UVERBS_ATTR_CORE_IN)),
+        .driver_request = input_of(attribute_find(method, UVERBS_ATTR_UHW_IN)),
+        .response = output_of(attribute_find(method, UVERBS_ATTR_CORE_OUT)),
+        .driver_response = output_of(attribute_find(method, UVERBS_ATTR_UHW_OUT)),
+    };
+
+    if (method->error)
+        return method->error;
+    return spec ? run_command(method->context, spec, &parts) : EOPNOTSUPP;
+}
+
+/* libibverbs answers EPROTONOSUPPORT by trying the write command that does the same. */
+static const struct method_spec *find_method(const struct ib_uverbs_ioctl_hdr *header)
+{
+    static const struct method_spec *const tables[] = {device_methods, memory_methods,
+                                                       devx_methods};
+
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        for (const struct method_spec *spec = tables[i]; spec->run; spec++)
+            if (spec->object == header->object_id && spec->id == header->method_id)
+                return spec;
+    return NULL;
+}
+
+static bool knows_attributes(const struct method_spec *spec, const struct method *method)
+{
+    for (unsigned i = 0; i < method->num_attributes; i++) {
+        unsigned id = method->attributes[i].attr_id;
+
+        if ((method->attributes[i].flags & UVERBS_ATTR_F_MANDATORY) &&
+            id >= spec->core_attributes &&
+            id - (1U << UVERBS_ID_NS_SHIFT) >= spec->driver_attributes)
+            return false;
+    }
+    return true;
+}
+
+static int run_ioctl(struct context *context, uint64_t address)
+{
+    struct method method = {.context = context};
+    const struct method_spec *spec;
+    struct ib_uverbs_ioctl_hdr header = {0};
+    struct part attributes;
+    int error;
+
+    if (!copy_part(DMA_READ, (struct part){address, sizeof(header)}, &header))
+        return EFAULT;
+    method.num_attributes = header.num_attrs;
+    attributes = (struct part){address + sizeof(header), header.num_attrs * sizeof(*header.attrs)};
+    if (header.num_attrs > MAX_ATTRIBUTES || header.length != sizeof(header) + attributes.size)
+        return EINVAL;
+    if (!copy_part(DMA_READ, attributes, method.attributes))
+        return EFAULT;
+    if (header.object_id == UVERBS_OBJECT_DEVICE && header.method_id == UVERBS_METHOD_INVOKE_WRITE)
+        return invoke_write(&method);
+
+    spec = find_method(&header);
+    if (!spec || !knows_attributes(spec, &method))
+        return EPROTONOSUPPORT;
+    if (context->is_allocated ==
+        (spec->object == UVERBS_OBJECT_DEVICE && spec->id == UVERBS_METHOD_GET_CONTEXT))
+        return EINVAL;
+    error = spec->tears_down ? 0 : command_admit(context);
+    if (!error)
+        error = spec->run(&method);
+    if (!copy_part(DMA_WRITE, attributes, method.attributes))
+        return EFAULT;
+    return method.error ? method.error : error;
+}
+
+int command_ioctl(int fd, struct ib_uverbs_ioctl_hdr *header)
+{
+    struct context *context;
+    int error = -1;
+
+    engine_lock();
+    context = context_find(descriptor_inode(fd));
+    if (context)
+        error = conclude(context, run_ioctl(context, (uintptr_t)header));
+    engine_unlock();
+    return error;
+}

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The kernel's two command interfaces: write commands, and ioctl methods. */
+#ifndef SIM_UVERBS_COMMAND_H
+#define SIM_UVERBS_COMMAND_H
+
+#include "sim/uverbs/context.h"
+
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/ib_user_verbs.h>
+#include <rdma/mlx5_user_ioctl_cmds.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
+
+#define MAX_ATTRIBUTES   32
+#define MAX_COMMAND_PART 512
+
+/* A handler's own copies: inputs padded with zeros, outputs zeroed. */
+struct command {
+    struct context *context;
+    const void *request;
+    const void *driver_request;
+    void *response;
+    void *driver_response;
+    size_t response_size; /* as much as the caller will take */
+    size_t driver_response_size;
+};
+
+/* Handlers run under the lock, and return 0 or an errno. */
+struct command_spec {
+    uint32_t id;
+    int (*run)(const struct command *command);
+    size_t request_size;  /* the least */
+    size_t response_size; /* likewise; 0 if there is none */
+    bool tears_down;      /* it is never made to fail, unless it asks to be admitted */
+};
+
+struct method {
+    struct context *context;
+    struct ib_uverbs_attr attributes[MAX_ATTRIBUTES];
+    unsigned num_attributes;
+    int error; /* the first that reading or writing an attribute met */
+};
+
+struct method_spec {
+    uint16_t object;
+    uint16_t id;
+    int (*run)(struct method *method);
+    uint8_t core_attributes; /* how many it knows in each namespace */
+    uint8_t driver_attributes;
+    bool tears_down;
+};
+
+/* Each table ends with an entry that has no handler. */
+extern const struct command_spec device_commands[], memory_commands[], queue_commands[],
+    qp_commands[];
+extern const struct method_spec device_methods[], memory_methods[], devx_methods[];
+
+/* Each returns 0 or an errno, or -1 if the descriptor is not a device. */
+int command_write(int fd, const void *buffer, size_t size);
+int command_ioctl(int fd, struct ib_uverbs_ioctl_hdr *header);
+
+/* Counts a command that sets something up, and returns EIO if a fault is to stop it. */
+int command_admit(const struct context *context);
+
+/* Destroys an object that verbs made. `counts` may be NULL. */
+int command_destroy(struct context *context, enum object_type type, uint64_t handle,
+                    struct event_counts *counts);
+
+/* NULL if the caller left it out. */
+struct ib_uverbs_attr *attribute_find(struct method *method, uint16_t id);
+
+/* These need the attribute, and note an error in `method` without it. */
+uint64_t attribute_number(struct method *method, uint16_t id);
+size_t attribute_size(struct method *method, uint16_t id);
+void attribute_read(struct method *method, uint16_t id, void *data, size_t size);
+void attribute_write(struct method *method, uint16_t id, const void *data, size_t size);
+void attribute_set_handle(struct method *method, uint16_t id, int64_t handle);
+
+#endif

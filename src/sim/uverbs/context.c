@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* An open device: its file, its mappings and its objects. */
+#include "sim/uverbs/context.h"
+
+#include "sim/base/counters.h"
+#include "sim/base/options.h"
+#include "sim/nic/engine.h"
+#include "sim/nic/fault.h"
+#include "sim/uverbs/descriptor.h"
+#include "sim/uverbs/prm.h"
+#include "sim/uverbs/trap.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <rdma/ib_user_verbs.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define FILE_PAGES         (1 << 21)
+#define EXIT_BAD_OPTIONS   125
+#define PORT_CHANGE_DOWN   1
+#define PORT_CHANGE_ACTIVE 4
+
+struct context_list contexts;
+
+static void notify_device(enum nic_event event, struct port port)
+{
+    bool is_up = event == EVENT_PORT_CHANGE && port_is_up(port);
+    struct ib_uverbs_async_event_desc async = {.element = port.number};
+    const struct context *context;
+    uint8_t entry[64] = {0};
+
+    if (event == EVENT_PORT_CHANGE)
+        async.event_type = is_up ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR;
+    else
+        async.event_type = IBV_EVENT_DEVICE_FATAL;
+    prm_set(entry, EQE_TYPE, event);
+    prm_set(entry, EQE_SUBTYPE, is_up ? PORT_CHANGE_ACTIVE : PORT_CHANGE_DOWN);
+    prm_set(entry, EQE_PORT, port.number);
+
+    LIST_FOREACH(context, &contexts, next) {
+        if (context->device == port.device) {
+            channel_post(context->async, &async, sizeof(async));
+            subscriptions_notify(&context->subscriptions, event, entry);
+        }
+    }
+}
+
+/* The child has copies of the parent's objects, but no thread to serve them. It starts afresh. */
+static void start_child(void)
+{
+    engine_forget();
+    channel_forget_all();
+    objects_forget_all();
+    counters_forget();
+    LIST_INIT(&contexts);
+}
+
+static void init_once(void)
+{
+    struct option_error error;
+
+    if (!options_load(&sim_options, &error)) {
+        fprintf(stderr, "mlx5sim: %s\n", error.text);
+        _exit(EXIT_BAD_OPTIONS);
+    }
+    counters_attach();
+    fault_start(notify_device);
+    pthread_atfork(engine_lock, engine_unlock, start_child);
+}
+
+void simulator_init(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, init_once);
+}
+
+__attribute__((destructor)) static void finish(void)
+{
+    engine_exit();
+}
+
+/*
+ * The file is memory, so libmlx5's mappings need no help. It is sealed and positioned at its end,
+ * so a write to it fails, which is how one is told from all others at no cost. In strict mode it
+ * is empty, and each access to a mapping raises SIGBUS.
+ */
+static int create_file(unsigned device, int flags)
+{
+    off_t size = sim_options.strict ? 0 : (off_t)FILE_PAGES * getpagesize();
+    char name[32];
+    int fd;
+
+    snprintf(name, sizeof(name), "mlx5sim-uverbs%u", device);
+    fd = memfd_create(name, MFD_ALLOW_SEALING | (flags & O_CLOEXEC ? MFD_CLOEXEC : 0));
+    if (fd >= 0 && (ftruncate(fd, size) != 0 || lseek(fd, size, SEEK_SET) < 0 ||
+                    fcntl(fd, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK) != 0)) {
+        close(fd);
+        return -1;
+    }
+    return fd;
+}
+
+int context_open(unsigned device, int flags)
+{
+    struct context *context = calloc(1, sizeof(*context));
+    int fd = context ? create_file(device, flags) : -1;
+    int error = fd < 0 ? errno : engine_hold(channel_flush_all);
+
+    if (fd < 0 || error) {
+        if (fd >= 0)
+            close(fd);
+        free(context);
+        errno = error;
+        return -1;
+    }
+    *context = (struct context){.fd = fd, .inode = descriptor_inode(fd), .device = device};
+    engine_lock();
+    LIST_INSERT_HEAD(&contexts, context, next);
+    descriptor_watch(fd);
+    engine_unlock();
+    return fd;
+}
+
+struct context *context_find(ino_t inode)
+{
+    struct context *context;
+
+    LIST_FOREACH(context, &contexts, next)
+        if (context->inode == inode)
+            return context;
+    return NULL;
+}
+
+int context_device_of(int fd)
+{
+    const struct context *context;
+    int device;
+
+    engine_lock();
+    context = context_find(descriptor_inode(fd));
+    device = context ? context->device : -1;
+    engine_unlock();
+    return device;
+}
+
+static void destroy(struct context *context)
+{
+    engine_catch_up();
+    while (!LIST_EMPTY(&context->objects)) {
+        struct object *next;
+
+        for (struct object *object = LIST_FIRST(&context->objects); object; object = next) {
+            next = LIST_NEXT(object, in_context);
+            object_destroy(object, NULL);
+        }
+    }
+    if (context->device_memory)
+        munmap(context->device_memory, MAX_DM_SIZE);
+    subscriptions_free(&context->subscriptions);
+    channel_put(context->async);
+    LIST_REMOVE(context, next);
+    trap_refresh();
+    free(context);
+}
+
+void context_closing(int fd)
+{
+    struct channel *channel;
+    struct context *context;
+
+    engine_lock();
+    channel = channel_find(fd);
+    context = channel ? NULL : context_find(descriptor_inode(fd));
+    if (channel)
+        channel_disconnect(channel);
+    if (context)
+        destroy(context);
+    engine_unlock();
+    if (context)
+        engine_release();
+}
+
+uint8_t *context_map(const struct context *context, uint64_t page, size_t length)
+{
+    void *view = sim_options.strict ? mmap(NULL, length, PROT_READ | PROT_WRITE,
+                                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                                    : mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED,
+                                           context->fd, (off_t)page * getpagesize());
+
+    return view == MAP_FAILED ? NULL : view;
+}
+
+struct object *context_find_uar(const struct context *context, uint64_t page)
+{
+    struct object *object;
+
+    LIST_FOREACH(object, &context->uars, in_kind)
+        if (object->page == page)
+            return object;
+    return NULL;
+}

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* An open device: its file, its mappings and its objects. */
+#ifndef SIM_UVERBS_CONTEXT_H
+#define SIM_UVERBS_CONTEXT_H
+
+#include "sim/uverbs/object.h"
+
+#include <rdma/mlx5-abi.h>
+
+/* A mapping command that libmlx5 does not know: the pages of UAR objects lie under it. */
+#define MMAP_UAR_OBJECT 9
+
+struct context {
+    int fd;
+    ino_t inode;
+    uint8_t device;
+    bool is_allocated;
+    bool has_devx;
+    uint32_t num_static_registers; /* non-zero for a library that predates UAR objects */
+    uint32_t next_static_register;
+    uint8_t *device_memory;
+    struct channel *async;
+    struct object *newborn; /* made by the command that is running */
+    struct subscription_list subscriptions;
+    LIST_HEAD(, object) objects;
+    LIST_HEAD(, object) uars;
+    LIST_HEAD(, object) device_allocations;
+    LIST_ENTRY(context) next;
+};
+
+LIST_HEAD(context_list, context);
+extern struct context_list contexts;
+
+/* Reads the options, once. A wrong one ends the process. */
+void simulator_init(void);
+
+/* These three take the lock themselves. The first returns a descriptor, or -1 and errno. */
+int context_open(unsigned device, int flags);
+void context_closing(int fd);
+/* The device that a descriptor stands for, or -1. */
+int context_device_of(int fd);
+
+struct context *context_find(ino_t inode);
+struct object *context_find_uar(const struct context *context, uint64_t page);
+
+/* The page of the file that libmlx5 maps for a command and an index. */
+static inline uint64_t mmap_page(unsigned command, uint32_t index)
+{
+    return (index >> 8) << 16 | command << 8 | (index & 0xff);
+}
+
+/* The adapter's own view of some pages of the file; NULL on failure. */
+uint8_t *context_map(const struct context *context, uint64_t page, size_t length);
+
+#endif

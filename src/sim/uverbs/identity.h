@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* How the adapter describes itself, in sysfs and to queries alike. */
+#ifndef SIM_UVERBS_IDENTITY_H
+#define SIM_UVERBS_IDENTITY_H
+
+#include "sim/base/util.h"
+
+#define PCI_VENDOR_ID  0x15b3
+#define IEEE_VENDOR_ID 0x02c9
+#define FIRMWARE_MAJOR 16
+#define FIRMWARE_MINOR 35
+#define FIRMWARE_PATCH 0
+#define CLOCK_KHZ      1000000
+
+#define UVERBS_MAJOR       231
+#define UVERBS_FIRST_MINOR 192
+
+/* Verbs and the firmware both number the MTUs from 1, for 256 bytes, to 5. */
+static inline uint8_t mtu_code(unsigned bytes)
+{
+    return bytes ? log2_ceil(bytes) - 7 : 0;
+}
+
+/* 0 if there is no such code. */
+static inline uint16_t mtu_bytes(unsigned code)
+{
+    return code >= 1 && code <= 5 ? 128 << code : 0;
+}
+
+#endif

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The steps of making an object that verbs and DEVX have in common. */
+#include "sim/uverbs/resources.h"
+
+#include "sim/base/counters.h"
+#include "sim/base/options.h"
+#include "sim/nic/engine.h"
+#include "sim/nic/strict.h"
+#include "sim/nic/tag.h"
+#include "sim/uverbs/trap.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define MAX_DYNAMIC_REGISTERS 1024
+
+static void stop_mkey(struct object *object)
+{
+    mkey_remove(object->mkey);
+}
+
+int resource_start_mkey(struct object *object, uint8_t low_byte)
+{
+    int error = mkey_install(object->mkey, low_byte);
+
+    object->stop = error ? NULL : stop_mkey;
+    return error;
+}
+
+static void stop_cq(struct object *object)
+{
+    cq_stop(object->cq);
+}
+
+int resource_start_cq(struct object *object)
+{
+    if (counter_read(COUNTER_live_cqs) >= sim_options.max_cqs)
+        return ENOMEM;
+    object->cq->listener = &object->listener;
+    cq_start(object->cq);
+    object->stop = stop_cq;
+    return 0;
+}
+
+static void stop_qp(struct object *object)
+{
+    engine_catch_up();
+    qp_stop(object->qp);
+}
+
+int resource_start_qp(struct object *object)
+{
+    struct qp *qp = object->qp;
+    int error;
+
+    qp->listener = &object->listener;
+    qp->attrs.port.device = object->context->device;
+    qp->own_rq.pd = qp->pd;
+    if (!qp->rq)
+        qp->rq = &qp->own_rq;
+    if (qp->is_datagram && (qp->rq->tags || qp->rq->stride_size))
+        return EINVAL;
+    /* A CQE carries no more than it has room for. */
+    if (qp->inline_response > qp->send_cq->ring.entry_size / 2 ||
+        qp->inline_receive >
+            (qp->rq->tags ? qp->rq->tags->cq : qp->receive_cq)->ring.entry_size / 2)
+        return EINVAL;
+
+    error = qp_start(qp);
+    object->stop = error ? NULL : stop_qp;
+    return error;
+}
+
+static void stop_tags(struct object *object)
+{
+    free(object->rq->tags);
+}
+
+int resource_start_tags(struct object *srq, unsigned log_size, uint32_t cq, uint32_t user_index)
+{
+    struct object *completions = object_use(srq, OBJECT_CQ, cq);
+
+    if (!has_feature(FEATURE_TAG_MATCHING))
+        return EOPNOTSUPP;
+    if (!completions || log_size > LOG_MAX_TAGS)
+        return EINVAL;
+    srq->rq->tags = tag_list_new(log_size, completions->cq, user_index);
+    srq->stop = stop_tags;
+    return srq->rq->tags ? 0 : ENOMEM;
+}
+
+static void stop_uar(struct object *object)
+{
+    LIST_REMOVE(object, in_kind);
+    strict_close_uar(object->uar);
+    uar_stop(object->uar);
+    munmap(object->uar->page, UAR_SIZE);
+    trap_refresh();
+}
+
+int resource_start_uar(struct object *object, uint64_t page, bool has_blueflame)
+{
+    struct uar *uar = object->uar;
+
+    if (counter_read(COUNTER_live_uars) >= sim_options.max_uars)
+        return ENOMEM;
+    uar->page = context_map(object->context, page, UAR_SIZE);
+    if (!uar->page)
+        return ENOMEM;
+    memset(uar->page, 0, UAR_SIZE);
+    uar->has_blueflame = has_blueflame;
+    uar_start(uar);
+    object->page = page;
+    LIST_INSERT_HEAD(&object->context->uars, object, in_kind);
+    object->stop = stop_uar;
+    trap_refresh();
+    return 0;
+}
+
+uint32_t resource_legacy_uar(struct context *context, bool is_dynamic, uint32_t register_index)
+{
+    uint64_t page = mmap_page(is_dynamic ? MLX5_IB_MMAP_ALLOC_WC : MLX5_IB_MMAP_REGULAR_PAGE,
+                              register_index / BLUEFLAME_PER_UAR);
+    struct object *newborn = context->newborn;
+    struct object *object;
+
+    if (!context->num_static_registers ||
+        register_index >= (is_dynamic ? MAX_DYNAMIC_REGISTERS : context->num_static_registers))
+        return 0;
+    object = context_find_uar(context, page);
+    if (object)
+        return object->handle;
+
+    /* It lasts as long as the context, whatever becomes of this command. */
+    object = object_new(context, OBJECT_UAR, sizeof(struct uar));
+    context->newborn = newborn;
+    if (!object)
+        return 0;
+    if (resource_start_uar(object, page, has_feature(FEATURE_BLUEFLAME)) != 0) {
+        object_destroy(object, NULL);
+        return 0;
+    }
+    return object->handle;
+}
+
+uint32_t resource_uar_by_short_id(const struct context *context, uint16_t id)
+{
+    const struct object *object;
+
+    LIST_FOREACH(object, &context->uars, in_kind)
+        if ((uint16_t)object->handle == id)
+            return object->handle;
+    return 0;
+}

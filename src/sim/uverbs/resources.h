@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The steps of making an object that verbs and DEVX have in common. */
+#ifndef SIM_UVERBS_RESOURCES_H
+#define SIM_UVERBS_RESOURCES_H
+
+#include "sim/uverbs/context.h"
+
+#define NUM_VECTORS 4
+
+/* Each returns 0 or an errno, and on success leaves the object knowing how to stop. */
+int resource_start_mkey(struct object *object, uint8_t low_byte);
+int resource_start_cq(struct object *object);
+int resource_start_qp(struct object *object);
+int resource_start_tags(struct object *srq, unsigned log_size, uint32_t cq, uint32_t user_index);
+int resource_start_uar(struct object *object, uint64_t page, bool has_blueflame);
+
+/*
+ * The handle of the UAR behind a register of a library that predates UAR objects, or 0. Such a
+ * library just maps a page, so the UAR is made when a command first names it.
+ */
+uint32_t resource_legacy_uar(struct context *context, bool is_dynamic, uint32_t register_index);
+
+/* The handle of the UAR whose number ends in these bits, all that a verbs CQ gives of it; or 0. */
+uint32_t resource_uar_by_short_id(const struct context *context, uint16_t id);
+
+#endif
