@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The verbs tools and perftest, unmodified, on the simulator."""
+
+import re
+
+from apps.jobs import client_and_server, statistics
+from harness import Case, each
+
+ITERATIONS = 200
+
+
+def test_devinfo(t: Case) -> None:
+    report = t.run([*t.simulator(), t.need("ibv_devinfo"), "-v"]).out
+    for line in (r"hca_id:\s+mlx5_0", r"state:\s+PORT_ACTIVE", r"link_layer:\s+InfiniBand",
+                 r"vendor_id:\s+0x02c9", r"GID\[ *0\]:\s+fe80:"):
+        assert re.search(line, report), f"no line like {line}"
+
+
+@each("kind", ["rc", "srq", "ud"])
+@each("options", {"polling": [], "events": ["-e"]})
+def test_pingpong(t: Case, kind: str, options: list[str]) -> None:
+    command = [*t.simulator("--stats"), str(t.need(f"ibv_{kind}_pingpong")), "-c", *options,
+               "-n", str(ITERATIONS)]
+    for side in client_and_server(t, command, command):
+        assert f"{ITERATIONS} iters in" in side.out
+        assert "invalid data" not in side.output  # -c reports this, yet exits with 0
+        assert statistics(side)["doorbells"] >= ITERATIONS // 2
+
+
+@each("operation", ["send", "write", "read", "atomic"])
+def test_perftest(t: Case, operation: str) -> None:
+    command = [*t.simulator("--stats"), str(t.need(f"ib_{operation}_bw")), "-F",
+               "-n", str(ITERATIONS)]
+    client, _ = client_and_server(t, command, command)
+    assert re.search(rf"^ *\d+ +{ITERATIONS} +[\d.]+ +[\d.]+", client.out, re.M), "no result row"
+    assert statistics(client)["doorbells"] > 0
