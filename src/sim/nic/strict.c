@@ -108,10 +108,16 @@ void strict_return_ownership(struct qp *qp, const struct wqe *wqe)
                          qp->number, wqe->index, wqe->length);
 }
 
+static unsigned bytes_written(const struct mmio_progress *half)
+{
+    return half->block * RING_BLOCK + __builtin_popcountll(half->filled);
+}
+
 /* Eight bytes alone are a whole doorbell; any more start a write that must fill its blocks. */
 static bool is_unfinished(const struct mmio_progress *half)
 {
-    return half->written > DOORBELL_SIZE && half->written < roundup(half->wqe_size, RING_BLOCK);
+    return bytes_written(half) > DOORBELL_SIZE &&
+           bytes_written(half) < roundup(half->wqe_size, 1U * RING_BLOCK);
 }
 
 static void abandon(struct mmio_progress *half, int thread)
@@ -121,9 +127,9 @@ static void abandon(struct mmio_progress *half, int thread)
     strict_violation("%s: QP 0x%x, WQE %u, after %u of %u bytes",
                      thread == half->thread ? "torn BlueFlame write"
                                             : "BlueFlame writes of two threads interleaved",
-                     half->qpn, half->wqe_index, half->written,
+                     half->qpn, half->wqe_index, bytes_written(half),
                      roundup(half->wqe_size, RING_BLOCK));
-    half->written = 0;
+    *half = (struct mmio_progress){0};
 }
 
 void strict_close_uar(struct uar *uar)
@@ -142,6 +148,7 @@ static bool ring(struct uar *uar, struct mmio_progress *half, const struct mmio_
     memcpy(words, store->bytes, sizeof(words));
     *half = (struct mmio_progress){
         .thread = store->thread,
+        .header = {words[0], words[1]},
         .qpn = be32toh(words[1]) >> 8,
         .wqe_index = be32toh(words[0]) >> 8,
         .wqe_size = (be32toh(words[1]) & MAX_SEGMENTS) * SEGMENT_SIZE,
@@ -164,8 +171,8 @@ static void compare_with_ring(const struct mmio_progress *half, const struct mmi
 {
     const struct qp *qp = qp_find(half->qpn);
 
-    for (unsigned i = 0, at = half->written; qp && i < store->length && at < half->wqe_size;
-         i++, at++) {
+    for (unsigned i = 0, at = store->offset % UAR_HALF_SIZE;
+         qp && i < store->length && at < half->wqe_size; i++, at++) {
         if (send_block(qp, half->wqe_index + at / RING_BLOCK)[at % RING_BLOCK] != store->bytes[i]) {
             strict_violation("BlueFlame write differs from the ring: QP 0x%x, WQE %u, byte %u",
                              half->qpn, half->wqe_index, at);
@@ -174,36 +181,59 @@ static void compare_with_ring(const struct mmio_progress *half, const struct mmi
     }
 }
 
+/* Whether a store at the start of a register merely repeats the last, as memmove's may. */
+static bool repeats(const struct mmio_progress *half, const struct mmio_store *store)
+{
+    return half->thread == store->thread && half->block == 0 && store->length > DOORBELL_SIZE &&
+           memcmp(half->header, store->bytes, DOORBELL_SIZE) == 0;
+}
+
+/* The processor combines the stores to one block in any order, but blocks must come in theirs. */
+static bool continues(struct mmio_progress *half, unsigned at, unsigned length)
+{
+    if (half->filled == UINT64_MAX && at / RING_BLOCK == half->block + 1U) {
+        half->block++;
+        half->filled = 0;
+    }
+    if (at / RING_BLOCK != half->block || at % RING_BLOCK + length > RING_BLOCK)
+        return false;
+    half->filled |= UINT64_MAX >> (RING_BLOCK - length) << at % RING_BLOCK;
+    return true;
+}
+
 static void store_to_register(struct uar *uar, const struct mmio_store *store)
 {
     unsigned index = (store->offset - UAR_FIRST_HALF) / UAR_HALF_SIZE;
     struct mmio_progress *half = &uar->halves[index];
     unsigned at = store->offset % UAR_HALF_SIZE;
+    bool was_doorbell;
 
     abandon(&uar->halves[index ^ 1], store->thread);
-    if (at == 0 && store->length >= DOORBELL_SIZE) {
+    if (at == 0 && store->length >= DOORBELL_SIZE && !repeats(half, store)) {
         abandon(half, store->thread);
         if (!ring(uar, half, store))
             return;
-    } else if (half->written && half->thread != store->thread) {
+    }
+    if (half->thread && half->thread != store->thread) {
         strict_violation("BlueFlame writes of two threads interleaved: QP 0x%x, WQE %u", half->qpn,
                          half->wqe_index);
         return;
-    } else if (at == 0 || at != half->written) {
+    }
+    was_doorbell = bytes_written(half) <= DOORBELL_SIZE;
+    if (!half->thread || (at == 0 && store->length < DOORBELL_SIZE) ||
+        !continues(half, at, store->length)) {
         strict_violation("torn BlueFlame write: %u bytes at offset %u of a register", store->length,
                          at);
-        half->written = 0;
         return;
     }
 
     compare_with_ring(half, store);
-    if (at <= DOORBELL_SIZE && at + store->length > DOORBELL_SIZE) {
+    if (was_doorbell && bytes_written(half) > DOORBELL_SIZE) {
         count(COUNTER_blueflame_writes);
         if (!uar->has_blueflame || half->wqe_size > UAR_HALF_SIZE)
             strict_violation("BlueFlame write that the register cannot take: QP 0x%x, %u bytes",
                              half->qpn, half->wqe_size);
     }
-    half->written += store->length;
 }
 
 void strict_uar_store(struct uar *uar, const struct mmio_store *store)

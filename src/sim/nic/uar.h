@@ -25,8 +25,10 @@ struct mmio_progress {
     int thread;
     uint32_t qpn;
     uint16_t wqe_index;
-    uint16_t written;
     uint16_t wqe_size;
+    __be32 header[2];
+    uint8_t block;
+    uint64_t filled; /* a bit for each byte of that block */
 };
 
 struct uar {
