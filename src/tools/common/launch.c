@@ -78,8 +78,7 @@ char *launch_find(const char *name)
             return path;
         }
     }
-    warnx("cannot find %s in %s/%s; run this command from a complete installation", name, base,
-          configured);
+    warnx("cannot find %s: the installation that holds %s is not complete", last_name(name), base);
     return NULL;
 }
 

@@ -12,6 +12,7 @@ static const char usage[] = "Usage: rcx COMMAND [ARGUMENT]...\n"
                             "\n"
                             "Commands:\n"
                             "  run     run a program with rcx in place of stock rc_mlx5\n"
+                            "  bench   measure the cost of a message on rcx and on stock UCX\n"
                             "\n"
                             "Options:\n"
                             "  -h, --help     show this text; each command has its own\n"
@@ -60,6 +61,15 @@ static int run(char **argv)
     return launch_exec(argv);
 }
 
+/* The commands that need UCX are programs of their own. */
+static int hand_over(char **argv)
+{
+    char file_name[32];
+    snprintf(file_name, sizeof(file_name), "rcx-%s", argv[0]);
+    argv[0] = launch_find(file_name);
+    return (int)(argv[0] == NULL ? LAUNCH_FAILED : launch_exec(argv));
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2) {
@@ -77,6 +87,9 @@ int main(int argc, char **argv)
     }
     if (strcmp(command, "run") == 0) {
         return run(argv + 2);
+    }
+    if (strcmp(command, "bench") == 0) {
+        return hand_over(argv + 1);
     }
     errx(LAUNCH_USAGE, "unknown %s '%s'; see 'rcx --help'", *command == '-' ? "option" : "command",
          command);

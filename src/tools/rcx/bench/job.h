@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* One measurement: a row of the table on one transport, made in a process of its own. */
+#ifndef TOOLS_RCX_BENCH_JOB_H
+#define TOOLS_RCX_BENCH_JOB_H
+
+#include "tools/rcx/support/domain.h"
+#include "tools/rcx/support/outcome.h"
+#include "tools/rcx/support/transport.h"
+
+#include <limits.h>
+#include <semaphore.h>
+
+enum {
+    BURST = 32,
+    /* With default settings, credits, signalling and reposting all repeat after this many bursts.
+     */
+    CYCLE_BURSTS = 12,
+};
+
+enum operation {
+    OP_AM_SHORT,
+    OP_AM_BCOPY,
+    OP_AM_ZCOPY,
+    OP_PUT_SHORT,
+    OP_PUT_BCOPY,
+    OP_PUT_ZCOPY,
+    OP_GET_BCOPY,
+    OP_GET_ZCOPY,
+    OP_FADD64,
+    OP_PROGRESS,
+    OP_BATCH,
+    OP_UCP_TAG,
+    OP_MPI,
+    OP_MEMORY,
+    OP_COUNT,
+};
+
+struct row {
+    char label[40];
+    const char *group; /* not valid in a child */
+    enum operation operation;
+    size_t size;
+    unsigned endpoints;
+    unsigned bursts;
+};
+
+enum metric {
+    POST_INSTRUCTIONS,
+    WHOLE_INSTRUCTIONS,
+    POST_CALLER_INSTRUCTIONS,
+    WHOLE_CALLER_INSTRUCTIONS,
+    POST_FENCES,
+    WHOLE_FENCES,
+    WHOLE_LOCKED,
+    DOORBELLS,
+    MMIO_BYTES,
+    POST_NS,
+    COMPLETION_NS,
+    WHOLE_NS,
+    LATENCY_US,
+    MILLIONS_PER_SECOND,
+    ENDPOINT_KIB,
+    CONNECT_US,
+    METRIC_COUNT,
+};
+
+struct result {
+    struct outcome outcome;
+    double values[METRIC_COUNT]; /* NAN where not measured */
+};
+
+/* The kinds of measurement, as bits. */
+enum measure {
+    MEASURE_COUNTS = 1,
+    MEASURE_TIME = 2,
+    MEASURE_WIRE = 4,
+};
+
+struct job {
+    struct row row;
+    enum transport transport;
+    struct device_name device;
+    enum measure measures;
+    char profile_path[PATH_MAX]; /* empty for no profile */
+    struct result result;
+
+    /* With these, two MPI ranks take turns without spinning in MPI. */
+    sem_t turns[2];
+    bool finished;
+};
+
+void run_uct_job(struct job *job);
+void run_ucp_job(struct job *job);
+void run_memory_job(struct job *job);
+
+/* Runs in both ranks. */
+void run_mpi_job(struct job *job);
+
+#endif

@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Counts and times bursts of messages while the adapter is held still. */
+#include "tools/rcx/bench/meter.h"
+
+#include "tools/rcx/bench/mmio.h"
+#include "tools/rcx/bench/profile.h"
+#include "tools/rcx/support/adapter.h"
+
+#include <stdlib.h>
+
+enum {
+    MIN_TIMED_CYCLES = 3,
+    MAX_TIMED_CYCLES = 101,
+    CLOCK_SAMPLES = 1000,
+};
+
+static const double timing_seconds = 0.5;
+
+void meter_release_adapter(const struct meter *meter)
+{
+    if (meter->tallies != NULL) {
+        mmio_unwatch();
+    }
+    adapter_release();
+}
+
+void meter_hold_adapter(const struct meter *meter)
+{
+    adapter_settle();
+    adapter_hold();
+    if (meter->tallies != NULL) {
+        mmio_watch();
+    }
+}
+
+static void run_bursts(struct traffic *traffic, struct meter *meter, unsigned count)
+{
+    meter_hold_adapter(meter);
+    for (unsigned i = 0; i < count; i++) {
+        traffic->run_burst(traffic, meter);
+    }
+    meter_release_adapter(meter);
+}
+
+void meter_warm_up(struct traffic *traffic)
+{
+    run_bursts(traffic, &(struct meter){0}, 2 * CYCLE_BURSTS);
+}
+
+/* UCP and MPI choose a transport themselves; the executed addresses show which. */
+static void check_who_ran(const struct tally *post, enum transport transport)
+{
+    const bool rcx_ran = profile_count_in(post, "librcx") > 0;
+    const bool stock_ran = profile_count_in(post, "libuct_ib") > 0;
+    if (transport == TRANSPORT_RCX ? !rcx_ran : rcx_ran || !stock_ran) {
+        fail("the messages did not go through %s", transport_name(transport));
+    }
+}
+
+static void count(struct traffic *traffic, struct job *job)
+{
+    if (!stepper_start()) {
+        return;
+    }
+    const bool sees_mmio = mmio_find();
+    struct meter meter = {.tallies = allocate(PHASE_COUNT, sizeof(struct tally))};
+    run_bursts(traffic, &meter, job->row.bursts);
+    stepper_stop();
+
+    const struct tally *post = &meter.tallies[PHASE_POST];
+    const struct tally *rest = &meter.tallies[PHASE_COMPLETION];
+    check_who_ran(post, job->transport);
+
+    const double messages = (double)job->row.bursts * BURST;
+    const uint64_t post_caller = profile_count_in_program(post);
+    double *values = job->result.values;
+    values[POST_INSTRUCTIONS] = (double)post->instructions / messages;
+    values[WHOLE_INSTRUCTIONS] = (double)(post->instructions + rest->instructions) / messages;
+    values[POST_CALLER_INSTRUCTIONS] = (double)post_caller / messages;
+    values[WHOLE_CALLER_INSTRUCTIONS] =
+        (double)(post_caller + profile_count_in_program(rest)) / messages;
+    values[POST_FENCES] = (double)post->fences / messages;
+    values[WHOLE_FENCES] = (double)(post->fences + rest->fences) / messages;
+    values[WHOLE_LOCKED] = (double)(post->locked + rest->locked) / messages;
+    if (sees_mmio) {
+        values[DOORBELLS] = (double)(post->doorbells + rest->doorbells) / messages;
+    }
+    if (sees_mmio && !post->mmio_unknown && !rest->mmio_unknown) {
+        values[MMIO_BYTES] = (double)(post->mmio_bytes + rest->mmio_bytes) / messages;
+    }
+
+    if (job->profile_path[0] != '\0') {
+        profile_append(job, "post", post);
+        profile_append(job, "completion", rest);
+    }
+    free(meter.tallies);
+}
+
+static int compare_doubles(const void *left, const void *right)
+{
+    const double difference = *(const double *)left - *(const double *)right;
+    return (difference > 0) - (difference < 0);
+}
+
+static double median(double *samples, size_t count)
+{
+    qsort(samples, count, sizeof(*samples), compare_doubles);
+    return samples[count / 2];
+}
+
+static int64_t clock_cost_ns(void)
+{
+    double samples[CLOCK_SAMPLES];
+    for (size_t i = 0; i < CLOCK_SAMPLES; i++) {
+        const int64_t start = clock_ns();
+        samples[i] = (double)(clock_ns() - start);
+    }
+    return (int64_t)median(samples, CLOCK_SAMPLES);
+}
+
+/* A sample is a whole cycle, so that it holds its share of the work that is done only at times. */
+static void time_cycles(struct traffic *traffic, struct result *result)
+{
+    double samples[PHASE_COUNT][MAX_TIMED_CYCLES];
+    const int64_t clock_cost = clock_cost_ns();
+    const struct deadline deadline = deadline_in(timing_seconds);
+    size_t cycles = 0;
+    while (cycles < MIN_TIMED_CYCLES || (cycles < MAX_TIMED_CYCLES && !deadline_passed(deadline))) {
+        struct meter meter = {.clock_cost_ns = clock_cost};
+        run_bursts(traffic, &meter, CYCLE_BURSTS);
+        for (int phase = 0; phase < PHASE_COUNT; phase++) {
+            samples[phase][cycles] = (double)meter.ns[phase] / (CYCLE_BURSTS * BURST);
+        }
+        cycles++;
+    }
+    result->values[POST_NS] = median(samples[PHASE_POST], cycles);
+    result->values[COMPLETION_NS] = median(samples[PHASE_COMPLETION], cycles);
+    result->values[WHOLE_NS] = result->values[POST_NS] + result->values[COMPLETION_NS];
+}
+
+void meter_measure(struct traffic *traffic, struct job *job)
+{
+    if (job->measures & MEASURE_COUNTS) {
+        count(traffic, job);
+    }
+    if (job->measures & MEASURE_TIME) {
+        time_cycles(traffic, &job->result);
+    }
+}

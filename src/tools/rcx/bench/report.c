@@ -1,0 +1,231 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Prints the results of a plan. */
+#include "tools/rcx/bench/report.h"
+
+#include "tools/rcx/support/adapter.h"
+#include "tools/rcx/support/json.h"
+
+#include <math.h>
+#include <ucp/api/ucp.h>
+
+enum {
+    LABEL_WIDTH = 18,
+    VALUE_WIDTH = 9,
+    RATIO_WIDTH = 7,
+};
+
+static const struct metric_info {
+    const char *key;
+    const char *title;
+    int decimals;
+} metrics[METRIC_COUNT] = {
+    [POST_INSTRUCTIONS] = {"post_instructions", "instructions, post", 1},
+    [WHOLE_INSTRUCTIONS] = {"whole_instructions", "instructions, whole", 1},
+    [POST_CALLER_INSTRUCTIONS] = {"post_caller_instructions", NULL, 1},
+    [WHOLE_CALLER_INSTRUCTIONS] = {"whole_caller_instructions", NULL, 1},
+    [POST_FENCES] = {"post_fences", "fences, post", 2},
+    [WHOLE_FENCES] = {"whole_fences", "fences, whole", 2},
+    [WHOLE_LOCKED] = {"whole_locked_instructions", NULL, 2},
+    [DOORBELLS] = {"doorbells", "doorbells", 2},
+    [MMIO_BYTES] = {"mmio_bytes", "MMIO bytes", 1},
+    [POST_NS] = {"post_ns", "host ns, post", 1},
+    [COMPLETION_NS] = {"completion_ns", "host ns, completion", 1},
+    [WHOLE_NS] = {"whole_ns", NULL, 1},
+    [LATENCY_US] = {"latency_us", "latency, us", 2},
+    [MILLIONS_PER_SECOND] = {"million_messages_per_second", "million messages/s", 3},
+    [ENDPOINT_KIB] = {"endpoint_kib", "KiB per endpoint", 1},
+    [CONNECT_US] = {"connect_us", "us to connect one", 1},
+};
+
+/* Each table sets two metrics side by side. */
+static const enum metric tables[][2] = {
+    {POST_INSTRUCTIONS, WHOLE_INSTRUCTIONS},
+    {POST_FENCES, WHOLE_FENCES},
+    {DOORBELLS, MMIO_BYTES},
+    {POST_NS, COMPLETION_NS},
+    {LATENCY_US, MILLIONS_PER_SECOND},
+    {ENDPOINT_KIB, CONNECT_US},
+};
+
+static double value_of(const struct result *result, enum metric metric)
+{
+    return result->outcome.verdict == VERDICT_PASSED ? result->values[metric] : NAN;
+}
+
+static double ratio_to(const struct result results[], enum transport stock, enum metric metric)
+{
+    return value_of(&results[TRANSPORT_RCX], metric) / value_of(&results[stock], metric);
+}
+
+static bool has_ratio(const struct plan *plan)
+{
+    return plan->transports[TRANSPORT_RCX] && plan->transports[TRANSPORT_RC_MLX5];
+}
+
+static void print_number(FILE *output, int width, int decimals, double value)
+{
+    if (isfinite(value)) {
+        fprintf(output, " %*.*f", width - 1, decimals, value);
+    } else {
+        fprintf(output, "%*s", width, "-");
+    }
+}
+
+static void print_heading(FILE *output, const struct plan *plan, const enum metric table[2])
+{
+    int width = has_ratio(plan) ? RATIO_WIDTH : 0;
+    for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++) {
+        width += plan->transports[transport] ? VALUE_WIDTH : 0;
+    }
+    fprintf(output, "\n%*s%*s  %*s\n%*s", LABEL_WIDTH, "", width, metrics[table[0]].title, width,
+            metrics[table[1]].title, LABEL_WIDTH, "");
+
+    for (int half = 0; half < 2; half++) {
+        for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++) {
+            if (plan->transports[transport]) {
+                fprintf(output, "%*s", VALUE_WIDTH, transport_name(transport));
+            }
+            if (transport == TRANSPORT_RC_MLX5 && has_ratio(plan)) {
+                fprintf(output, "%*s", RATIO_WIDTH, "ratio");
+            }
+        }
+        fputs(half == 0 ? "  " : "\n", output);
+    }
+}
+
+static void print_values(FILE *output, const struct plan *plan, size_t row, enum metric metric)
+{
+    const struct result *results = plan->results[row];
+    for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++) {
+        if (plan->transports[transport]) {
+            print_number(output, VALUE_WIDTH, metrics[metric].decimals,
+                         value_of(&results[transport], metric));
+        }
+        if (transport == TRANSPORT_RC_MLX5 && has_ratio(plan)) {
+            print_number(output, RATIO_WIDTH, 2, ratio_to(results, transport, metric));
+        }
+    }
+}
+
+static bool has_values(const struct result results[], const enum metric table[2])
+{
+    for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++) {
+        if (isfinite(value_of(&results[transport], table[0])) ||
+            isfinite(value_of(&results[transport], table[1]))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void print_table(FILE *output, const struct plan *plan, const enum metric table[2])
+{
+    bool is_first = true;
+    for (size_t row = 0; row < plan->row_count; row++) {
+        if (!has_values(plan->results[row], table)) {
+            continue;
+        }
+        if (is_first) {
+            print_heading(output, plan, table);
+            is_first = false;
+        }
+        fprintf(output, "%-*s", LABEL_WIDTH, plan->rows[row].label);
+        print_values(output, plan, row, table[0]);
+        fputs("  ", output);
+        print_values(output, plan, row, table[1]);
+        fputc('\n', output);
+    }
+}
+
+static void print_gaps(FILE *output, const struct plan *plan)
+{
+    const char *separator = "\n";
+    for (size_t row = 0; row < plan->row_count; row++) {
+        for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++) {
+            const struct outcome *outcome = &plan->results[row][transport].outcome;
+            if (plan->transports[transport] && outcome->verdict != VERDICT_PASSED) {
+                fprintf(output, "%s%s on %s %s: %s\n", separator, plan->rows[row].label,
+                        transport_name(transport), verdict_name(outcome->verdict), outcome->reason);
+                separator = "";
+            }
+        }
+    }
+}
+
+void report_tables(FILE *output, const struct plan *plan)
+{
+    fprintf(output, "%s and UCX %s on %s, %s.\n", PACKAGE_STRING, ucp_get_version_string(),
+            plan->device.text,
+            adapter_is_simulated() ? "a simulated adapter: these are not hardware figures"
+                                   : "a real adapter");
+    fprintf(output, "Costs are per message, in bursts of %d.%s\n", BURST,
+            has_ratio(plan) ? " A ratio is rcx over stock rc_mlx5." : "");
+#ifndef __x86_64__
+    fputs("Instructions, fences and doorbells are counted on x86-64 only.\n", output);
+#endif
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        print_table(output, plan, tables[i]);
+    }
+    print_gaps(output, plan);
+}
+
+static void write_result(struct json *json, enum transport transport, const struct result *result)
+{
+    json_open_object(json, transport_name(transport));
+    json_string(json, "status", verdict_name(result->outcome.verdict));
+    if (result->outcome.verdict != VERDICT_PASSED) {
+        json_string(json, "reason", result->outcome.reason);
+    }
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        json_number(json, metrics[metric].key, value_of(result, metric));
+    }
+    json_close_object(json);
+}
+
+static void write_row(struct json *json, const struct plan *plan, size_t index)
+{
+    const struct row *row = &plan->rows[index];
+    json_open_object(json, NULL);
+    json_string(json, "label", row->label);
+    json_string(json, "group", row->group);
+    json_string(json, "operation", operation_name(row->operation));
+    json_number(json, "size", (double)row->size);
+    json_number(json, "endpoints", row->endpoints);
+    json_number(json, "bursts", row->bursts);
+    for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++) {
+        if (plan->transports[transport]) {
+            write_result(json, transport, &plan->results[index][transport]);
+        }
+    }
+
+    json_open_object(json, "rcx_over");
+    for (enum transport stock = TRANSPORT_RC_MLX5; stock < TRANSPORT_COUNT; stock++) {
+        if (plan->transports[TRANSPORT_RCX] && plan->transports[stock]) {
+            json_open_object(json, transport_name(stock));
+            for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+                json_number(json, metrics[metric].key,
+                            ratio_to(plan->results[index], stock, metric));
+            }
+            json_close_object(json);
+        }
+    }
+    json_close_object(json);
+    json_close_object(json);
+}
+
+void report_json(FILE *output, const struct plan *plan)
+{
+    struct json json = {.stream = output};
+    json_open_object(&json, NULL);
+    json_string(&json, "rcx", PACKAGE_VERSION);
+    json_string(&json, "ucx", ucp_get_version_string());
+    json_string(&json, "device", plan->device.text);
+    json_bool(&json, "simulated", adapter_is_simulated());
+    json_number(&json, "burst", BURST);
+    json_open_array(&json, "rows");
+    for (size_t row = 0; row < plan->row_count; row++) {
+        write_row(&json, plan, row);
+    }
+    json_close_array(&json);
+    json_close_object(&json);
+}

@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Runs a job in a fresh copy of this program, with rcx loaded or without. */
+#include "tools/rcx/support/child.h"
+
+#include "tools/common/launch.h"
+#include "tools/rcx/support/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    MAX_ARGUMENTS = 32,
+    GRACE_SECONDS = 3,
+};
+
+static const char child_option[] = "--job-in";
+
+static void *map_mailbox(int fd, size_t size)
+{
+    void *contents = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (contents == MAP_FAILED) {
+        fail("cannot map shared memory: %s", strerror(errno));
+    }
+    return contents;
+}
+
+struct mailbox mailbox_create(size_t size)
+{
+    const int fd = memfd_create("rcx-job", MFD_CLOEXEC);
+    if (fd < 0 || ftruncate(fd, (off_t)size) != 0) {
+        fail("cannot create shared memory: %s", strerror(errno));
+    }
+    return (struct mailbox){.contents = map_mailbox(fd, size), .size = size, .fd = fd};
+}
+
+void mailbox_destroy(struct mailbox *mailbox)
+{
+    munmap(mailbox->contents, mailbox->size);
+    close(mailbox->fd);
+}
+
+void *child_mailbox(int argc, char **argv, size_t size)
+{
+    if (argc != 3 || strcmp(argv[1], child_option) != 0) {
+        return NULL;
+    }
+    struct stat status;
+    const int fd = open(argv[2], O_RDWR | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, &status) != 0 || (size_t)status.st_size != size) {
+        fail("%s holds no job", argv[2]);
+    }
+    void *contents = map_mailbox(fd, size);
+    close(fd);
+    return contents;
+}
+
+static bool prepare_environment(const struct child_spec *spec)
+{
+    for (const char *const *entry = spec->environment; entry != NULL && *entry != NULL; entry++) {
+        putenv((char *)*entry);
+    }
+    if (spec->transport == TRANSPORT_RCX) {
+        return launch_preload(LAUNCH_RCX_LOADER);
+    }
+    unsetenv("UCX_PLUGIN_PATH");
+    return launch_drop_preload(LAUNCH_RCX_LOADER);
+}
+
+pid_t child_start(const struct child_spec *spec)
+{
+    char program[PATH_MAX];
+    if (realpath("/proc/self/exe", program) == NULL) {
+        fail("cannot resolve /proc/self/exe: %s", strerror(errno));
+    }
+    /* By path, since a launcher such as mpirun passes on no descriptor. */
+    char address[64];
+    snprintf(address, sizeof(address), "/proc/%d/fd/%d", getpid(), spec->mailbox->fd);
+
+    const char *argv[MAX_ARGUMENTS] = {NULL};
+    size_t count = 0;
+    for (; spec->launcher != NULL && spec->launcher[count] != NULL; count++) {
+        argv[count] = spec->launcher[count];
+    }
+    argv[count++] = program;
+    argv[count++] = child_option;
+    argv[count] = address;
+
+    fflush(NULL);
+    const pid_t child = fork();
+    if (child < 0) {
+        fail("cannot start a process: %s", strerror(errno));
+    }
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        if (spec->output_fd != 0) {
+            dup2(spec->output_fd, STDERR_FILENO);
+        }
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+        _exit((int)(prepare_environment(spec) ? launch_exec((char *const *)argv) : LAUNCH_FAILED));
+    }
+    return child;
+}
+
+static bool wait_for_exit(pid_t child, unsigned seconds, int *status)
+{
+    const struct deadline deadline = deadline_in(seconds);
+    while (waitpid(child, status, WNOHANG) == 0) {
+        if (deadline_passed(deadline)) {
+            return false;
+        }
+        usleep(10000);
+    }
+    return true;
+}
+
+void child_wait(pid_t child, unsigned limit_seconds, struct outcome *outcome)
+{
+    int status = 0;
+    if (!wait_for_exit(child, limit_seconds, &status)) {
+        kill(child, SIGTERM);
+        if (!wait_for_exit(child, GRACE_SECONDS, &status)) {
+            kill(child, SIGKILL);
+            waitpid(child, &status, 0);
+        }
+        outcome_set(outcome, VERDICT_FAILED, "not finished after %u s", limit_seconds);
+    } else if (WIFSIGNALED(status)) {
+        outcome_set(outcome, VERDICT_FAILED, "the process died: %s", strsignal(WTERMSIG(status)));
+    } else if (outcome->verdict == VERDICT_NONE ||
+               (outcome->verdict == VERDICT_PASSED && WEXITSTATUS(status) != 0)) {
+        outcome_set(outcome, VERDICT_FAILED, "the process ended with status %d",
+                    WEXITSTATUS(status));
+    }
+}
+
+int child_output_create(void)
+{
+    const int fd = memfd_create("rcx-output", MFD_CLOEXEC);
+    if (fd < 0 || fcntl(fd, F_SETFL, O_APPEND) != 0) {
+        fail("cannot create a file in memory: %s", strerror(errno));
+    }
+    return fd;
+}
+
+void child_output_take(int fd, char *text, size_t size)
+{
+    const ssize_t length = pread(fd, text, size - 1, 0);
+    text[length > 0 ? length : 0] = '\0';
+    close(fd);
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Runs a job in a fresh copy of this program, with rcx loaded or without. */
+#ifndef TOOLS_RCX_SUPPORT_CHILD_H
+#define TOOLS_RCX_SUPPORT_CHILD_H
+
+#include "tools/rcx/support/outcome.h"
+#include "tools/rcx/support/transport.h"
+
+#include <stddef.h>
+#include <sys/types.h>
+
+/* Memory shared with a child, which holds its job and takes its result. It is in no folder. */
+struct mailbox {
+    void *contents;
+    size_t size;
+    int fd;
+};
+
+struct child_spec {
+    enum transport transport;
+    const struct mailbox *mailbox;
+    const char *const *launcher;    /* words to put before the program, up to a NULL; optional */
+    const char *const *environment; /* NAME=VALUE, up to a NULL; optional */
+    int output_fd;                  /* takes all that the child prints; 0 for standard error */
+};
+
+struct mailbox mailbox_create(size_t size);
+void mailbox_destroy(struct mailbox *mailbox);
+
+/* In a child, gives the contents of its mailbox. NULL if the arguments are not a child's. */
+void *child_mailbox(int argc, char **argv, size_t size);
+
+pid_t child_start(const struct child_spec *spec);
+
+/* Ends the child if it outlasts the limit. A child that left no verdict, or crashed, has failed. */
+void child_wait(pid_t child, unsigned limit_seconds, struct outcome *outcome);
+
+/* Makes a descriptor for output_fd; then closes it and gives as much of its start as fits. */
+int child_output_create(void);
+void child_output_take(int fd, char *text, size_t size);
+
+#endif

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the commands share in reading their arguments and writing their output. */
+#include "tools/rcx/support/cli.h"
+
+#include "tools/common/launch.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <uct/api/version.h>
+#include <unistd.h>
+
+static FILE *results;
+
+FILE *cli_start(const char *command_name)
+{
+    program_invocation_short_name = (char *)command_name;
+    results = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "w");
+    if (results == NULL) {
+        fail("cannot use standard output: %s", strerror(errno));
+    }
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    return results;
+}
+
+void cli_finish(FILE *output)
+{
+    if (ferror(output) || fclose(output) != 0) {
+        fail("cannot write the results: %s", strerror(errno));
+    }
+}
+
+void cli_refuse(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fprintf(stderr, "%s: ", program_invocation_short_name);
+    vfprintf(stderr, format, arguments);
+    fprintf(stderr, "; see '%s --help'\n", program_invocation_short_name);
+    va_end(arguments);
+    exit(LAUNCH_USAGE);
+}
+
+int cli_next_option(int argc, char **argv, const struct option *options, const char *usage)
+{
+    const char *argument = argv[optind];
+    const int option = getopt_long(argc, argv, "+:hV", options, NULL);
+    switch (option) {
+    case 'h':
+        fputs(usage, results);
+        exit(EXIT_SUCCESS);
+    case 'V':
+        fprintf(results, "%s (for UCX 1.%d)\n", PACKAGE_STRING, UCT_VERNO_MINOR);
+        exit(EXIT_SUCCESS);
+    case ':':
+        cli_refuse("%s needs a value", argument);
+    case '?':
+        cli_refuse("unknown option '%s'", argument);
+    case -1:
+        if (optind < argc) {
+            cli_refuse("unexpected argument '%s'", argv[optind]);
+        }
+        return option;
+    default:
+        return option;
+    }
+}
+
+unsigned long cli_number(const char *what, const char *text, struct range range)
+{
+    char *end;
+    const unsigned long digits = strtoul(text, &end, 10);
+    const int unit = toupper((unsigned char)*end);
+    const unsigned shift = unit == 'K' ? 10 : unit == 'M' ? 20 : 0;
+    if (!isdigit((unsigned char)*text) || end[shift > 0] != '\0' || digits > range.most >> shift ||
+        digits << shift < range.least) {
+        cli_refuse("%s must be a number from %lu to %lu, not '%s'", what, range.least, range.most,
+                   text);
+    }
+    return digits << shift;
+}

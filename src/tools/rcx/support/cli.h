@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the commands share in reading their arguments and writing their output. */
+#ifndef TOOLS_RCX_SUPPORT_CLI_H
+#define TOOLS_RCX_SUPPORT_CLI_H
+
+#include "tools/rcx/support/outcome.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+struct range {
+    unsigned long least;
+    unsigned long most;
+};
+
+/*
+ * Sets the name that messages start with, and returns the stream for results. UCX logs to
+ * standard output, so that goes to standard error from here on.
+ */
+FILE *cli_start(const char *command_name);
+
+/* Closes the stream for results, and fails if they could not be written. */
+void cli_finish(FILE *output);
+
+/* As getopt_long, but it answers --help ('h') and --version ('V') and refuses bad arguments. */
+int cli_next_option(int argc, char **argv, const struct option *options, const char *usage);
+
+PRINTF_LIKE(1) __attribute__((noreturn)) void cli_refuse(const char *format, ...);
+
+/* Reads a whole number, with K or M for a power of 1024, and refuses one out of range. */
+unsigned long cli_number(const char *what, const char *text, struct range range);
+
+#endif

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A worker with one interface, and the endpoints that it connects. */
+#ifndef TOOLS_RCX_SUPPORT_NODE_H
+#define TOOLS_RCX_SUPPORT_NODE_H
+
+#include "tools/rcx/support/domain.h"
+#include "tools/rcx/support/transport.h"
+#include "uct/api/rcx.h"
+
+/* Looked up where the interface is rcx's, so that a process on stock loads nothing of rcx. */
+struct rcx_calls {
+    __typeof__(rcx_batch_start) *batch_start;
+    __typeof__(rcx_batch_complete) *batch_complete;
+    __typeof__(rcx_batch_abort) *batch_abort;
+    __typeof__(rcx_iface_set_notify_handler) *set_notify_handler;
+    __typeof__(rcx_put_notify_short) *put_notify_short;
+    __typeof__(rcx_put_notify_zcopy) *put_notify_zcopy;
+};
+
+struct node {
+    ucs_async_context_t *async;
+    uct_worker_h worker;
+    uct_iface_h iface;
+    uct_iface_attr_t attr;
+    struct rcx_calls rcx;
+};
+
+struct ep_address {
+    uint8_t device[64];
+    uint8_t ep[32];
+};
+
+/* Opens the domain that offers a transport on a port, or fails. */
+void node_open_domain(struct domain *domain, enum transport transport, const char *device);
+
+/*
+ * Fails unless the interface is served by the transport asked for. `extra`, if given, holds more
+ * parameters, such as tag callbacks. The failure of an endpoint fails the job.
+ */
+void node_open(struct node *node, const struct domain *domain, enum transport transport,
+               const uct_iface_params_t *extra);
+
+/* The same, but returns the error if the transport refuses to open. */
+ucs_status_t node_try_open(struct node *node, const struct domain *domain, enum transport transport,
+                           const uct_iface_params_t *extra);
+void node_close(struct node *node);
+
+uct_ep_h node_create_ep(const struct node *node, struct ep_address *address);
+void node_connect(uct_ep_h ep, const struct ep_address *peer);
+
+/* Makes an endpoint on each node and connects the two. */
+void node_connect_pair(const struct node nodes[2], uct_ep_h eps[2]);
+
+#endif
