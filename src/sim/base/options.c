@@ -19,7 +19,9 @@
 
 struct options sim_options;
 
+/* As on real adapters PCI atomics are off: with them UCX offers only add and compare-swap. */
 static const struct options defaults = {
+    .missing_features = FEATURE_PCI_ATOMICS,
     .pci_device_id = CONNECTX_5,
     .devices = 1,
     .ports = 1,
@@ -178,7 +180,7 @@ PARSER(parse_profile)
     } profiles[] = {
         {CONNECTX_5, 0},
         {CONNECTX_4, FEATURE_DEVICE_MEMORY | FEATURE_TAG_MATCHING | FEATURE_MULTI_PACKET |
-                         FEATURE_CQE_COMPRESSION | FEATURE_PCI_ATOMICS | FEATURE_RELAXED_ORDERING},
+                         FEATURE_CQE_COMPRESSION | FEATURE_RELAXED_ORDERING},
         {CONNECTX_5_VF, FEATURE_DEVX | FEATURE_DEVICE_MEMORY | FEATURE_TAG_MATCHING},
         {CONNECTX_5, FEATURE_BLUEFLAME},
     };
@@ -187,18 +189,19 @@ PARSER(parse_profile)
     if (choice < 0)
         return false;
     options->pci_device_id = profiles[choice].pci_device_id;
-    options->missing_features = profiles[choice].missing_features;
+    options->missing_features = profiles[choice].missing_features | FEATURE_PCI_ATOMICS;
     return true;
 }
 
-PARSER(parse_without)
+PARSER(parse_features)
 {
     for (; value; value = next_item(value)) {
         int choice = choose(features, value, strcspn(value, ","), error);
 
         if (choice < 0)
             return false;
-        options->missing_features |= 1ULL << choice;
+        options->missing_features &= ~(1ULL << choice);
+        options->missing_features |= strcmp(spec->name, "without") == 0 ? 1ULL << choice : 0;
     }
     return true;
 }
@@ -322,7 +325,9 @@ const struct option_spec option_specs[] = {
     {"profile", "NAME", NULL, "cx5 (default), cx4, vf (no DEVX) or no-blueflame",
      false, parse_profile, 0, 0, 0},
     {"without", "FEATURE,...", NULL, "take features from the profile; a wrong name lists them",
-     false, parse_without, 0, 0, 0},
+     false, parse_features, 0, 0, 0},
+    {"with", "FEATURE,...", NULL, "add features; only pci-atomics is off by default",
+     false, parse_features, 0, 0, 0},
     {"devices", "N", NULL, "adapters, named mlx5_0 and up (1)",
      false, parse_number, FIELD(devices), 1, MAX_DEVICES},
     {"ports", "N", NULL, "ports on each adapter (1)",

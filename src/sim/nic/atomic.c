@@ -71,10 +71,21 @@ void atomic_encode_result(uint64_t old, unsigned size, uint8_t *bytes)
 {
     union operand result;
 
-    /* Only the 8-byte form can be switched to the host's order. */
     if (size == sizeof(result.narrow))
         result.narrow = htobe32(old);
     else
-        result.wide = has_feature(FEATURE_HOST_ORDER_ATOMICS) ? old : htobe64(old);
+        result.wide = htobe64(old);
+    memcpy(bytes, &result, size);
+}
+
+void atomic_order_for_buffer(uint8_t *bytes, unsigned size)
+{
+    uint64_t result;
+
+    /* Only the 8-byte form can be switched to the host's order. */
+    if (size != sizeof(result) || !has_feature(FEATURE_HOST_ORDER_ATOMICS))
+        return;
+    memcpy(&result, bytes, size);
+    result = be64toh(result);
     memcpy(bytes, &result, size);
 }

@@ -10,7 +10,10 @@
 bool atomic_execute(uint32_t pd, struct mkey_piece range, const struct atomic_request *request,
                     uint64_t *old);
 
-/* Writes the old value as the requester will find it in its buffer. */
+/* Writes the old value as it travels, big-endian. A CQE carries it in that form. */
 void atomic_encode_result(uint64_t old, unsigned size, uint8_t *bytes);
+
+/* Gives a result the order in which it lands in a buffer. */
+void atomic_order_for_buffer(uint8_t *bytes, unsigned size);
 
 #endif

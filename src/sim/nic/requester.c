@@ -5,8 +5,11 @@
 #include "sim/base/counters.h"
 #include "sim/base/util.h"
 #include "sim/fabric/link.h"
+#include "sim/nic/atomic.h"
 #include "sim/nic/tag.h"
 #include "sim/nic/wqe.h"
+
+#include <string.h>
 
 #define WINDOW_PACKETS    128
 #define MAX_BACKLOG       (256U << 10)
@@ -286,6 +289,8 @@ static bool acknowledge(struct qp *qp, uint32_t psn)
 static void take_response(struct qp *qp, const struct packet *packet)
 {
     uint32_t offset = acked_offset(qp);
+    const uint8_t *data = packet->payload;
+    uint8_t result[sizeof(uint64_t)];
     struct wqe wqe;
     uint8_t syndrome;
     bool goes_in_cqe;
@@ -298,8 +303,12 @@ static void take_response(struct qp *qp, const struct packet *packet)
     }
     goes_in_cqe =
         wqe.length <= qp->inline_response && (wqe.control.fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE);
+    if (wqe.kind == WQE_ATOMIC) {
+        data = memcpy(result, data, wqe.length);
+        atomic_order_for_buffer(result, wqe.length);
+    }
     syndrome = scatter(qp->sq.is_internal ? qp->rq->pd : qp->pd, wqe_scatter_list(&wqe), offset,
-                       goes_in_cqe ? NULL : packet->payload, packet->length);
+                       goes_in_cqe ? NULL : data, packet->length);
     if (syndrome) {
         fail_oldest(qp, syndrome);
         return;
