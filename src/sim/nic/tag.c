@@ -212,6 +212,7 @@ static void report_match(struct qp *qp, const struct ibv_tmh *header)
 {
     struct completion completion = entry_completion(qp, NULL, TAG_CQE_CONSUMED, qp->rx.tag_index);
 
+    completion.cqe.op_own = MLX5_CQE_NO_PACKET << 4;
     completion.cqe.tmh = *header;
     receive_post(qp, &completion);
 }

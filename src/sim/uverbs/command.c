@@ -6,7 +6,6 @@
 #include "sim/base/options.h"
 #include "sim/base/util.h"
 #include "sim/nic/engine.h"
-#include "sim/uverbs/descriptor.h"
 
 #include <errno.h>
 #include <string.h>
@@ -159,11 +158,9 @@ static int run_write(struct context *context, struct part written)
 
 int command_write(int fd, const void *buffer, size_t size)
 {
-    struct context *context;
+    struct context *context = context_lock(fd);
     int error = -1;
 
-    engine_lock();
-    context = context_find(descriptor_inode(fd));
     if (context)
         error = conclude(context, run_write(context, (struct part){(uintptr_t)buffer, size}));
     engine_unlock();
@@ -325,11 +322,9 @@ static int run_ioctl(struct context *context, uint64_t address)
 
 int command_ioctl(int fd, struct ib_uverbs_ioctl_hdr *header)
 {
-    struct context *context;
+    struct context *context = context_lock(fd);
     int error = -1;
 
-    engine_lock();
-    context = context_find(descriptor_inode(fd));
     if (context)
         error = conclude(context, run_ioctl(context, (uintptr_t)header));
     engine_unlock();

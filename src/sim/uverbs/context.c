@@ -25,6 +25,7 @@
 #define PORT_CHANGE_ACTIVE 4
 
 struct context_list contexts;
+static struct context_list inherited; /* from before a fork, and not used since */
 
 static void notify_device(enum nic_event event, struct port port)
 {
@@ -56,7 +57,12 @@ static void start_child(void)
     channel_forget_all();
     objects_forget_all();
     counters_forget();
-    LIST_INIT(&contexts);
+    while (!LIST_EMPTY(&contexts)) {
+        struct context *context = LIST_FIRST(&contexts);
+
+        LIST_REMOVE(context, next);
+        LIST_INSERT_HEAD(&inherited, context, next);
+    }
 }
 
 static void init_once(void)
@@ -126,14 +132,53 @@ int context_open(unsigned device, int flags)
     return fd;
 }
 
-struct context *context_find(ino_t inode)
+static struct context *find_in(const struct context_list *list, ino_t inode)
 {
     struct context *context;
 
-    LIST_FOREACH(context, &contexts, next)
+    LIST_FOREACH(context, list, next)
         if (context->inode == inode)
             return context;
     return NULL;
+}
+
+struct context *context_find(ino_t inode)
+{
+    return find_in(&contexts, inode);
+}
+
+/* Puts a context of the child's own, with no objects, behind a descriptor that it inherited. */
+static struct context *adopt(int fd, const struct context *parents)
+{
+    int fresh = context_open(parents->device, O_CLOEXEC);
+    struct context *context;
+
+    engine_lock();
+    if (fresh < 0)
+        return NULL;
+    context = context_find(descriptor_inode(fresh));
+    context->is_allocated = parents->is_allocated;
+    context->has_devx = parents->has_devx;
+    context->num_static_registers = parents->num_static_registers;
+    context->fd = dup3(fresh, fd, O_CLOEXEC);
+    descriptor_watch(fd);
+    descriptor_unwatch(fresh);
+    close(fresh);
+    return context;
+}
+
+struct context *context_lock(int fd)
+{
+    ino_t inode = descriptor_inode(fd);
+    struct context *parents;
+
+    engine_lock();
+    parents = find_in(&inherited, inode);
+    if (!parents)
+        return context_find(inode);
+    LIST_REMOVE(parents, next);
+    engine_unlock();
+    return adopt(fd, parents);
 }
 
 int context_device_of(int fd)

@@ -40,6 +40,9 @@ void context_closing(int fd);
 /* The device that a descriptor stands for, or -1. */
 int context_device_of(int fd);
 
+/* Takes the lock, and returns the context behind a descriptor or NULL. */
+struct context *context_lock(int fd);
+
 struct context *context_find(ino_t inode);
 struct object *context_find_uar(const struct context *context, uint64_t page);
 

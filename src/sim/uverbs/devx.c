@@ -132,7 +132,7 @@ static int execute(struct firmware_call *call, enum usage usage, enum prm_status
     *status = spec->run(call);
     if (usage == USE_CREATE && *status == STATUS_OK)
         prm_set(call->out, COMMAND_NUMBER, number_of(call->object));
-    return 0;
+    return *status == STATUS_NOT_MODELLED ? EOPNOTSUPP : 0;
 }
 
 /* Every such method has the same attributes: a handle unless it is general, then in and out. */

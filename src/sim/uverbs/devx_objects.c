@@ -74,7 +74,7 @@ enum prm_status devx_create_mkey(struct firmware_call *call)
     struct mkey *mkey = call->object->mkey;
 
     if ((mode != MODE_SIZED_PIECES && mode != MODE_EQUAL_PIECES) || prm_get(in, MKEY_FREE))
-        return STATUS_BAD_OPCODE;
+        return STATUS_NOT_MODELLED;
     *mkey = (struct mkey){
         .pd = prm_get(in, MKEY_PD),
         .access = (prm_get(in, MKEY_LOCAL_WRITE) ? IBV_ACCESS_LOCAL_WRITE : 0) |

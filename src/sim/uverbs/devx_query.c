@@ -7,7 +7,6 @@
 enum capability_page {
     PAGE_GENERAL = 0,
     PAGE_ATOMIC = 3,
-    PAGE_ROCE = 4,
 };
 
 struct capability {
@@ -117,15 +116,14 @@ enum prm_status devx_query_capabilities(struct firmware_call *call)
     switch (prm_get(call->in, COMMAND_MODIFIER) >> 1) {
     case PAGE_GENERAL:
         fill_general(page, call->context->device);
-        return STATUS_OK;
+        break;
     case PAGE_ATOMIC:
         fill_atomic(page);
-        return STATUS_OK;
-    case PAGE_ROCE:
-        return STATUS_OK;
-    default:
-        return STATUS_BAD_PARAMETER;
+        break;
+    default: /* Zeros, for the adapter has none of what the other pages list. */
+        break;
     }
+    return STATUS_OK;
 }
 
 enum prm_status devx_query_vport(struct firmware_call *call)

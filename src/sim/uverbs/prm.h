@@ -59,7 +59,7 @@ enum prm_status {
     STATUS_LIMIT_EXCEEDED = 0x8,
     STATUS_BAD_QP_STATE = 0x10,
     STATUS_BAD_INPUT_LENGTH = 0x50,
-    STATUS_BAD_OUTPUT_LENGTH = 0x51,
+    STATUS_NOT_MODELLED = 0x100, /* no firmware says this; the caller gets EOPNOTSUPP */
 };
 
 #define COMMAND_HEADER_SIZE 16

@@ -18,6 +18,20 @@
 #define PHYSICAL_DISABLED    3
 #define PHYSICAL_LINK_UP     5
 
+/* Tells libmlx5 how to turn a timestamp into the time of day. Strict mode has no page for it. */
+static bool publish_clock(const struct context *context)
+{
+    struct mlx5_ib_clock_info clock = {
+        .cycles = clock_ns(), .mult = 1, .mask = UINT64_MAX, .overflow_period = INT64_MAX};
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    clock.nsec = now.tv_sec * NS_PER_S + now.tv_nsec;
+    return pwrite(context->fd, &clock, sizeof(clock),
+                  (off_t)mmap_page(MLX5_IB_MMAP_CLOCK_INFO, MLX5_IB_CLOCK_INFO_V1) *
+                      getpagesize()) == sizeof(clock);
+}
+
 static int allocate_context(struct context *context,
                             const struct mlx5_ib_alloc_ucontext_req_v2 *request,
                             struct mlx5_ib_alloc_ucontext_resp *response)
@@ -50,6 +64,7 @@ static int allocate_context(struct context *context,
         .response_length = sizeof(*response),
         .cqe_version = 1,
         .cmds_supp_uhw = MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE | MLX5_USER_CMDS_SUPP_UHW_CREATE_AH,
+        .clock_info_versions = publish_clock(context) << MLX5_IB_CLOCK_INFO_V1,
         .log_uar_size = log2_ceil(UAR_SIZE),
         .num_uars_per_page = 1,
         .num_dyn_bfregs = has_uar_objects ? 0 : 1024,

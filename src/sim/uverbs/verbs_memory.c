@@ -160,9 +160,10 @@ static int place_device_memory(struct object *object, uint64_t length, uint64_t 
 
     if (!length || length > MAX_DM_SIZE || log_alignment > log2_ceil(MAX_DM_SIZE))
         return EINVAL;
-    span->length = roundup(length, 1U << LOG_DM_UNIT);
+    span->length = length;
     while ((other = find_overlap(context->device, span)))
-        span->start = roundup(other->start + other->length, 1ULL << log_alignment);
+        span->start =
+            roundup(other->start + other->length, 1ULL << MAX(log_alignment, LOG_DM_UNIT));
     if (!context->device_memory)
         context->device_memory =
             context_map(context, mmap_page(MLX5_IB_MMAP_DEVICE_MEM, 0), MAX_DM_SIZE);

@@ -79,7 +79,8 @@ static int create_qp_from(const struct command *command,
     int error;
 
     if ((request->qp_type != IBV_QPT_RC && request->qp_type != IBV_QPT_UD) || request->comp_mask ||
-        request->create_flags || (driver->flags & ~KNOWN_DRIVER_FLAGS))
+        (request->create_flags & ~IB_UVERBS_QP_CREATE_BLOCK_MULTICAST_LOOPBACK) ||
+        (driver->flags & ~KNOWN_DRIVER_FLAGS))
         return EOPNOTSUPP;
     object = object_new(command->context, OBJECT_QP, sizeof(struct qp));
     if (!object)
