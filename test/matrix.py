@@ -25,5 +25,4 @@ class Row:
 
 ROWS = [
     Row("stock", "default", only=EVERYTHING),
-    Row("rcx", "default", only=EVERYTHING),
 ]

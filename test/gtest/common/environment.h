@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the suite runs on, and what the RCX_TEST_* variables ask of it. */
+#ifndef RCX_TEST_ENVIRONMENT_H
+#define RCX_TEST_ENVIRONMENT_H
+
+#include <uct/api/uct.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+constexpr const char *transport_name = "rc_mlx5";
+
+struct Device {
+    uct_component_h component;
+    std::string md_name;
+    std::string name; /* with its port, as in mlx5_0:1 */
+};
+
+/* Every port that offers the transport. The one that RCX_TEST_DEVICE names comes first. */
+const std::vector<Device> &devices();
+
+/* The file that holds an interface's data path. */
+std::string data_path_library(uct_iface_h iface);
+bool is_rcx(uct_iface_h iface);
+
+/* Whether the transport under test is rcx, as opposed to stock. */
+bool on_rcx();
+
+constexpr bool ucx_at_least(unsigned minor)
+{
+    return UCT_VERNO_MINOR >= minor;
+}
+
+/* The value of a numeric variable such as RCX_TEST_SEED. */
+uint64_t number_from_environment(const char *name, uint64_t fallback);
+uint64_t test_seed();
+
+class ScopedVariable
+{
+public:
+    ScopedVariable(std::string name, const std::string &value);
+    ScopedVariable(const ScopedVariable &) = delete;
+    ~ScopedVariable();
+
+private:
+    std::string name_;
+    std::optional<std::string> previous_;
+};
+
+#endif

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The calls of <rcx/rcx.h>, found in the library that runs, since the suite also runs without it.
+ */
+#ifndef RCX_TEST_EXTENSIONS_H
+#define RCX_TEST_EXTENSIONS_H
+
+#include "common/environment.h"
+#include "common/wait.h"
+#include "uct/api/rcx.h"
+
+#include <dlfcn.h>
+
+struct Extensions {
+    explicit Extensions(uct_iface_h iface)
+        : library(dlopen(data_path_library(iface).c_str(), RTLD_LAZY | RTLD_NOLOAD))
+    {
+    }
+
+    void *find(const char *name) const
+    {
+        void *function = dlsym(library, name);
+        if (function == nullptr)
+            give_up(std::string("rcx does not export ") + name);
+        return function;
+    }
+
+    void *library;
+#define EXTENSION(name) decltype(&rcx_##name) name = decltype(&rcx_##name)(find("rcx_" #name))
+    EXTENSION(batch_start);
+    EXTENSION(batch_complete);
+    EXTENSION(batch_abort);
+    EXTENSION(iface_set_notify_handler);
+    EXTENSION(put_notify_short);
+    EXTENSION(put_notify_zcopy);
+    EXTENSION(iface_counter);
+#undef EXTENSION
+};
+
+#endif

@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The callbacks and calls of tag offload. */
+#include "common/tags.h"
+
+namespace
+{
+
+void on_consumed(uct_tag_context_t *context)
+{
+    auto *self = static_cast<TagReceive *>(context);
+    self->consumed++;
+    if (self->on_consumed)
+        self->on_consumed();
+}
+
+void on_completed(uct_tag_context_t *context, uct_tag_t tag, uint64_t immediate, size_t length,
+                  void *inline_data, ucs_status_t status)
+{
+    auto *self = static_cast<TagReceive *>(context);
+    self->completed++;
+    self->status = status;
+    self->sender_tag = tag;
+    self->immediate = immediate;
+    if (status != UCS_OK)
+        return;
+    ASSERT_LE(length, self->buffer.length);
+    auto *data = static_cast<uint8_t *>(inline_data);
+    self->bytes = Span{data != nullptr ? data : self->buffer.data, length}.bytes();
+}
+
+void on_request(uct_tag_context_t *context, uct_tag_t tag, const void *header, unsigned length,
+                ucs_status_t status, unsigned)
+{
+    static_cast<TagReceive *>(context)->is_request = true;
+    on_completed(context, tag, 0, length, const_cast<void *>(header), status);
+}
+
+ucs_status_t try_send(uct_ep_h ep, const TagSend &message, void *&handle)
+{
+    Span data = message.data;
+    const uct_iov_t iov = data.iov();
+    switch (message.op) {
+    case TagOp::eager_short:
+        return uct_ep_tag_eager_short(ep, message.tag, data.data, data.length);
+    case TagOp::eager_bcopy:
+        return static_cast<ucs_status_t>(std::min<ssize_t>(
+            uct_ep_tag_eager_bcopy(ep, message.tag, message.immediate, pack_span, &data, 0), 0));
+    case TagOp::eager_zcopy:
+        return uct_ep_tag_eager_zcopy(ep, message.tag, message.immediate, &iov, 1, 0,
+                                      message.completion);
+    case TagOp::rendezvous:
+        handle = uct_ep_tag_rndv_zcopy(ep, message.tag, message.header.data(),
+                                       message.header.size(), &iov, 1, 0, message.completion);
+        return UCS_PTR_IS_ERR(handle) ? UCS_PTR_RAW_STATUS(handle) : UCS_INPROGRESS;
+    default:
+        return uct_ep_tag_rndv_request(ep, message.tag, data.data, data.length, 0);
+    }
+}
+
+} // namespace
+
+void PrintTo(TagOp op, std::ostream *out)
+{
+    static const char *const names[] = {"eager_short", "eager_bcopy", "eager_zcopy", "rendezvous",
+                                        "rendezvous_request"};
+    *out << names[static_cast<int>(op)];
+}
+
+TagReceive::TagReceive(uct_tag_t tag, uct_tag_t mask, Span buffer)
+    : uct_tag_context_t{::on_consumed, on_completed, on_request, {}}, tag(tag), mask(mask),
+      buffer(buffer)
+{
+}
+
+ucs_status_t TagReceive::post(const Node &node)
+{
+    const uct_iov_t iov = buffer.iov();
+    return uct_iface_tag_recv_zcopy(node.iface, tag, mask, &iov, 1, this);
+}
+
+void TagReceive::wait(Caller caller) const
+{
+    progress_until([&] { return completed != 0; }, caller);
+}
+
+TagFixture::~TagFixture()
+{
+    release_descriptors();
+}
+
+NodeOptions TagFixture::with_tags(const Settings &settings)
+{
+    NodeOptions options(
+        Settings{{"TM_ENABLE", "y"}, {"RX_QUEUE_LEN", "256"}, {"TX_BUFS_GROW", "64"}} + settings);
+    options.adjust = [this](uct_iface_params_t &params) {
+        params.field_mask |=
+            UCT_IFACE_PARAM_FIELD_HW_TM_EAGER_CB | UCT_IFACE_PARAM_FIELD_HW_TM_EAGER_ARG |
+            UCT_IFACE_PARAM_FIELD_HW_TM_RNDV_CB | UCT_IFACE_PARAM_FIELD_HW_TM_RNDV_ARG |
+            UCT_IFACE_PARAM_FIELD_RX_HEADROOM;
+        params.eager_cb = eager;
+        params.rndv_cb = rendezvous;
+        params.eager_arg = params.rndv_arg = this;
+        params.rx_headroom = headroom;
+    };
+    return options;
+}
+
+bool TagFixture::open_tag_pair(const Settings &settings)
+{
+    logs::capture();
+    Node &probe = add_closed_node();
+    const bool capable = probe.open(with_tags(settings)) == UCS_OK &&
+                         probe.has(UCT_IFACE_FLAG_TAG_EAGER_BCOPY | UCT_IFACE_FLAG_TAG_RNDV_ZCOPY);
+    probe.close();
+    if (capable) {
+        logs::release();
+        open_pair(with_tags(settings));
+    }
+    return capable;
+}
+
+void *TagFixture::send(uct_ep_h endpoint, const TagSend &message, Caller caller)
+{
+    void *handle = nullptr;
+    ucs_status_t status = retry([&] { return try_send(endpoint, message, handle); }, caller);
+    if (status != UCS_INPROGRESS)
+        require_ok(status, caller);
+    return handle;
+}
+
+TagReceive &TagFixture::expect(uct_tag_t tag, size_t length, uct_tag_t mask)
+{
+    if (target_used_ + length > target.length)
+        target_used_ = 0;
+    auto &receive = make<TagReceive>(tag, mask, target.sub(target_used_, length));
+    target_used_ += length + 1;
+    require_ok(receive.post(*receiver));
+    progress_until_quiet();
+    return receive;
+}
+
+void TagFixture::await_unexpected(size_t count, Caller caller)
+{
+    progress_until([&] { return unexpected.size() >= count; }, caller);
+}
+
+size_t TagFixture::max_length(TagOp op) const
+{
+    const auto &cap = sender->attr.cap.tag;
+    const size_t most[] = {cap.eager.max_short, cap.eager.max_bcopy, cap.eager.max_zcopy,
+                           cap.rndv.max_zcopy, cap.rndv.max_hdr};
+    return std::min(most[static_cast<int>(op)], buffer_length / 2);
+}
+
+ucs_status_t TagFixture::keep(const void *data, size_t length, unsigned flags)
+{
+    if (!keep_descriptors || (flags & UCT_CB_PARAM_FLAG_DESC) == 0)
+        return UCS_OK;
+    const Span descriptor = {static_cast<uint8_t *>(const_cast<void *>(data)) - headroom,
+                             headroom + length};
+    descriptor.first(headroom).randomize();
+    kept_.emplace_back(descriptor, descriptor.bytes());
+    return UCS_INPROGRESS;
+}
+
+void TagFixture::release_descriptors()
+{
+    for (const auto &[descriptor, bytes] : std::exchange(kept_, {})) {
+        EXPECT_EQ("", difference(descriptor.bytes(), bytes));
+        uct_iface_release_desc(descriptor.data);
+    }
+}
+
+ucs_status_t TagFixture::eager(void *self, void *data, size_t length, unsigned flags, uct_tag_t tag,
+                               uint64_t immediate, void **context)
+{
+    auto *test = static_cast<TagFixture *>(self);
+    const bool first = (flags & UCT_CB_PARAM_FLAG_FIRST) != 0;
+    Unexpected &message =
+        first ? test->make<Unexpected>(Unexpected{tag}) : *static_cast<Unexpected *>(*context);
+    EXPECT_EQ(message.tag, tag);
+    message.bytes.append(static_cast<char *>(data), length);
+    message.immediate = immediate;
+    message.fragments++;
+    if (first && test->on_unexpected)
+        test->on_unexpected(message);
+    if ((flags & UCT_CB_PARAM_FLAG_MORE) != 0)
+        *context = &message;
+    else
+        test->unexpected.push_back(message);
+    return test->keep(data, length, flags);
+}
+
+ucs_status_t TagFixture::rendezvous(void *self, unsigned flags, uint64_t tag, const void *header,
+                                    unsigned header_length, uint64_t address, size_t length,
+                                    const void *packed_key)
+{
+    auto *test = static_cast<TagFixture *>(self);
+    Unexpected &message = test->make<Unexpected>(
+        Unexpected{tag, 0, {static_cast<const char *>(header), header_length}, 1, true});
+    if (address != 0) {
+        uct_rkey_bundle_t bundle = {};
+        EXPECT_EQ(UCS_OK, uct_rkey_unpack(test->receiver->component, packed_key, &bundle));
+        message.remote = {reinterpret_cast<uint8_t *>(address), length, nullptr, bundle.rkey};
+    }
+    if (test->on_unexpected)
+        test->on_unexpected(message);
+    test->unexpected.push_back(message);
+    return test->keep(header, header_length, flags);
+}

@@ -1,0 +1,329 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Adapters that lack a feature, and networks that are set up otherwise. */
+#include "common/peer_process.h"
+#include "common/rerun.h"
+#include "common/tags.h"
+
+namespace
+{
+
+class Adapters : public TagFixture
+{
+protected:
+    static uint64_t attribute(const Endpoint &endpoint, const char *name)
+    {
+        return sim::qp_attribute(endpoint.qp_number(), name);
+    }
+
+    static NodeOptions with_domain(const Settings &domain, const Settings &settings = {})
+    {
+        NodeOptions options(settings);
+        options.md_settings = domain;
+        return options;
+    }
+
+    void expect_error_naming(const NodeOptions &options, const logs::Words &words)
+    {
+        logs::capture();
+        logs::clear();
+        EXPECT_NE(UCS_OK, add_closed_node().open(options)) << words[0];
+        EXPECT_EQ(1U, logs::count(words, UCS_LOG_LEVEL_ERROR)) << testing::PrintToString(words);
+    }
+
+    /* A peer process on the other side takes a message and a long put. */
+    void expect_traffic_with(PeerProcess &peer)
+    {
+        Node &node = *peer.endpoint.node;
+        const Span out = node.allocate(20000).randomize(), back = node.allocate(20000);
+        post(peer.endpoint, Transfer{Op::put_zcopy, out, peer.window});
+        post(peer.endpoint, Transfer{Op::get_zcopy, back, peer.window});
+        post(peer.endpoint, Transfer{Op::am_bcopy, out.first(8000)});
+        ASSERT_EQ(UCS_OK, flush(peer.endpoint));
+        progress_until([&] { return !node.inbox.empty(); });
+        EXPECT_EQ("", difference(back, out));
+        EXPECT_EQ("", difference(std::exchange(node.inbox, {})[0].bytes, out.first(8000).bytes()));
+    }
+};
+
+TEST_F(Adapters, QueuesAreMadeByDevxUnlessItIsSwitchedOff)
+{
+    if (rerun_on("--profile cx5"))
+        return;
+    for (const char *devx : {"y", "n"}) {
+        open_pair(with_domain({{"MLX5_DEVX", devx}}));
+        EXPECT_EQ(devx[0] == 'y', attribute(*ep, "devx")) << devx;
+        EXPECT_EQ(devx[0] == 'y', sender->attr.cap.atomic32.op_flags != 0) << devx;
+    }
+}
+
+TEST_F(Adapters, WithAndWithoutDevxTalk)
+{
+    if (!on_rcx() && ucx_at_least(16))
+        GTEST_SKIP() << "stock without DEVX publishes a wrong atomic offset";
+    open_pair({}, with_domain({{"MLX5_DEVX", "n"}}));
+    expect_working(*ep, 1000);
+    EXPECT_TRUE(ep->errors.empty());
+}
+
+TEST_F(Adapters, ThatRefuseDevxQueuesGetVerbsQueues)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock does not fall back";
+    if (rerun_on("--without devx-queues"))
+        return;
+    open_pair();
+    EXPECT_EQ(0U, attribute(*ep, "devx"));
+    expect_working(*ep);
+}
+
+TEST_F(Adapters, WithoutBlueFlameGetPlainDoorbells)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock does not refuse bf_post there";
+    if (rerun_on("--profile no-blueflame"))
+        return;
+    const sim::Delta blueflame("blueflame_writes");
+    for (const char *devx : {"y", "n"}) {
+        open_pair(with_domain({{"MLX5_DEVX", devx}}));
+        expect_working(*ep);
+        expect_error_naming(with_domain({{"MLX5_DEVX", devx}}, {{"MMIO_MODE", "bf_post"}}),
+                            {"MMIO_MODE", "BlueFlame"});
+    }
+    EXPECT_EQ(0U, blueflame());
+}
+
+TEST_F(Adapters, WithoutUncachedUarsStillRingPlainDoorbells)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock does not fall back";
+    if (rerun_on("--without nc-uar"))
+        return;
+    open_pair({{{"MMIO_MODE", "db"}}});
+    expect_working(*ep);
+    EXPECT_TRUE(ep->errors.empty());
+}
+
+TEST_F(Adapters, ThatAnswerAtomicsInNetworkOrderGiveRightValues)
+{
+    if (rerun_on("--without host-order-atomics"))
+        return;
+    open_pair();
+    if (!supports(sender->attr, Atomic{UCT_ATOMIC_OP_ADD, 8, true}))
+        GTEST_SKIP() << "no atomics are advertised on such an adapter";
+    expect_working(*ep, 2000);
+}
+
+TEST_F(Adapters, WithoutMaskedAtomicsAdvertiseNone)
+{
+    if (rerun_on("--without masked-atomics"))
+        return;
+    open_pair();
+    EXPECT_EQ(0U, sender->attr.cap.atomic32.fop_flags);
+    EXPECT_FALSE(supports(sender->attr, Atomic{UCT_ATOMIC_OP_XOR, 8, true}));
+    expect_working(*ep);
+}
+
+TEST_F(Adapters, ConnectX4RefusesWhatIsDemandedOfIt)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock goes without, in silence";
+    if (rerun_on("--profile cx4"))
+        return;
+    expect_error_naming(with_tags(), {"TM_ENABLE", "tag matching"});
+    expect_error_naming({{{"TX_CQE_ZIP_ENABLE", "y"}}}, {"TX_CQE_ZIP_ENABLE", "compress"});
+    expect_error_naming({{{"RX_CQE_ZIP_ENABLE", "y"}}}, {"RX_CQE_ZIP_ENABLE", "compress"});
+    expect_error_naming({{{"DDP_ENABLE", "y"}}}, {"DDP_ENABLE"});
+    open_pair();
+    expect_working(*ep);
+}
+
+TEST_F(Adapters, WithoutMultiPacketQueuesRefuseThemOrFallBack)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock words the refusal otherwise";
+    if (rerun_on("--without multi-packet"))
+        return;
+    expect_error_naming(with_tags({{"TM_MP_SRQ_ENABLE", "y"}}),
+                        {"TM_MP_SRQ_ENABLE", "multi-packet"});
+    ASSERT_TRUE(open_tag_pair({{"TM_MP_SRQ_ENABLE", "try"}}));
+    send(*ep, {TagOp::eager_bcopy, 1, source.first(20000)});
+    await_unexpected(1);
+    EXPECT_EQ(1U, unexpected[0].fragments);
+}
+
+TEST_F(Adapters, TopologyIsTheFirstPreferenceThatTheAdapterHas)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock words the refusal otherwise";
+    if (rerun_on("--profile cx5"))
+        return;
+    auto is_cyclic = [&](const char *devx, const char *preferences) {
+        open_pair(with_domain({{"MLX5_DEVX", devx}}, {{"SRQ_TOPO", preferences}}));
+        const sim::Delta cyclic("receives_cyclic");
+        post(*ep, transfer(Op::am_short));
+        await_messages(1);
+        return cyclic() != 0;
+    };
+    EXPECT_TRUE(is_cyclic("y", "cyclic,list"));
+    EXPECT_FALSE(is_cyclic("y", "list,cyclic"));
+    EXPECT_FALSE(is_cyclic("y", "cyclic_emulated,cyclic"));
+    EXPECT_FALSE(is_cyclic("n", "cyclic,list"));
+    expect_error_naming(with_domain({{"MLX5_DEVX", "n"}}, {{"SRQ_TOPO", "cyclic"}}),
+                        {"SRQ_TOPO", "DEVX"});
+}
+
+using Networks = Adapters;
+
+TEST_F(Networks, RoceWorksFromEachGidAndOnlyLikeReachesLike)
+{
+    if (rerun_on("--link roce"))
+        return;
+    std::vector<Node *> nodes;
+    for (unsigned index = 0; index < 4; index++) {
+        open_pair(with_domain({{"GID_INDEX", std::to_string(index)}},
+                              {{"TRAFFIC_CLASS", "106"}, {"RX_QUEUE_LEN", "128"}}));
+        EXPECT_EQ(index, attribute(*ep, "gid_index"));
+        /* Only version 2 has an IP header. */
+        EXPECT_EQ(106U, index % 2 == 1 ? attribute(*ep, "traffic_class") | 2 : 106);
+        expect_working(*ep);
+        nodes.push_back(sender);
+    }
+    EXPECT_TRUE(nodes[0]->reaches(nodes[2]->address())) << "version 1 has no address families";
+    if (on_rcx() || ucx_at_least(22)) {
+        EXPECT_FALSE(nodes[0]->reaches(nodes[1]->address()));
+        EXPECT_FALSE(nodes[1]->reaches(nodes[3]->address()));
+    }
+    EXPECT_EQ(3U, attribute(connect(add_node(), add_node()), "gid_index")) << "the default";
+}
+
+TEST_F(Networks, RocePathsDifferInTheirUdpSourcePort)
+{
+    if (rerun_on("--link roce"))
+        return;
+    open_pair({{{"NUM_PATHS", "3"}, {"ROCE_PATH_FACTOR", "16"}}});
+    for (unsigned path = 0; path < 3; path++)
+        EXPECT_EQ(0xc000 | 16 * path, attribute(connect(*sender, *receiver, path), "udp_sport"));
+}
+
+TEST_F(Networks, GidThatDoesNotRouteIsShownWithItsSetting)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock gives no hint";
+    if (rerun_on("--link roce --ports 2 --unroutable-gids 3"))
+        return;
+    NodeOptions far(quick_timeouts());
+    far.device = 1;
+    open_pair(quick_timeouts(), far);
+    logs::capture();
+    post(*ep, transfer(Op::am_short));
+    progress_until([&] { return !ep->errors.empty(); });
+    EXPECT_EQ(1U, logs::count({"127.1.0.1", "127.1.0.2", "v2", "GID_INDEX", "ever", "class"}));
+}
+
+TEST_F(Networks, GidIndexPastTheTableIsRefusedByName)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock does not name the setting";
+    if (rerun_on("--link roce"))
+        return;
+    for (const char *index : {"4", "255", "256", "4294967296"}) {
+        const ScopedVariable variable("UCX_IB_GID_INDEX", index);
+        expect_error_naming({}, {"GID_INDEX", index});
+    }
+}
+
+TEST_F(Networks, PartitionIsFoundAtItsIndex)
+{
+    if (rerun_on("--pkeys 0,0x8005,0x8007"))
+        return;
+    open_pair();
+    EXPECT_EQ(1U, attribute(*ep, "pkey_index"));
+    expect_working(*ep);
+    const Address first = sender->address();
+    open_pair({{{"PKEY", "0x7"}}});
+    EXPECT_EQ(2U, attribute(*ep, "pkey_index"));
+    expect_working(*ep);
+    EXPECT_FALSE(sender->reaches(first));
+    if (on_rcx())
+        expect_error_naming({{{"PKEY", "0x9"}}}, {"PKEY"});
+}
+
+TEST_F(Networks, OtherPartitionIsRefusedAtConnectWithBothKeys)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock connects, and times out later";
+    if (rerun_on("--pkeys 0x8005,0x8007"))
+        return;
+    Node &five = add_node({{{"PKEY", "0x5"}}}), &seven = add_node({{{"PKEY", "0x7"}}});
+    logs::capture();
+    EXPECT_NE(UCS_OK, v2::connect(five.add_endpoint(), seven.add_endpoint().address()));
+    EXPECT_EQ(1U, logs::count({"8005", "8007"}));
+}
+
+TEST_F(Networks, LimitedMemberReachesOnlyAFullOne)
+{
+    if (rerun_on("--pkeys 0x0005"))
+        return;
+    Node &node = add_node();
+    EXPECT_FALSE(node.reaches(node.address()));
+    auto &peer = make<PeerProcess>(node, "--host 1 --pkeys 0x8005");
+    EXPECT_TRUE(node.reaches(peer.address));
+    ASSERT_EQ(UCS_OK, peer.connect());
+    expect_traffic_with(peer);
+}
+
+TEST_F(Networks, PortsWithDifferentMtusSettleOnTheSmaller)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock takes its peer's MTU, even a larger one";
+    if (rerun_on("--mtu 2048"))
+        return;
+    Node &node = add_node();
+    for (const char *mtu : {"1024", "4096"}) {
+        auto &peer = make<PeerProcess>(node, std::string("--host 1 --mtu ") + mtu);
+        ASSERT_EQ(UCS_OK, peer.connect());
+        expect_traffic_with(peer);
+        peer.kill();
+    }
+}
+
+TEST_F(Networks, SubnetWithItsOwnPrefix)
+{
+    if (rerun_on("--subnet-prefix 0xfec0000000000007"))
+        return;
+    Node &node = add_node();
+    auto &near = make<PeerProcess>(node, "--host 1 --subnet-prefix 0xfec0000000000007");
+    auto &far = make<PeerProcess>(node, "--host 2 --subnet-prefix 0x2001000000000007");
+    EXPECT_FALSE(node.reaches(far.address));
+    ASSERT_TRUE(node.reaches(near.address));
+    ASSERT_EQ(UCS_OK, near.connect());
+    expect_traffic_with(near);
+}
+
+TEST_F(Networks, EveryPortToEveryOtherFromOneWorker)
+{
+    if (devices().size() < 2 && rerun_on("--devices 2 --ports 2"))
+        return;
+    std::vector<Node *> nodes;
+    for (size_t device = 0; device < std::min<size_t>(devices().size(), 4); device++) {
+        NodeOptions options;
+        options.device = device;
+        options.worker_of = nodes.empty() ? nullptr : nodes[0];
+        nodes.push_back(&add_node(options));
+    }
+    std::vector<Stream *> streams;
+    for (Node *from : nodes) {
+        for (Node *to : nodes) {
+            if (from == to || !from->reaches(to->address()))
+                continue;
+            EXPECT_NE(from->address().device, to->address().device);
+            streams.push_back(&add_stream(connect(*from, *to)));
+        }
+    }
+    if (streams.empty() && !sim::present())
+        GTEST_SKIP() << "no two ports share a network";
+    ASSERT_FALSE(streams.empty());
+    run_together(streams, 1000);
+}
+
+} // namespace

@@ -1,0 +1,326 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Addresses, reachability, connecting, and the life of an endpoint. */
+#include "common/fixture.h"
+
+namespace
+{
+
+constexpr uint8_t ethernet_bit = 0x08;
+
+bool is_roce(const Node &node)
+{
+    return (node.address().device[0] & ethernet_bit) != 0;
+}
+
+using Connection = Fixture;
+
+TEST_F(Connection, AddressesHaveStocksLengths)
+{
+    const Node &node = add_node();
+    EXPECT_EQ(std::string(1, '\0'), node.address().iface);
+    EXPECT_TRUE(node.attr.ep_addr_len == 7 || node.attr.ep_addr_len == 10) << node.attr.ep_addr_len;
+    EXPECT_GE(node.attr.device_addr_len, is_roce(node) ? 17U : 3U);
+}
+
+TEST_F(Connection, AddressesStayWithinTheirLengths)
+{
+    Node &node = add_node();
+    Endpoint &endpoint = node.add_endpoint();
+    const Span buffer = node.allocate(256);
+    auto expect_within = [&](size_t length, ucs_status_t status) {
+        EXPECT_EQ(UCS_OK, status);
+        EXPECT_EQ(std::string(64, '\x77'), buffer.sub(length, 64).bytes());
+        memset(buffer.data, 0x77, buffer.length);
+    };
+    memset(buffer.data, 0x77, buffer.length);
+    expect_within(node.attr.device_addr_len,
+                  uct_iface_get_device_address(node.iface, &buffer.as<uct_device_addr_t>()));
+    expect_within(node.attr.iface_addr_len,
+                  uct_iface_get_address(node.iface, &buffer.as<uct_iface_addr_t>()));
+    expect_within(node.attr.ep_addr_len, uct_ep_get_address(endpoint, &buffer.as<uct_ep_addr_t>()));
+}
+
+TEST_F(Connection, PeerOnTheSamePortIsReachable)
+{
+    open_pair();
+    EXPECT_TRUE(sender->reaches(receiver->address()));
+    if (!ucx_at_least(15))
+        return;
+    Address peer = receiver->address();
+    EXPECT_TRUE(v2::reachability(sender->iface, peer).reachable);
+    EXPECT_TRUE(v2::reachability(sender->iface, peer, v2::Scope::device).reachable);
+    peer.iface.clear();
+    EXPECT_TRUE(v2::reachability(sender->iface, peer).reachable);
+}
+
+TEST_F(Connection, AnotherLidIsReachableButNotThisDevice)
+{
+    const Node &node = add_node();
+    if (!ucx_at_least(15) || is_roce(node))
+        GTEST_SKIP() << "scopes came with UCX 1.15, and RoCE has no LIDs";
+    Address other = node.address();
+    other.device[1] ^= 0x40;
+    EXPECT_TRUE(v2::reachability(node.iface, other).reachable);
+    EXPECT_FALSE(v2::reachability(node.iface, other, v2::Scope::device).reachable);
+}
+
+TEST_F(Connection, UnreachablePeersAreKnownBeforehandWithTheReason)
+{
+    const Node &node = add_node();
+    const Address own = node.address();
+    std::vector<std::pair<const char *, Address>> peers = {{"tag offload", own},
+                                                           {"other link layer", own}};
+    peers[0].second.iface = "\x01";
+    peers[1].second.device =
+        is_roce(node) ? std::string("\x00\x01\x00", 3) : "\x48" + std::string(16, '\x01');
+    if (own.device[0] == 0) {
+        peers.emplace_back("other partition", own);
+        peers.back().second.device = "\x04" + own.device.substr(1) + "\x23\x81";
+        peers.emplace_back("other subnet", own);
+        peers.back().second.device = "\x60" + own.device.substr(1) + std::string(8, '\x01') +
+                                     std::string("\x20\x01\x00\x00\x00\x00\x00\x07", 8);
+    }
+    for (const auto &[why, peer] : peers) {
+        EXPECT_FALSE(node.reaches(peer)) << why;
+        if (!ucx_at_least(15))
+            continue;
+        const v2::Reachability answer = v2::reachability(node.iface, peer);
+        EXPECT_FALSE(answer.reachable) << why;
+        EXPECT_FALSE(on_rcx() && answer.why_not.empty()) << why;
+    }
+}
+
+TEST_F(Connection, EndpointKnowsItsPeer)
+{
+    if (!ucx_at_least(16))
+        GTEST_SKIP() << "uct_ep_is_connected came with UCX 1.16";
+    open_pair();
+    Endpoint &other = connect(*sender, *receiver);
+    EXPECT_TRUE(v2::is_connected(*ep, ep->peer->address()));
+    EXPECT_TRUE(v2::is_connected(*ep, receiver->address()));
+    EXPECT_FALSE(v2::is_connected(*ep, other.peer->address()));
+    EXPECT_FALSE(v2::is_connected(sender->add_endpoint(), ep->peer->address()));
+
+    Address elsewhere = ep->peer->address();
+    elsewhere.device[is_roce(*sender) ? 16 : 1] ^= 0x40;
+    EXPECT_FALSE(v2::is_connected(*ep, elsewhere));
+}
+
+TEST_F(Connection, EstimatesArePlausibleForEveryOperation)
+{
+    const Node &node = add_node();
+    const double bandwidth = node.attr.bandwidth.dedicated + node.attr.bandwidth.shared;
+    EXPECT_GT(bandwidth, 1e8);
+    EXPECT_LT(bandwidth, 1e12);
+    EXPECT_GT(node.attr.overhead, 0);
+    EXPECT_GT(node.attr.latency.c, 1e-7);
+    EXPECT_LT(node.attr.latency.c, 1e-5);
+    for (int operation = 0; operation < v2::operation_count; operation++) {
+        SCOPED_TRACE(operation);
+        const v2::Estimate estimate = v2::estimate(node.iface, operation);
+        EXPECT_NEAR(bandwidth, estimate.bandwidth, bandwidth / 2);
+        EXPECT_GT(estimate.latency.c, 1e-7);
+        for (double overhead :
+             {estimate.send_pre_overhead, estimate.send_post_overhead, estimate.receive_overhead}) {
+            EXPECT_GE(overhead, 0);
+            EXPECT_LT(overhead, 1e-6);
+        }
+    }
+}
+
+TEST_F(Connection, EndpointConnectedToItself)
+{
+    Endpoint &loop = add_node().add_endpoint();
+    ASSERT_EQ(UCS_OK, v2::connect(loop, loop.address()));
+    loop.peer = &loop;
+    add_stream(loop).run(3000);
+    EXPECT_TRUE(loop.errors.empty());
+}
+
+TEST_F(Connection, TwoEndpointsOfOneInterface)
+{
+    Node &node = add_node();
+    expect_working(connect(node, node), 1500);
+}
+
+TEST_F(Connection, ByTheFirstApiWithoutLengths)
+{
+    Endpoint &near = add_node().add_endpoint(), &far = add_node().add_endpoint();
+    near.peer = &far;
+    far.peer = &near;
+    for (Endpoint *endpoint : {&near, &far}) {
+        const Address peer = endpoint->peer->address();
+        ASSERT_EQ(UCS_OK,
+                  uct_ep_connect_to_ep(
+                      *endpoint, reinterpret_cast<const uct_device_addr_t *>(peer.device.data()),
+                      reinterpret_cast<const uct_ep_addr_t *>(peer.ep.data())));
+    }
+    expect_working(near);
+}
+
+/* UCP's wire-up lets one side send before the other has connected. */
+TEST_F(Connection, MessageWaitsForThePeerToConnect)
+{
+    open_pair({{{"TIMEOUT", "100ms"}}});
+    Endpoint &near = sender->add_endpoint(), &far = receiver->add_endpoint();
+    ASSERT_EQ(UCS_OK, v2::connect(near, far.address()));
+    post(near, transfer(Op::am_short));
+    progress();
+    ASSERT_EQ(UCS_OK, v2::connect(far, near.address()));
+    await_messages(1);
+    EXPECT_EQ(UCS_OK, flush(near));
+}
+
+TEST_F(Connection, InterfacesThatShareAWorkerAndADomain)
+{
+    Node &first = add_node();
+    NodeOptions shared;
+    shared.worker_of = shared.md_of = &first;
+    Node &second = add_node(shared), &third = add_node(shared);
+    expect_working(connect(first, second), 1000);
+    Endpoint &survivor = connect(first, third);
+    second.close();
+    expect_working(survivor, 1000);
+}
+
+TEST_F(Connection, EveryPath)
+{
+    open_pair({{{"NUM_PATHS", "4"}}});
+    ASSERT_EQ(4U, sender->attr.dev_num_paths);
+    for (unsigned path = 0; path < 4; path++)
+        expect_working(connect(*sender, *receiver, path));
+}
+
+TEST_F(Connection, HundredsOfEndpoints)
+{
+    constexpr size_t count = 400;
+    open_pair();
+    std::vector<Endpoint *> endpoints(count);
+    for (Endpoint *&endpoint : endpoints)
+        endpoint = &connect(*sender, *receiver);
+    /* Endpoints made in the place of others must not be taken for them. */
+    for (size_t i = 0; i < count; i += 3) {
+        endpoints[i]->peer->destroy();
+        endpoints[i]->destroy();
+        endpoints[i] = &connect(*sender, *receiver);
+    }
+    Completion &completion = make<Completion>(count);
+    for (size_t i = 0; i < count; i++) {
+        post(*endpoints[i], transfer(Op::am_short));
+        post(*endpoints[i],
+             Transfer{Op::put_zcopy, source.sub(i * 9, 9), target.sub(i * 9, 9), &completion});
+    }
+    EXPECT_EQ(UCS_OK, completion.wait());
+    await_messages(count);
+    EXPECT_EQ("", difference(target.first(count * 9), source.first(count * 9)));
+}
+
+class Destruction : public Fixture
+{
+protected:
+    /* Fills the ring with operations that share one completion. */
+    Completion &load(Endpoint &endpoint)
+    {
+        Completion &completion = make<Completion>(0);
+        while (true) {
+            ucs_status_t status =
+                try_post(endpoint, transfer(random.pick(all_ops()), 200, &completion));
+            if (status == UCS_ERR_NO_RESOURCE)
+                return completion;
+            completion.count += status == UCS_INPROGRESS;
+        }
+    }
+};
+
+TEST_F(Destruction, InFlightCompletesEachOperationOnceAndLosesNoResource)
+{
+    open_pair({{{"TX_CQ_LEN", "512"},
+                {"TX_MAX_BUFS", "512"},
+                {"TX_BUFS_GROW", "128"},
+                {"RX_QUEUE_LEN", "256"},
+                {"TX_NUM_GET_BYTES", "64k"}}});
+    logs::capture();
+    const size_t room = fill(*ep, transfer(Op::get_bcopy, 200));
+    ASSERT_EQ(UCS_OK, flush(*ep));
+    for (int round = 0; round < 24; round++) {
+        Endpoint &doomed = connect(*sender, *receiver);
+        std::optional<sim::Pause> pause;
+        if (round % 3 == 0)
+            pause.emplace();
+        Completion &completion = load(doomed);
+        pause.reset();
+        /* Now its CQEs are written, but not yet polled. */
+        if (round % 3 == 1)
+            sim::settle();
+        doomed.abandon();
+        doomed.peer->abandon();
+        progress_until_quiet();
+        ASSERT_TRUE(completion.called_once()) << completion.count << " are left";
+    }
+    progress_until([&] { return uct_iface_flush(sender->iface, 0, nullptr) == UCS_OK; });
+    EXPECT_EQ(room, fill(*ep, transfer(Op::get_bcopy, 200)));
+    /* Stock never gives back the bytes of a get that has no completion. */
+    if (on_rcx())
+        expect_working(*ep, 2000);
+}
+
+/* UCP frees a request as soon as uct_ep_destroy returns. */
+TEST_F(Destruction, LeavesNoReferenceToACompletionOrABuffer)
+{
+    open_pair();
+    logs::capture();
+    Endpoint &doomed = connect(*sender, *receiver);
+    target.randomize();
+    Completion &completion = load(doomed);
+    doomed.abandon();
+    EXPECT_TRUE(completion.called_once());
+    source.clear();
+    progress_until_quiet();
+    EXPECT_TRUE(completion.called_once());
+    EXPECT_TRUE(source.is_clear()) << "a get landed after its endpoint was destroyed";
+}
+
+TEST_F(Destruction, DoesNotDisturbTheCompletionsOfOthers)
+{
+    open_pair();
+    logs::capture();
+    Endpoint &doomed = connect(*sender, *receiver);
+    Completion &kept = make<Completion>(100);
+    for (int i = 0; i < 100; i++) {
+        post(doomed, transfer(Op::put_zcopy, 100, &make<Completion>()));
+        post(*ep, transfer(Op::am_zcopy, 100, &kept));
+    }
+    sim::settle();
+    doomed.abandon();
+    EXPECT_EQ(UCS_OK, kept.wait());
+    await_messages(100);
+}
+
+TEST_F(Destruction, FromAMessageHandlerWithMoreMessagesWaiting)
+{
+    open_pair({{{"FC_WND_SIZE", "16"}}});
+    logs::capture();
+    Endpoint &other = connect(*sender, *receiver);
+    receiver->handlers[0] = [&](void *, size_t, unsigned) {
+        ep->peer->destroy();
+        return UCS_OK;
+    };
+    fill(*ep, transfer(Op::am_short));
+    sim::settle();
+    progress_until([&] { return ep->peer->handle == nullptr; });
+    expect_working(other);
+}
+
+TEST_F(Destruction, OfAnInterfaceWithEverythingInFlight)
+{
+    open_pair();
+    logs::capture();
+    Node &survivor = add_node();
+    Endpoint &other = connect(survivor, *receiver);
+    Completion &completion = load(*ep);
+    sender->close();
+    EXPECT_TRUE(completion.called_once());
+    expect_working(other);
+}
+
+} // namespace

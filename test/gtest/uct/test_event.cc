@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Sleeping on the event descriptor without losing a wake-up. */
+#include "common/fixture.h"
+
+#include <poll.h>
+
+namespace
+{
+
+class Events : public Fixture
+{
+protected:
+    static bool wakes(const Node &node, int timeout_ms = deadline_ms())
+    {
+        pollfd watched = {-1, POLLIN, 0};
+        require_ok(uct_iface_event_fd_get(node.iface, &watched.fd));
+        return poll(&watched, 1, timeout_ms) == 1;
+    }
+
+    static bool is_silent(const Node &node)
+    {
+        sim::settle();
+        return !wakes(node, 0);
+    }
+
+    static void arm(const Node &node, unsigned events)
+    {
+        progress_until([&] {
+            ucs_status_t status = uct_iface_event_arm(node.iface, events);
+            if (status != UCS_ERR_BUSY)
+                require_ok(status);
+            return status == UCS_OK;
+        });
+    }
+
+    /* The loop of a program that sleeps. A lost wake-up ends it with a time-out. */
+    static void sleep_on(const Node &node, unsigned events, const std::function<bool()> &done)
+    {
+        const double deadline = seconds_now() + deadline_ms() / 1e3;
+        while (!done()) {
+            if (seconds_now() > deadline)
+                give_up("timed out");
+            if (uct_worker_progress(node.worker) != 0 || done())
+                continue;
+            ucs_status_t status = uct_iface_event_arm(node.iface, events);
+            if (status == UCS_OK && !wakes(node))
+                give_up("a wake-up was lost");
+            if (status != UCS_ERR_BUSY)
+                require_ok(status);
+        }
+    }
+};
+
+TEST_F(Events, EachKindOfMessageWakesTheReceiver)
+{
+    open_pair();
+    size_t count = 0;
+    for (Op op : {Op::am_short, Op::am_short_iov, Op::am_bcopy, Op::am_zcopy}) {
+        for (size_t length : {size_t{16}, limits(sender->attr, op).max_length}) {
+            arm(*receiver, UCT_EVENT_RECV);
+            EXPECT_TRUE(is_silent(*receiver));
+            post(*ep, transfer(op, length));
+            ASSERT_TRUE(wakes(*receiver)) << testing::PrintToString(op);
+            await_messages(++count);
+        }
+    }
+}
+
+TEST_F(Events, ACompletionWakesTheSender)
+{
+    open_pair();
+    for (int i = 0; i < 6; i++) {
+        arm(*sender, UCT_EVENT_SEND_COMP);
+        EXPECT_TRUE(is_silent(*sender));
+        Completion &completion = make<Completion>();
+        post(*ep, transfer(Op::put_zcopy, 100, &completion));
+        ASSERT_TRUE(wakes(*sender));
+        EXPECT_EQ(UCS_OK, completion.wait());
+    }
+}
+
+TEST_F(Events, NothingWakesThatWasNotAskedFor)
+{
+    /* Otherwise any message might bring a grant, for which a sender must be woken. */
+    open_pair({{{"FC_ENABLE", "n"}}});
+    arm(*sender, UCT_EVENT_RECV);
+    arm(*receiver, UCT_EVENT_SEND_COMP);
+    post(*ep, transfer(Op::am_zcopy, 100, &make<Completion>()));
+    EXPECT_TRUE(is_silent(*sender));
+    EXPECT_TRUE(is_silent(*receiver));
+    await_messages(1);
+    EXPECT_EQ(UCS_OK, flush(*ep));
+}
+
+TEST_F(Events, RmaDoesNotWakeItsTarget)
+{
+    open_pair();
+    arm(*receiver, UCT_EVENT_RECV | UCT_EVENT_SEND_COMP);
+    post(*ep, transfer(Op::put_short));
+    post(*ep, transfer(Op::get_bcopy));
+    ASSERT_EQ(UCS_OK, flush(*ep));
+    EXPECT_TRUE(is_silent(*receiver));
+}
+
+TEST_F(Events, MessageThatCameBeforeArmingIsNotSleptThrough)
+{
+    open_pair();
+    receiver->polled = false;
+    for (size_t i = 1; i <= 6; i++) {
+        post(*ep, transfer(Op::am_short));
+        ASSERT_EQ(UCS_OK, flush(*ep));
+        ucs_status_t status = uct_iface_event_arm(receiver->iface, UCT_EVENT_RECV);
+        EXPECT_TRUE(status == UCS_ERR_BUSY || (status == UCS_OK && wakes(*receiver)));
+        sleep_on(*receiver, UCT_EVENT_RECV, [&] { return receiver->inbox.size() == i; });
+    }
+}
+
+TEST_F(Events, ArmingAgainAndAgainLosesNothing)
+{
+    open_pair();
+    for (size_t i = 1; i <= 9; i++) {
+        for (size_t times = 0; times < i; times++)
+            arm(*receiver, UCT_EVENT_RECV | (times % 2 == 0 ? 0 : UCT_EVENT_SEND_COMP));
+        post(*ep, transfer(Op::am_short));
+        ASSERT_TRUE(wakes(*receiver));
+        await_messages(i);
+    }
+}
+
+TEST_F(Events, ArrivalThatRacesWithArming)
+{
+    open_pair({{{"FC_ENABLE", "n"}}});
+    receiver->polled = false;
+    for (size_t i = 1; i <= 1500; i++) {
+        post(*ep, transfer(Op::am_short));
+        const double until = seconds_now() + static_cast<double>(random.below(60)) / 1e6;
+        while (seconds_now() < until)
+            continue;
+        sleep_on(*receiver, UCT_EVENT_RECV, [&] { return receiver->inbox.size() == i; });
+    }
+    EXPECT_EQ(1500U, receiver->inbox.size());
+}
+
+TEST_F(Events, SenderSleepsThroughAFullRingAndAFlush)
+{
+    open_pair();
+    size_t posted = 0;
+    sleep_on(*sender, UCT_EVENT_SEND_COMP, [&] {
+        posted += fill(*ep, transfer(Op::put_short));
+        return posted > 5000;
+    });
+    sleep_on(*sender, UCT_EVENT_SEND_COMP, [&] { return uct_ep_flush(*ep, 0, nullptr) == UCS_OK; });
+    EXPECT_EQ("", difference(target.first(16), source.first(16)));
+}
+
+/* A grant is unsolicited, yet a sender that sleeps for resources must see it. */
+TEST_F(Events, GrantWakesASenderThatWaitsForCredit)
+{
+    open_pair({{{"FC_WND_SIZE", "8"}}});
+    receiver->polled = false;
+    const size_t sent = fill(*ep, transfer(Op::am_short));
+    progress_until_quiet();
+    arm(*sender, UCT_EVENT_SEND_COMP);
+    sleep_on(*receiver, UCT_EVENT_RECV, [&] { return receiver->inbox.size() == sent; });
+    ASSERT_TRUE(wakes(*sender));
+    post(*ep, transfer(Op::am_short));
+}
+
+TEST_F(Events, GrantDoesNotWakeOneWhoWaitsOnlyForMessages)
+{
+    open_pair({{{"FC_WND_SIZE", "8"}}});
+    for (int i = 0; i < 7; i++)
+        post(*ep, transfer(Op::am_short));
+    ASSERT_EQ(UCS_OK, uct_iface_event_arm(sender->iface, UCT_EVENT_RECV));
+    sender->polled = false;
+    await_messages(7);
+    progress_until_quiet();
+    EXPECT_TRUE(is_silent(*sender));
+}
+
+TEST_F(Events, FailureWakesTheSender)
+{
+    open_pair(quick_timeouts());
+    logs::capture();
+    ep->peer->destroy();
+    progress_until_quiet();
+    post(*ep, transfer(Op::put_short));
+    sleep_on(*sender, UCT_EVENT_SEND_COMP, [&] { return !ep->errors.empty(); });
+    EXPECT_EQ(1U, ep->errors.size());
+}
+
+} // namespace
