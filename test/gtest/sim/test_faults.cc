@@ -1,0 +1,311 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Addressing between ports, injected faults, and limits. */
+#include "rig.h"
+
+#include <sys/resource.h>
+
+#include <chrono>
+
+static const Request probe = {IBV_WR_RDMA_WRITE, {}};
+
+class Addressing : public Rig
+{
+protected:
+    ibv_wc_status reach(const Route &from, const Route &back, const Request &request = probe)
+    {
+        a = end();
+        b = end();
+        a.connect(b.qp->qp_num, from);
+        b.connect(a.qp->qp_num, back);
+        return a.run(request);
+    }
+
+    Route by_gid(int source, int destination)
+    {
+        Route route;
+
+        route.gid_index = source;
+        ibv_query_gid(context(), 1, destination, &route.gid);
+        return route;
+    }
+};
+
+TEST_F(Addressing, DevicesAndPortsHaveTheirOwnAddresses)
+{
+    ibv_port_attr port;
+    Route from, back;
+
+    inject("devices=2");
+    inject("ports=2");
+    inject("link=ib,roce");
+    inject("mtu=2048");
+    ASSERT_EQ(ibv_query_port(open_device(1), 2, &port), 0);
+    EXPECT_EQ(port.link_layer, IBV_LINK_LAYER_ETHERNET);
+    EXPECT_EQ(port.active_mtu, IBV_MTU_2048);
+    ASSERT_EQ(ibv_query_port(context(), 2, &port), 0);
+    back.port = 2;
+    EXPECT_EQ(reach(from, back), IBV_WC_RETRY_EXC_ERR);
+    from.lid = port.lid;
+    EXPECT_EQ(reach(from, back), IBV_WC_SUCCESS);
+}
+
+TEST_F(Addressing, PartitionsMustMatchWithOneFullMember)
+{
+    Route full, limited, other;
+
+    inject("pkeys=0x8001,0x0001,0x8002");
+    limited.pkey_index = 1;
+    other.pkey_index = 2;
+    EXPECT_EQ(reach(full, limited), IBV_WC_SUCCESS);
+    EXPECT_EQ(reach(limited, limited), IBV_WC_RETRY_EXC_ERR);
+    EXPECT_EQ(reach(full, other), IBV_WC_RETRY_EXC_ERR);
+}
+
+TEST_F(Addressing, RoceNeedsAGidThatRoutes)
+{
+    inject("link=roce");
+    for (int index = 0; index < 4; index++)
+        EXPECT_EQ(reach(by_gid(index, index), by_gid(index, index)), IBV_WC_SUCCESS);
+    EXPECT_EQ(reach(by_gid(3, 1), by_gid(1, 1)), IBV_WC_RETRY_EXC_ERR);
+    inject("unroutable-gids=1");
+    EXPECT_EQ(reach(by_gid(1, 1), by_gid(1, 1)), IBV_WC_RETRY_EXC_ERR);
+    EXPECT_EQ(reach(by_gid(3, 3), by_gid(3, 3)), IBV_WC_SUCCESS);
+    EXPECT_ANY_THROW(reach({}, {})) << "a LID is no address here";
+}
+
+TEST_F(Addressing, UnequalMtusFailOnlyLongMessages)
+{
+    Buffer memory = buffer(2000);
+    Route large;
+
+    large.mtu = IBV_MTU_4096;
+    EXPECT_EQ(reach(large, {}, {IBV_WR_RDMA_WRITE, {memory.sge(0, 1024)}, &memory}),
+              IBV_WC_SUCCESS);
+    EXPECT_EQ(reach(large, {}, {IBV_WR_RDMA_WRITE, {memory.sge()}, &memory}),
+              IBV_WC_REM_INV_REQ_ERR);
+}
+
+TEST_F(Addressing, WrongFirstPsnIsNeverAccepted)
+{
+    Route ahead;
+
+    ahead.send_psn = 100;
+    EXPECT_EQ(reach(ahead, {}), IBV_WC_RETRY_EXC_ERR);
+}
+
+using Faults = Rig;
+
+TEST_F(Faults, LossWithinTheBudgetDeliversExactlyOnce)
+{
+    const unsigned rounds = 150;
+    const size_t size = 70000;
+    uint64_t retransmits = counter("retransmits");
+    Buffer from = buffer(size), remote = buffer(size), back = buffer(size), to = buffer(size);
+    Buffer sum = buffer(8), old = buffer(8);
+    Route route;
+
+    route.timeout = 4;
+    pair(route);
+    inject("loss=5%");
+    inject("rnr=0.2");
+    for (uint64_t round = 0; round < rounds; round++) {
+        size_t length = round % 3 ? 1 + round : size;
+
+        from.fill(pattern(length, round));
+        b.receive({to.sge()}, round);
+        a.post({IBV_WR_RDMA_WRITE, {from.sge(0, length)}, &remote, 0, 0});
+        a.post({IBV_WR_ATOMIC_FETCH_AND_ADD, {old.sge()}, &sum, 0, 0, 1});
+        a.post({IBV_WR_RDMA_READ, {back.sge(0, length)}, &remote, 0, 0});
+        ASSERT_EQ(a.run({IBV_WR_SEND, {from.sge(0, length)}}), IBV_WC_SUCCESS);
+        ASSERT_EQ(b.next().wr_id, round);
+        ASSERT_EQ(memcmp(to.data, from.data, length), 0);
+        ASSERT_EQ(memcmp(back.data, from.data, length), 0);
+        ASSERT_EQ(*reinterpret_cast<uint64_t *>(old.data), round);
+    }
+    EXPECT_TRUE(b.is_quiet());
+    EXPECT_GT(counter("retransmits"), retransmits + rounds / 10);
+}
+
+TEST_F(Faults, TotalLossUsesEachRetryOnce)
+{
+    uint64_t lost = counter("packets_lost");
+    Route route;
+
+    route.retries = 3;
+    pair(route);
+    inject("loss=1");
+    EXPECT_EQ(a.run(probe), IBV_WC_RETRY_EXC_ERR);
+    EXPECT_EQ(counter("packets_lost"), lost + 4);
+}
+
+TEST_F(Faults, ASeedRepeatsItsLosses)
+{
+    auto outcomes = [&](const char *seed) {
+        std::vector<ibv_wc_status> statuses;
+        Route once;
+
+        once.retries = 0;
+        inject(seed);
+        for (int i = 0; i < 24; i++) {
+            pair(once);
+            statuses.push_back(a.run(probe));
+        }
+        return statuses;
+    };
+
+    inject("loss=0.3");
+    EXPECT_EQ(outcomes("seed=5"), outcomes("seed=5"));
+    EXPECT_NE(outcomes("seed=5"), outcomes("seed=6"));
+}
+
+TEST_F(Faults, ShortPortFlapIsSurvivedAndALongOneIsNot)
+{
+    uint64_t lost = counter("packets_lost");
+    ibv_port_attr port;
+    Route patient;
+
+    patient.timeout = 15;
+    pair(patient);
+    mlx5sim_pause();
+    inject("port-down=mlx5_0:1");
+    EXPECT_EQ(next_event().event_type, IBV_EVENT_PORT_ERR);
+    ibv_query_port(context(), 1, &port);
+    EXPECT_EQ(port.state, IBV_PORT_DOWN);
+    inject("after=1:port-up=mlx5_0:1");
+    a.post(probe);
+    mlx5sim_resume();
+    EXPECT_EQ(a.next().status, IBV_WC_SUCCESS);
+    EXPECT_GT(counter("packets_lost"), lost);
+    EXPECT_EQ(next_event().event_type, IBV_EVENT_PORT_ACTIVE);
+
+    pair();
+    inject("port-down=mlx5_0:1");
+    EXPECT_EQ(a.run(probe), IBV_WC_RETRY_EXC_ERR);
+}
+
+TEST_F(Faults, CompletionsComeLate)
+{
+    pair();
+    inject("completion-delay=20000");
+    auto start = std::chrono::steady_clock::now();
+    EXPECT_EQ(a.run(probe), IBV_WC_SUCCESS);
+    EXPECT_GE(std::chrono::steady_clock::now() - start, std::chrono::milliseconds(20));
+}
+
+TEST_F(Faults, FatalDeviceFlushesAndADeadOneIsSilent)
+{
+    for (std::string fault : {"fatal", "dead"}) {
+        pair();
+        a.post({IBV_WR_SEND, {}});
+        inject(fault + "=mlx5_0");
+        EXPECT_EQ(next_event().event_type, IBV_EVENT_DEVICE_FATAL);
+        if (fault == "fatal") {
+            EXPECT_EQ(a.next().status, IBV_WC_WR_FLUSH_ERR);
+        }
+        EXPECT_TRUE(a.is_quiet());
+        EXPECT_EQ(ibv_alloc_pd(context()), nullptr);
+        EXPECT_EQ(errno, EIO);
+        close_all();
+        inject("clear");
+    }
+}
+
+TEST_F(Faults, EachCommandCanFailWithoutALeak)
+{
+    context();
+    uint64_t before = counter("commands");
+    pair();
+    uint64_t commands = counter("commands") - before;
+
+    for (uint64_t nth = 1; nth <= commands; nth++) {
+        uint64_t failed = counter("commands_failed");
+
+        close_all();
+        ASSERT_EQ(counter("live_objects"), 0U);
+        context();
+        inject("fail-command=" + std::to_string(nth));
+        try {
+            pair();
+        } catch (const std::runtime_error &) {
+            EXPECT_EQ(errno, EIO);
+        }
+        EXPECT_EQ(counter("commands_failed"), failed + 1);
+    }
+}
+
+TEST_F(Faults, LimitsRefuseOneTooMany)
+{
+    ibv_alloc_dm_attr memory = {1024, 0, 0};
+    const std::pair<const char *, std::function<void()>> limits[] = {
+        {"max-qps=2", [&] { end(); }},
+        {"max-cqs=2", [&] { cq(1); }},
+        {"max-mkeys=2", [&] { buffer(1); }},
+        {"memlock=128K", [&] { buffer(64 << 10); }},
+        {"dm-size=2K", [&] { keep(ibv_alloc_dm(context(), &memory), ibv_free_dm); }},
+    };
+
+    for (const auto &[limit, allocate] : limits) {
+        inject(limit);
+        allocate();
+        allocate();
+        EXPECT_ANY_THROW(allocate()) << limit;
+        inject("clear");
+        allocate();
+        close_all();
+    }
+}
+
+TEST_F(Faults, UarsRunOut)
+{
+    context();
+    inject("max-uars=" + std::to_string(counter("live_uars")));
+    EXPECT_EQ(mlx5dv_devx_alloc_uar(context(), MLX5DV_UAR_ALLOC_TYPE_BF), nullptr);
+    EXPECT_EQ(errno, ENOMEM);
+}
+
+TEST_F(Faults, MemoryLimitShowsAsTheProcessLimit)
+{
+    rlimit limit;
+
+    inject("memlock=16K");
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    EXPECT_EQ(limit.rlim_cur, 16384U);
+}
+
+TEST_F(Faults, RelaxedWritesPassEachOtherButNeverAStrictOne)
+{
+    for (bool flag_is_strict : {false, true}) {
+        Buffer from = buffer(pattern(64));
+        Buffer data = buffer(64, ALL_ACCESS | IBV_ACCESS_RELAXED_ORDERING);
+        Buffer flag = buffer(64, ALL_ACCESS | (flag_is_strict ? 0 : IBV_ACCESS_RELAXED_ORDERING));
+        unsigned overtaken = 0;
+
+        pair();
+        inject("reorder");
+        /* A busy machine may let the observer miss its moment, so it gets many. */
+        for (unsigned i = 0; i < (flag_is_strict ? 20 : 1000) && !overtaken; i++) {
+            data.data[0] = flag.data[0] = 0;
+            mlx5sim_pause();
+            a.post({IBV_WR_RDMA_WRITE, {from.sge(0, 1)}, &data, 0, 0});
+            a.post({IBV_WR_RDMA_WRITE, {from.sge(0, 1)}, &flag});
+            mlx5sim_resume();
+            ASSERT_TRUE(eventually([&] { return __atomic_load_n(flag.data, __ATOMIC_ACQUIRE); }));
+            overtaken += !__atomic_load_n(data.data, __ATOMIC_ACQUIRE);
+            a.next();
+            ASSERT_NE(data.data[0], 0) << "the completion waits for both";
+        }
+        EXPECT_EQ(overtaken, !flag_is_strict);
+    }
+}
+
+TEST_F(Faults, WrongOptionsAreRefusedByName)
+{
+    context();
+    for (std::string option :
+         {"loss=2", "nonsense", "devices=2", "port-down=mlx5_3:1", "after=1:x"}) {
+        testing::internal::CaptureStderr();
+        EXPECT_FALSE(mlx5sim_inject(option.c_str()));
+        std::string message = testing::internal::GetCapturedStderr();
+        EXPECT_NE(message.find(option.substr(option.size() - 3)), std::string::npos) << message;
+    }
+}

@@ -1,0 +1,237 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Each check of strict mode, against a driver that is wrong in just that way. */
+#include "rig.h"
+
+#include <thread>
+
+#ifdef __x86_64__
+
+class Strict : public Rig
+{
+protected:
+    void SetUp() override
+    {
+        Rig::SetUp();
+        if (IsSkipped())
+            return;
+        inject("strict=report");
+        target = buffer(256);
+        pair();
+        queue = RawQueue::of(a);
+        wqe = queue.compose(
+            MLX5_OPCODE_RDMA_WRITE,
+            {remote_segment(target.address(), target.mr->rkey), inline_segment(pattern(80))});
+    }
+
+    void publish()
+    {
+        queue.write(wqe);
+        queue.update_record();
+    }
+
+    void blueflame(size_t from, size_t to) const
+    {
+        for (size_t at = from; at < to; at += 8)
+            *reinterpret_cast<volatile uint64_t *>(queue.doorbell + at) =
+                *reinterpret_cast<const uint64_t *>(&wqe[at]);
+    }
+
+    /* What strict mode says while the driver does this. */
+    static std::string report(const std::function<void()> &driver)
+    {
+        testing::internal::CaptureStderr();
+        driver();
+        settle();
+        return testing::internal::GetCapturedStderr();
+    }
+
+    static void expect_report(const char *text, const std::function<void()> &driver)
+    {
+        uint64_t before = counter("strict_violations");
+        std::string said = report(driver);
+
+        EXPECT_NE(said.find(text), std::string::npos) << said;
+        EXPECT_GT(counter("strict_violations"), before);
+    }
+
+    Buffer target = {};
+    RawQueue queue = {0, nullptr, 0, nullptr, nullptr};
+    Bytes wqe;
+};
+
+TEST_F(Strict, RightDriverPassesAndIsCountedExactly)
+{
+    uint64_t doorbells = counter("doorbells");
+    uint64_t writes = counter("blueflame_writes");
+
+    EXPECT_EQ(report([&] {
+                  publish();
+                  blueflame(0, 128);
+                  for (int i = 0; i < 20; i++)
+                      queue.post(queue.compose(MLX5_OPCODE_NOP, {}));
+                  for (int i = 0; i < 10; i++)
+                      b.post({IBV_WR_RDMA_WRITE, {target.sge(200, 8)}, &target, 100});
+              }),
+              "");
+    EXPECT_EQ(target.bytes(0, 80), pattern(80));
+    EXPECT_EQ(counter("doorbells"), doorbells + 31);
+    EXPECT_EQ(counter("blueflame_writes"), writes + 11);
+}
+
+TEST_F(Strict, DoorbellRingsOnlyItsOwnQp)
+{
+    RawQueue other = RawQueue::of(b);
+
+    publish();
+    other.post(other.compose(MLX5_OPCODE_NOP, {}));
+    EXPECT_TRUE(a.is_quiet());
+}
+
+TEST_F(Strict, BlueFlameDiffersFromTheRing)
+{
+    expect_report("differs from the ring", [&] {
+        publish();
+        wqe[100] ^= 1;
+        blueflame(0, 128);
+    });
+}
+
+TEST_F(Strict, BlueFlameStopsShort)
+{
+    expect_report("torn BlueFlame write", [&] {
+        publish();
+        blueflame(0, 64);
+        queue.post(queue.compose(MLX5_OPCODE_NOP, {}));
+    });
+}
+
+TEST_F(Strict, BlueFlameBlocksOutOfOrder)
+{
+    expect_report("torn BlueFlame write", [&] {
+        publish();
+        blueflame(0, 8);
+        blueflame(64, 72);
+    });
+}
+
+TEST_F(Strict, DoorbellInTwoHalves)
+{
+    expect_report("torn BlueFlame write", [&] {
+        publish();
+        *reinterpret_cast<volatile uint32_t *>(queue.doorbell) = 1;
+    });
+}
+
+TEST_F(Strict, TwoThreadsOnOneRegister)
+{
+    expect_report("two threads interleaved", [&] {
+        publish();
+        blueflame(0, 64);
+        std::thread([&] { queue.post(queue.compose(MLX5_OPCODE_NOP, {})); }).join();
+    });
+}
+
+TEST_F(Strict, MmioBeforeTheRecord)
+{
+    expect_report("before the doorbell record", [&] {
+        queue.write(wqe);
+        queue.ring_doorbell(wqe);
+        queue.update_record();
+    });
+}
+
+TEST_F(Strict, DoorbellOnAnotherUar)
+{
+    mlx5dv_devx_uar *uar = made(mlx5dv_devx_alloc_uar(context(), MLX5DV_UAR_ALLOC_TYPE_BF));
+
+    queue.doorbell = static_cast<uint8_t *>(uar->reg_addr);
+    expect_report("no send ring on this UAR", [&] { queue.post(wqe); });
+    mlx5dv_devx_free_uar(uar);
+}
+
+TEST_F(Strict, BlueFlameWithoutTheRegisters)
+{
+    close_all();
+    inject("profile=no-blueflame");
+    SetUp();
+    expect_report("register cannot take", [&] {
+        publish();
+        blueflame(0, 128);
+    });
+}
+
+TEST_F(Strict, StoreToNoRegister)
+{
+    queue.doorbell -= 0x400;
+    expect_report("store to no register", [&] { blueflame(0, 8); });
+}
+
+TEST_F(Strict, WqeChangedInFlight)
+{
+    expect_report("WQE changed", [&] {
+        mlx5sim_pause();
+        queue.post(wqe);
+        queue.block(1)[0] ^= 1;
+        mlx5sim_resume();
+    });
+}
+
+TEST_F(Strict, BufferChangedInFlight)
+{
+    Buffer from = buffer(200);
+
+    expect_report("buffer changed", [&] {
+        mlx5sim_pause();
+        a.post({IBV_WR_RDMA_WRITE, {from.sge()}, &target});
+        from.data[199] = 1;
+        mlx5sim_resume();
+    });
+    EXPECT_EQ(target.data[199], 1) << "the buffer is read late";
+}
+
+TEST_F(Strict, SendRingOverrun)
+{
+    expect_report("send ring overrun", [&] {
+        queue.posted = queue.blocks;
+        queue.post(queue.compose(MLX5_OPCODE_NOP, {}));
+    });
+}
+
+TEST_F(Strict, ReceiveRingOverrun)
+{
+    RawQueue::of(b).record[MLX5_RCV_DBR - MLX5_SND_DBR] = htobe32(1000);
+    expect_report("receive ring overrun", [&] { a.post({IBV_WR_SEND, {}}); });
+}
+
+TEST_F(Strict, CqOverrun)
+{
+    expect_report("CQ overrun", [&] {
+        for (int i = 0; i <= a.cq->cqe + 1; i++) {
+            queue.post(queue.compose(MLX5_OPCODE_NOP, {}));
+            if (i % 64 == 0)
+                settle();
+        }
+    });
+}
+
+TEST_F(Strict, UnalignedWriteToDeviceMemory)
+{
+    ibv_alloc_dm_attr attr = {64, 0, 0};
+    mlx5dv_obj object = {};
+    mlx5dv_dm memory = {};
+
+    object.dm = {keep(ibv_alloc_dm(context(), &attr), ibv_free_dm), &memory};
+    mlx5dv_init_obj(&object, MLX5DV_OBJ_DM);
+    EXPECT_EQ(report([&] { static_cast<volatile uint32_t *>(memory.buf)[1] = 0; }), "");
+    expect_report("unaligned write to device memory: 2 bytes at offset 4",
+                  [&] { static_cast<volatile uint16_t *>(memory.buf)[2] = 0; });
+}
+
+#else
+
+TEST(Strict, NeedsX86)
+{
+    GTEST_SKIP() << "strict mode single-steps, which only x86-64 lets a process do to itself";
+}
+
+#endif
