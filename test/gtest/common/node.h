@@ -72,6 +72,7 @@ public:
     Endpoint &add_endpoint(unsigned path_index = 0);
     Address address() const;
     bool reaches(const Address &peer) const;
+    bool is_roce() const { return (address().device[0] & 0x08) != 0; }
     bool has(uint64_t flags) const { return (attr.cap.flags & flags) == flags; }
 
     /* Zeroed pages, registered until the node closes. */

@@ -10,6 +10,7 @@ namespace
 
 constexpr size_t slots = 600, slot_length = 1024, window_length = 16 << 10;
 constexpr size_t window_offset = slots * slot_length, send_offset = window_offset + window_length;
+constexpr size_t finish_slots = 8;
 constexpr size_t send_length = 16 << 10;
 constexpr int all_access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
                            IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
@@ -152,7 +153,8 @@ void RawPeer::post_receive(size_t slot)
     ibv_sge buffer = {reinterpret_cast<uintptr_t>(&memory_[slot * slot_length]), slot_length,
                       regions_[0]->lkey};
     ibv_recv_wr request = {slot, nullptr, &buffer, 1}, *refused;
-    succeed(ibv_post_recv(receiving_, &request, &refused));
+    /* The finish message of a rendezvous comes back to the QP that sent the request. */
+    succeed(ibv_post_recv(slot < finish_slots ? sending_ : receiving_, &request, &refused));
 }
 
 void RawPeer::send(const Packet &packet, Caller caller)

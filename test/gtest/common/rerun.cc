@@ -14,19 +14,22 @@
 namespace
 {
 
+/* A nested run starts from the options of the outer one. */
+constexpr const char *plain_adapter = "--profile cx5 --link ib ";
 constexpr const char *marker = "RCX_TEST_IS_RERUN";
 
 void relay(const std::string &options)
 {
     if (!sim::present())
-        GTEST_SKIP() << "it needs the simulator, with " << options;
+        GTEST_SKIP() << "it needs a simulated adapter of its own";
     const testing::TestInfo *test = testing::UnitTest::GetInstance()->current_test_info();
     const ScopedVariable marked(marker, "1");
     int ends[2];
     ASSERT_EQ(0, pipe2(ends, O_CLOEXEC));
-    const pid_t child = start_self(
-        options, std::string("--gtest_filter=") + test->test_suite_name() + "." + test->name(),
-        ends[1], {STDOUT_FILENO, STDERR_FILENO});
+    const pid_t child =
+        start_self(std::string(plain_adapter) + options,
+                   std::string("--gtest_filter=") + test->test_suite_name() + "." + test->name(),
+                   ends[1], {STDOUT_FILENO, STDERR_FILENO});
 
     /* The child has deadlines of its own. */
     std::string output;

@@ -15,6 +15,6 @@ pid_t start_self(const std::string &simulator_options, const std::string &argume
  * Runs the current test in a new process, under these options of `mlx5sim run`, and takes over its
  * outcome. Returns true here, and false in the new process, where the test must go on.
  */
-bool rerun_on(const std::string &simulator_options);
+bool rerun_on(const std::string &simulator_options = "");
 
 #endif

@@ -83,6 +83,16 @@ void TagReceive::wait(Caller caller) const
     progress_until([&] { return completed != 0; }, caller);
 }
 
+const std::vector<Variant> &tag_queues()
+{
+    static const std::vector<Variant> queues = {
+        {"single_packet", {{"TM_MP_SRQ_ENABLE", "no"}}},
+        {"strides_8", {{"TM_MP_SRQ_ENABLE", "yes"}, {"TM_MP_NUM_STRIDES", "8"}}},
+        {"strides_16", {{"TM_MP_SRQ_ENABLE", "yes"}, {"TM_MP_NUM_STRIDES", "16"}}},
+    };
+    return queues;
+}
+
 TagFixture::~TagFixture()
 {
     release_descriptors();
@@ -97,8 +107,8 @@ NodeOptions TagFixture::with_tags(const Settings &settings)
             UCT_IFACE_PARAM_FIELD_HW_TM_EAGER_CB | UCT_IFACE_PARAM_FIELD_HW_TM_EAGER_ARG |
             UCT_IFACE_PARAM_FIELD_HW_TM_RNDV_CB | UCT_IFACE_PARAM_FIELD_HW_TM_RNDV_ARG |
             UCT_IFACE_PARAM_FIELD_RX_HEADROOM;
-        params.eager_cb = eager;
-        params.rndv_cb = rendezvous;
+        params.eager_cb = on_eager;
+        params.rndv_cb = on_rendezvous;
         params.eager_arg = params.rndv_arg = this;
         params.rx_headroom = headroom;
     };
@@ -107,6 +117,9 @@ NodeOptions TagFixture::with_tags(const Settings &settings)
 
 bool TagFixture::open_tag_pair(const Settings &settings)
 {
+    /* Stock 1.13 aborts when it sets tag offload up on RoCE. */
+    if (!on_rcx() && add_node().is_roce())
+        return false;
     logs::capture();
     Node &probe = add_closed_node();
     const bool capable = probe.open(with_tags(settings)) == UCS_OK &&
@@ -171,8 +184,8 @@ void TagFixture::release_descriptors()
     }
 }
 
-ucs_status_t TagFixture::eager(void *self, void *data, size_t length, unsigned flags, uct_tag_t tag,
-                               uint64_t immediate, void **context)
+ucs_status_t TagFixture::on_eager(void *self, void *data, size_t length, unsigned flags,
+                                  uct_tag_t tag, uint64_t immediate, void **context)
 {
     auto *test = static_cast<TagFixture *>(self);
     const bool first = (flags & UCT_CB_PARAM_FLAG_FIRST) != 0;
@@ -182,6 +195,8 @@ ucs_status_t TagFixture::eager(void *self, void *data, size_t length, unsigned f
     message.bytes.append(static_cast<char *>(data), length);
     message.immediate = immediate;
     message.fragments++;
+    /* UCP keeps a header of its own in front of each later fragment. */
+    EXPECT_TRUE(first || !on_rcx() || (flags & UCT_CB_PARAM_FLAG_DESC) != 0);
     if (first && test->on_unexpected)
         test->on_unexpected(message);
     if ((flags & UCT_CB_PARAM_FLAG_MORE) != 0)
@@ -191,9 +206,9 @@ ucs_status_t TagFixture::eager(void *self, void *data, size_t length, unsigned f
     return test->keep(data, length, flags);
 }
 
-ucs_status_t TagFixture::rendezvous(void *self, unsigned flags, uint64_t tag, const void *header,
-                                    unsigned header_length, uint64_t address, size_t length,
-                                    const void *packed_key)
+ucs_status_t TagFixture::on_rendezvous(void *self, unsigned flags, uint64_t tag, const void *header,
+                                       unsigned header_length, uint64_t address, size_t length,
+                                       const void *packed_key)
 {
     auto *test = static_cast<TagFixture *>(self);
     Unexpected &message = test->make<Unexpected>(

@@ -49,6 +49,9 @@ struct Unexpected {
     Span remote = {}; /* the sender's buffer, if the rendezvous names one */
 };
 
+/* The single-packet receive queue, and the multi-packet ones. */
+const std::vector<Variant> &tag_queues();
+
 class TagFixture : public Fixture
 {
 protected:
@@ -73,11 +76,11 @@ protected:
     void release_descriptors();
 
 private:
-    static ucs_status_t eager(void *self, void *data, size_t length, unsigned flags, uct_tag_t tag,
-                              uint64_t immediate, void **context);
-    static ucs_status_t rendezvous(void *self, unsigned flags, uint64_t tag, const void *header,
-                                   unsigned header_length, uint64_t address, size_t length,
-                                   const void *packed_key);
+    static ucs_status_t on_eager(void *self, void *data, size_t length, unsigned flags,
+                                 uct_tag_t tag, uint64_t immediate, void **context);
+    static ucs_status_t on_rendezvous(void *self, unsigned flags, uint64_t tag, const void *header,
+                                      unsigned header_length, uint64_t address, size_t length,
+                                      const void *packed_key);
     ucs_status_t keep(const void *data, size_t length, unsigned flags);
 
     static constexpr size_t headroom = 24;

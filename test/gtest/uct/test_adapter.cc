@@ -47,7 +47,7 @@ protected:
 
 TEST_F(Adapters, QueuesAreMadeByDevxUnlessItIsSwitchedOff)
 {
-    if (rerun_on("--profile cx5"))
+    if (rerun_on())
         return;
     for (const char *devx : {"y", "n"}) {
         open_pair(with_domain({{"MLX5_DEVX", devx}}));
@@ -155,7 +155,7 @@ TEST_F(Adapters, TopologyIsTheFirstPreferenceThatTheAdapterHas)
 {
     if (!on_rcx())
         GTEST_SKIP() << "stock words the refusal otherwise";
-    if (rerun_on("--profile cx5"))
+    if (rerun_on())
         return;
     auto is_cyclic = [&](const char *devx, const char *preferences) {
         open_pair(with_domain({{"MLX5_DEVX", devx}}, {{"SRQ_TOPO", preferences}}));
@@ -298,6 +298,41 @@ TEST_F(Networks, SubnetWithItsOwnPrefix)
     ASSERT_TRUE(node.reaches(near.address));
     ASSERT_EQ(UCS_OK, near.connect());
     expect_traffic_with(near);
+}
+
+TEST_F(Networks, FlidRouteReachesAnotherSubnet)
+{
+    if (!on_rcx() && !ucx_at_least(22))
+        GTEST_SKIP() << "older stock has no floating LIDs";
+    if (rerun_on("--subnet-prefix 0x2001000000070001"))
+        return;
+    Node &node = add_node();
+    const Address other =
+        make<PeerProcess>(node, "--host 1 --subnet-prefix 0x2001000000080002").address;
+    EXPECT_TRUE(node.reaches(other));
+    EXPECT_FALSE(add_node({{{"FLID_ROUTE", "n"}}}).reaches(other));
+}
+
+TEST_F(Networks, RoceSubnetsLimitWhoIsReached)
+{
+    if (!on_rcx() && !ucx_at_least(22))
+        GTEST_SKIP() << "older stock lacks some of these settings";
+    if (rerun_on("--link roce"))
+        return;
+    /* The IPv4 address ends the GID; this moves it to the next /24. */
+    Address neighbour = add_node().address();
+    neighbour.device[15]++;
+    auto reaches = [&](const Setting &mode, const char *prefix_length) {
+        return add_node({{mode, {"ROCE_SUBNET_PREFIX_LEN", prefix_length}}}).reaches(neighbour);
+    };
+    logs::capture();
+    EXPECT_TRUE(reaches({"ROCE_REACHABILITY_MODE", "all"}, "24"));
+    EXPECT_TRUE(reaches({"ROCE_REACHABILITY_MODE", "local_subnet"}, "16"));
+    EXPECT_FALSE(reaches({"ROCE_REACHABILITY_MODE", "local_subnet"}, "24"));
+    EXPECT_FALSE(reaches({"ROCE_LOCAL_SUBNET", "y"}, "24"));
+
+    open_pair({{{"ROCE_SUBNETS", "^127.0.0.0/8"}}});
+    EXPECT_LT(attribute(*ep, "gid_index"), 2U);
 }
 
 TEST_F(Networks, EveryPortToEveryOtherFromOneWorker)

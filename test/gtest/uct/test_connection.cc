@@ -5,13 +5,6 @@
 namespace
 {
 
-constexpr uint8_t ethernet_bit = 0x08;
-
-bool is_roce(const Node &node)
-{
-    return (node.address().device[0] & ethernet_bit) != 0;
-}
-
 using Connection = Fixture;
 
 TEST_F(Connection, AddressesHaveStocksLengths)
@@ -19,7 +12,7 @@ TEST_F(Connection, AddressesHaveStocksLengths)
     const Node &node = add_node();
     EXPECT_EQ(std::string(1, '\0'), node.address().iface);
     EXPECT_TRUE(node.attr.ep_addr_len == 7 || node.attr.ep_addr_len == 10) << node.attr.ep_addr_len;
-    EXPECT_GE(node.attr.device_addr_len, is_roce(node) ? 17U : 3U);
+    EXPECT_GE(node.attr.device_addr_len, node.is_roce() ? 17U : 3U);
 }
 
 TEST_F(Connection, AddressesStayWithinTheirLengths)
@@ -56,7 +49,7 @@ TEST_F(Connection, PeerOnTheSamePortIsReachable)
 TEST_F(Connection, AnotherLidIsReachableButNotThisDevice)
 {
     const Node &node = add_node();
-    if (!ucx_at_least(15) || is_roce(node))
+    if (!ucx_at_least(15) || node.is_roce())
         GTEST_SKIP() << "scopes came with UCX 1.15, and RoCE has no LIDs";
     Address other = node.address();
     other.device[1] ^= 0x40;
@@ -72,7 +65,7 @@ TEST_F(Connection, UnreachablePeersAreKnownBeforehandWithTheReason)
                                                            {"other link layer", own}};
     peers[0].second.iface = "\x01";
     peers[1].second.device =
-        is_roce(node) ? std::string("\x00\x01\x00", 3) : "\x48" + std::string(16, '\x01');
+        node.is_roce() ? std::string("\x00\x01\x00", 3) : "\x48" + std::string(16, '\x01');
     if (own.device[0] == 0) {
         peers.emplace_back("other partition", own);
         peers.back().second.device = "\x04" + own.device.substr(1) + "\x23\x81";
@@ -102,7 +95,7 @@ TEST_F(Connection, EndpointKnowsItsPeer)
     EXPECT_FALSE(v2::is_connected(sender->add_endpoint(), ep->peer->address()));
 
     Address elsewhere = ep->peer->address();
-    elsewhere.device[is_roce(*sender) ? 16 : 1] ^= 0x40;
+    elsewhere.device[sender->is_roce() ? 16 : 1] ^= 0x40;
     EXPECT_FALSE(v2::is_connected(*ep, elsewhere));
 }
 

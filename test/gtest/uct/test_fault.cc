@@ -3,6 +3,8 @@
 #include "common/fixture.h"
 #include "common/rerun.h"
 
+#include <sys/resource.h>
+
 namespace
 {
 
@@ -118,7 +120,7 @@ TEST_F(Faults, LongOutageIsTiedToThePortAndNewConnectionsWork)
 
 TEST_F(Faults, FatalEventFailsEveryEndpointOnce)
 {
-    if (rerun_on("--seed 1"))
+    if (rerun_on())
         return;
     open_pair();
     Stream &first = add_stream(*ep), &second = add_stream(connect(*sender, *receiver));
@@ -138,7 +140,7 @@ TEST_F(Faults, DeadAdapterHangsNeitherAFlushNorTeardown)
 {
     if (!on_rcx())
         GTEST_SKIP() << "stock waits for completions that never come";
-    if (rerun_on("--seed 1"))
+    if (rerun_on())
         return;
     open_pair();
     Completion &completion = make<Completion>(10);
@@ -190,14 +192,19 @@ TEST_F(Shortages, OfLockedMemoryReleasesWhatWasBuilt)
 {
     if (!on_rcx())
         GTEST_SKIP() << "stock does not name the limit";
+    if (rerun_on())
+        return;
     const NodeOptions options = on_open_domain();
     const uint64_t objects = sim::counter("live_objects");
+    /* The simulator enforces its own limit; this is the one that rcx can read. */
+    const rlimit locked = {64 << 10, 64 << 10};
+    ASSERT_EQ(0, setrlimit(RLIMIT_MEMLOCK, &locked));
     for (uint64_t spare : {0, 64 << 10, 1 << 20}) {
 
         logs::clear();
         limit("memlock", "pinned_bytes", spare);
         EXPECT_TRUE(UCS_STATUS_IS_ERR(add_closed_node().open(options))) << spare;
-        expect_message({"locked"});
+        expect_message({"locked", "65536", "ulimit"});
         EXPECT_EQ(objects, sim::counter("live_objects"));
     }
 }

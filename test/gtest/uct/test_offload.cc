@@ -152,7 +152,7 @@ protected:
 
 TEST_F(Fences, OrderPutsThatRelaxedOrderingWouldSwap)
 {
-    if (rerun_on("--profile cx5"))
+    if (rerun_on())
         return;
     for (const char *mode : {"auto", "weak"}) {
         open_relaxed(mode);

@@ -23,7 +23,7 @@ void PrintTo(const Known &setting, std::ostream *out)
 
 /* clang-format off */
 const Known known[] = {
-    {"ALLOC", "heap", false, "Configuration.AllocChoosesWhereBuffersLie"},
+    {"ALLOC", "heap", false, "Configuration.AllocLimitsWhereBuffersComeFrom"},
     {"FAILURE", "warn", false, "Configuration.FailureSetsTheLevelOfAnEndpointsError"},
     {"MAX_NUM_EPS", "77", true},
     {"SEG_SIZE", "4k", true},
@@ -37,8 +37,6 @@ const Known known[] = {
     {"TX_BUFS_GROW", "200", true},
     {"TX_MAX_CHUNK_SIZE", "128k", true},
     {"TX_GROW_FACTOR", "3", true},
-    {"TX_EVENT_MOD_COUNT", "4"},
-    {"TX_EVENT_MOD_PERIOD", "8us"},
     {"RX_QUEUE_LEN", "1000", true},
     {"RX_MAX_BATCH", "4", true, "Configuration.ReceivesAreRepostedInBatches"},
     {"RX_MAX_POLL", "2", true},
@@ -47,11 +45,9 @@ const Known known[] = {
     {"RX_BUFS_GROW", "3000", true},
     {"RX_MAX_CHUNK_SIZE", "300k", true},
     {"RX_GROW_FACTOR", "3", true},
-    {"RX_EVENT_MOD_COUNT", "4"},
-    {"RX_EVENT_MOD_PERIOD", "8us"},
     {"ADDR_TYPE", "ib_global"},
     {"IS_GLOBAL", "y"},
-    {"FLID_ROUTE", "n", false, "Configuration.FlidRouteReachesAnotherSubnet"},
+    {"FLID_ROUTE", "n", false, "Networks.FlidRouteReachesAnotherSubnet"},
     {"SL", "3", true},
     {"REVERSE_SL", "3", true},
     {"TRAFFIC_CLASS", "32", true, "Configuration.ReachTheQueuePair"},
@@ -62,11 +58,10 @@ const Known known[] = {
     {"PATH_MTU", "1024"},
     {"COUNTER_SET_ID", "1", true},
     {"AR_ENABLE", "n"},
-    {"RESOURCE_DOMAIN", "n"},
-    {"ROCE_LOCAL_SUBNET", "y", false, "Configuration.RoceSubnetsLimitWhoIsReached"},
-    {"ROCE_SUBNET_PREFIX_LEN", "24", true, "Configuration.RoceSubnetsLimitWhoIsReached"},
-    {"ROCE_SUBNETS", "127.0.0.0/8", false, "Configuration.RoceSubnetsLimitWhoIsReached"},
-    {"ROCE_REACHABILITY_MODE", "all", false, "Configuration.RoceSubnetsLimitWhoIsReached"},
+    {"ROCE_LOCAL_SUBNET", "y", false, "Networks.RoceSubnetsLimitWhoIsReached"},
+    {"ROCE_SUBNET_PREFIX_LEN", "24", true, "Networks.RoceSubnetsLimitWhoIsReached"},
+    {"ROCE_SUBNETS", "127.0.0.0/8", false, "Networks.RoceSubnetsLimitWhoIsReached"},
+    {"ROCE_REACHABILITY_MODE", "all", false, "Networks.RoceSubnetsLimitWhoIsReached"},
     {"ROCE_PATH_FACTOR", "4", true, "Networks.RocePathsDifferInTheirUdpSourcePort"},
     {"DM_SIZE", "1k", true},
     {"DM_COUNT", "0", true},
@@ -84,7 +79,6 @@ const Known known[] = {
     {"LOG_ACK_REQ_FREQ", "3", true},
     {"ECE", "0", true},
     {"DDP_ENABLE", "n"},
-    {"OOO_RW", "y"},
     {"FENCE", "none", false, "Fences.MarkOneRequestEachAndNoneWhenSwitchedOff"},
     {"FC_ENABLE", "n"},
     {"FC_WND_SIZE", "32", true},
@@ -93,7 +87,7 @@ const Known known[] = {
     {"MAX_GET_ZCOPY", "64k", true},
     {"TX_NUM_GET_OPS", "4"},
     {"TX_NUM_GET_BYTES", "4k", true},
-    {"TX_POLL_ALWAYS", "y"},
+    {"TX_POLL_ALWAYS", "n"},
     {"TX_CQ_MODERATION", "4", true},
     {"TX_CQ_LEN", "64", true},
     {"TX_MAX_BB", "32", true},
@@ -336,6 +330,32 @@ TEST_F(Configuration, ReachTheQueuePair)
         for (const auto &[field, value] : expected)
             EXPECT_EQ(value, sim::qp_attribute(ep->qp_number(), field))
                 << field << ", DEVX " << devx;
+    }
+}
+
+/* The memory domain allocates no host memory. */
+TEST_F(Configuration, AllocLimitsWhereBuffersComeFrom)
+{
+    EXPECT_EQ(UCS_OK, open_with("ALLOC", "md,heap"));
+    EXPECT_NE(UCS_OK, open_with("ALLOC", "md"));
+}
+
+TEST_F(Configuration, ReceivesAreRepostedInBatches)
+{
+    constexpr int queue = 128, consumed = 20;
+    for (int batch : {1, 32}) {
+        open_pair({{{"FC_ENABLE", "n"},
+                    {"RX_QUEUE_LEN", std::to_string(queue)},
+                    {"RX_MAX_BATCH", std::to_string(batch)}}});
+        for (int i = 0; i < consumed; i++)
+            post(*ep, transfer(Op::am_bcopy, 200));
+        await_messages(consumed);
+        receiver->polled = false;
+        const sim::Delta received("receives");
+        for (int i = 0; i < 2 * queue - 100; i++)
+            post(*ep, transfer(Op::am_short));
+        EXPECT_EQ(queue - consumed % batch, received());
+        close_nodes();
     }
 }
 

@@ -92,6 +92,8 @@ TEST_P(RcxStreams, BothWaysOnSeveralEndpoints)
 
 const Variant rcx_variants[] = {
     {"db_lock", {{"MMIO_MODE", "db_lock"}}},
+    {"portable", {{"SIMD", "portable"}}},
+    {"counters", {{"COUNTERS", "y"}}},
     {"few_get_bytes", {{"TX_NUM_GET_BYTES", "4k"}}},
     {"ring_shorter_than_moderation", {{"TX_QUEUE_LEN", "16"}}},
     {"blocks_fewer_than_moderation", {{"TX_MAX_BB", "8"}}},

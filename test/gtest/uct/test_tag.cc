@@ -14,8 +14,9 @@ class Tags : public TagFixture, public testing::WithParamInterface<Variant>
 protected:
     void SetUp() override
     {
+
         if (!open_tag_pair(GetParam().settings))
-            GTEST_SKIP() << "the adapter cannot match tags in this way. " << logs::text();
+            GTEST_SKIP() << "tags cannot be matched in this way here.  " << logs::text();
     }
 
     void reopen(const Settings &settings) { open_pair(with_tags(GetParam().settings + settings)); }
@@ -282,6 +283,16 @@ TEST_P(Tags, PeerWithoutThemIsUnreachable)
     EXPECT_FALSE(plain.reaches(sender->address()));
 }
 
+/* Open MPI opens such an interface for its one-sided traffic. */
+TEST_P(Tags, InterfaceWithoutTheCallbacksGoesWithoutThem)
+{
+    if (!on_rcx() && is_multi_packet())
+        GTEST_SKIP() << "stock 1.22 refuses to open it";
+    open_pair(GetParam().settings + Settings{{"TM_ENABLE", "y"}});
+    EXPECT_FALSE(sender->has(UCT_IFACE_FLAG_TAG_EAGER_BCOPY));
+    expect_working(*ep);
+}
+
 TEST_P(Tags, LongMessagesFromSeveralSendersArriveWhole)
 {
     constexpr size_t senders = 5, each = 60;
@@ -437,12 +448,9 @@ TEST_P(Race, MatchesAsAPlainSoftwareMatcherWould)
     EXPECT_GT(raced, 0U) << "no receive was posted while its message was on its way";
 }
 
-const Variant queues[] = {
-    {"single_packet", {{"TM_MP_SRQ_ENABLE", "no"}}},
-    {"strides_8", {{"TM_MP_SRQ_ENABLE", "yes"}, {"TM_MP_NUM_STRIDES", "8"}}},
-    {"strides_16", {{"TM_MP_SRQ_ENABLE", "yes"}, {"TM_MP_NUM_STRIDES", "16"}}},
-};
-INSTANTIATE_TEST_SUITE_P(, Tags, testing::ValuesIn(queues), testing::PrintToStringParamName());
-INSTANTIATE_TEST_SUITE_P(, Race, testing::ValuesIn(queues), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, Tags, testing::ValuesIn(tag_queues()),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, Race, testing::ValuesIn(tag_queues()),
+                         testing::PrintToStringParamName());
 
 } // namespace
