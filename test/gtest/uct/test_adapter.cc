@@ -304,11 +304,11 @@ TEST_F(Networks, FlidRouteReachesAnotherSubnet)
 {
     if (!on_rcx() && !ucx_at_least(22))
         GTEST_SKIP() << "older stock has no floating LIDs";
-    if (rerun_on("--subnet-prefix 0x2001000000070001"))
+    if (rerun_on("--subnet-prefix 0xfec0000000070001"))
         return;
     Node &node = add_node();
     const Address other =
-        make<PeerProcess>(node, "--host 1 --subnet-prefix 0x2001000000080002").address;
+        make<PeerProcess>(node, "--host 1 --subnet-prefix 0xfec0000000080002").address;
     EXPECT_TRUE(node.reaches(other));
     EXPECT_FALSE(add_node({{{"FLID_ROUTE", "n"}}}).reaches(other));
 }
