@@ -8,23 +8,18 @@
 /* Holds the ids of the System V segments in which the commands sum their processes' counters. */
 #define COUNTERS_VARIABLE "MLX5SIM_STATS"
 
-#define SIM_COUNTERS(X)                                                                            \
-    X(doorbells)                                                                                   \
-    X(blueflame_writes)                                                                            \
-    X(cq_arms)                                                                                     \
-    X(wqes)                                                                                        \
-    X(wqes_nop)                                                                                    \
-    X(wqes_send)                                                                                   \
-    X(wqes_send_imm) X(wqes_rdma_write) X(wqes_rdma_write_imm) X(wqes_rdma_read) X(wqes_atomic_cs) \
-        X(wqes_atomic_fa) X(wqes_atomic_masked_cs) X(wqes_atomic_masked_fa) X(wqes_tag_matching)   \
-            X(wqes_fenced) X(cqes) X(cqes_error) X(cqes_inline) X(cqes_compressed) X(cq_events)    \
-                X(cq_overruns) X(tag_appends) X(tag_removes) X(tag_syncs) X(tag_matches)           \
-                    X(tag_unexpected) X(tag_rendezvous) X(receives) X(receives_cyclic)             \
-                        X(receive_strides) X(dm_reads) X(bytes_sent) X(packets_lost)               \
-                            X(retransmits) X(rnr_naks) X(writes_reordered) X(commands)             \
-                                X(commands_failed) X(devx_commands) X(strict_violations)           \
-                                    X(live_objects) X(live_qps) X(live_cqs) X(live_mkeys)          \
-                                        X(live_uars) X(pinned_bytes)
+/* clang-format off */
+#define SIM_COUNTERS(X) \
+    X(doorbells) X(blueflame_writes) X(cq_arms) X(wqes) X(wqes_nop) X(wqes_send) \
+    X(wqes_send_imm) X(wqes_rdma_write) X(wqes_rdma_write_imm) X(wqes_rdma_read) \
+    X(wqes_atomic_cs) X(wqes_atomic_fa) X(wqes_atomic_masked_cs) X(wqes_atomic_masked_fa) \
+    X(wqes_tag_matching) X(wqes_fenced) X(cqes) X(cqes_error) X(cqes_inline) X(cqes_compressed) \
+    X(cq_events) X(cq_overruns) X(tag_appends) X(tag_removes) X(tag_syncs) X(tag_matches) \
+    X(tag_unexpected) X(tag_rendezvous) X(receives) X(receives_cyclic) X(receive_strides) \
+    X(dm_reads) X(bytes_sent) X(packets_lost) X(retransmits) X(rnr_naks) X(writes_reordered) \
+    X(commands) X(commands_failed) X(devx_commands) X(strict_violations) X(live_objects) \
+    X(live_qps) X(live_cqs) X(live_mkeys) X(live_uars) X(pinned_bytes)
+/* clang-format on */
 
 enum counter {
 #define COUNTER_ENUMERATOR(name) COUNTER_##name,

@@ -189,7 +189,9 @@ PARSER(parse_profile)
     if (choice < 0)
         return false;
     options->pci_device_id = profiles[choice].pci_device_id;
-    options->missing_features = profiles[choice].missing_features | FEATURE_PCI_ATOMICS;
+    options->missing_features &= options->named_features;
+    options->missing_features |=
+        (profiles[choice].missing_features | FEATURE_PCI_ATOMICS) & ~options->named_features;
     return true;
 }
 
@@ -200,6 +202,7 @@ PARSER(parse_features)
 
         if (choice < 0)
             return false;
+        options->named_features |= 1ULL << choice;
         options->missing_features &= ~(1ULL << choice);
         options->missing_features |= strcmp(spec->name, "without") == 0 ? 1ULL << choice : 0;
     }

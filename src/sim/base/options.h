@@ -52,6 +52,7 @@ struct trigger {
 
 struct options {
     uint64_t missing_features;
+    uint64_t named_features; /* by --with or --without, which outrank the profile */
     uint64_t pci_device_id;
     uint64_t devices;
     uint64_t ports;

@@ -286,7 +286,7 @@ static void watch_fd(struct link_watch *watch, int fd, short events)
     watch->fds[watch->count++] = (struct pollfd){.fd = fd, .events = events};
 }
 
-void link_prepare(struct link_watch *watch)
+void link_prepare(struct link_watch *watch, int other)
 {
     watch->count = 0;
     watch_fd(watch, fabric.wake, POLLIN);
@@ -295,16 +295,16 @@ void link_prepare(struct link_watch *watch)
         watch_fd(watch, fabric.inbound[i], POLLIN);
     for (unsigned i = 0; i < fabric.num_waiting; i++)
         watch_fd(watch, fabric.peers[fabric.waiting[i]].fd, POLLOUT);
+    watch_fd(watch, other, POLLIN);
 }
 
-void link_wait(struct link_watch *watch, uint64_t timeout_ns)
+bool link_wait(struct link_watch *watch, uint64_t timeout_ns)
 {
     struct timespec timeout = to_timespec(timeout_ns);
     eventfd_t wakes;
 
     ppoll(watch->fds, watch->count, timeout_ns == NEVER ? NULL : &timeout, NULL);
-    if (watch->fds[WATCH_WAKE].revents)
-        eventfd_read(watch->fds[WATCH_WAKE].fd, &wakes);
+    return watch->fds[WATCH_WAKE].revents && eventfd_read(watch->fds[WATCH_WAKE].fd, &wakes) == 0;
 }
 
 void link_wake(void)

@@ -9,7 +9,7 @@
 
 /* What the device thread sleeps on. It is filled under the adapter's lock, and used outside. */
 struct link_watch {
-    struct pollfd fds[3 * MAX_NODES];
+    struct pollfd fds[3 * MAX_NODES + 1];
     unsigned count;
 };
 
@@ -32,8 +32,10 @@ bool link_flush(void);
 /* Gives the peers a moment to take the rest, before this process goes. */
 void link_drain(void);
 
-void link_prepare(struct link_watch *watch);
-void link_wait(struct link_watch *watch, uint64_t timeout_ns);
+/* `other` is one more descriptor to wake for, or -1. */
+void link_prepare(struct link_watch *watch, int other);
+/* True if link_wake ended it. */
+bool link_wait(struct link_watch *watch, uint64_t timeout_ns);
 void link_wake(void);
 
 /* Delivers what the last wait found and what this process sent itself. False if there was none. */

@@ -129,7 +129,7 @@ static bool follows_title(const struct cq *cq, const struct mlx5_cqe64 *cqe)
         rebuilt.wqe_counter = htobe16(be16toh(rebuilt.wqe_counter) + 1);
     }
     return cq->has_title && cq->produced % (1U << cq->ring.log_size) != 0 &&
-           memcmp(&rebuilt, cqe, sizeof(rebuilt)) == 0;
+           memcmp((const uint8_t *)&rebuilt, (const uint8_t *)cqe, sizeof(rebuilt)) == 0;
 }
 
 static bool compress(struct cq *cq, const struct mlx5_cqe64 *cqe)

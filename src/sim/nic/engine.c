@@ -21,6 +21,7 @@
 /* Doorbells are polled, the less often the longer nothing has happened. */
 #define SHORTEST_NAP_NS (20 * NS_PER_US)
 #define LONGEST_NAP_NS  NS_PER_MS
+#define DOZE_AFTER_NS   (50 * NS_PER_MS)
 #define IDLE_PER_NAP    8
 #define TIME_SLICE_NS   (100 * NS_PER_US)
 
@@ -53,7 +54,8 @@ struct engine {
     uint64_t settled_round; /* the last that found nothing to do */
     uint64_t sleeps_until;
     bool is_running;
-    void (*after_round)(void);
+    bool has_undelivered_events;
+    const struct kernel_services *kernel;
 };
 
 #define NEW_ENGINE                                                                                 \
@@ -136,13 +138,18 @@ static bool run_round(const struct link_watch *watch)
     active |= link_receive(watch, qp_deliver);
     run_timers();
     active |= run_queues();
-    engine.after_round();
+    engine.has_undelivered_events = !engine.kernel->deliver_events();
 
     if (engine.settlers && is_settled()) {
         engine.settled_round = nic.round;
         pthread_cond_broadcast(&engine.changed);
     }
     return active;
+}
+
+static uint64_t time_to_deadline(void)
+{
+    return nic.next_deadline == NEVER ? NEVER : nic.next_deadline - MIN(nic.now, nic.next_deadline);
 }
 
 static uint64_t choose_nap(bool active, uint64_t last_active)
@@ -154,7 +161,7 @@ static uint64_t choose_nap(bool active, uint64_t last_active)
         return 0;
     if (!nic.qps.used && !counter_read(COUNTER_live_cqs))
         return NEVER;
-    return nic.next_deadline <= nic.now ? 0 : MIN(nap, nic.next_deadline - nic.now);
+    return MIN(nap, time_to_deadline());
 }
 
 /* With a short slice the scheduler lets this thread cut in on one that spins. */
@@ -173,15 +180,60 @@ static void ask_for_low_latency(void)
     prctl(PR_SET_NAME, "mlx5sim");
 }
 
+/* Whether nothing can come that only polling would find. */
+static bool may_doze(void)
+{
+    const struct qp *qp;
+
+    LIST_FOREACH(qp, &nic.broken_qps, in_broken)
+        if (qp->own_rq.entries)
+            return false;
+    return !engine.has_undelivered_events;
+}
+
+/* Sleeps without the lock. */
+static void take_nap(struct link_watch *watch, uint64_t nap, int tripwire)
+{
+    bool woken;
+
+    /* A mutex is not fair, and a busy adapter would starve the commands. */
+    if (__atomic_load_n(&engine.contenders, __ATOMIC_RELAXED))
+        nap = MAX(nap, SHORTEST_NAP_NS);
+    link_prepare(watch, tripwire);
+    engine.sleeps_until = nap == NEVER ? NEVER : nic.now + nap;
+    pthread_mutex_unlock(&engine.lock);
+    woken = link_wait(watch, nap);
+    if (sim_options.strict != STRICT_OFF && woken)
+        usleep(STRICT_DELAY_NS / NS_PER_US);
+    pthread_mutex_lock(&engine.lock);
+}
+
+/* Sleeps until a store, a packet, a command or a timer. False if it cannot. */
+static bool doze(struct link_watch *watch)
+{
+    int tripwire;
+    bool rung;
+
+    if (!may_doze() || !engine.kernel->set_tripwire(&tripwire))
+        return false;
+    /* A store may have come just before the tripwire. */
+    rung = uar_poll_all();
+    take_nap(watch, rung ? 0 : time_to_deadline(), tripwire);
+    engine.kernel->remove_tripwire();
+    return true;
+}
+
 static void *run_device(__attribute__((unused)) void *argument)
 {
     struct link_watch watch;
     uint64_t last_active = 0;
+    uint64_t next_doze = 0;
     uint64_t nap = 0;
 
     ask_for_low_latency();
     pthread_mutex_lock(&engine.lock);
     while (engine.is_running) {
+        bool dozed = false;
         bool active;
 
         if (engine.pauses) {
@@ -189,22 +241,21 @@ static void *run_device(__attribute__((unused)) void *argument)
             nap = 0;
             continue;
         }
-        /* A mutex is not fair, and a busy adapter would starve the commands. */
-        if (__atomic_load_n(&engine.contenders, __ATOMIC_RELAXED))
-            nap = MAX(nap, SHORTEST_NAP_NS);
-        link_prepare(&watch);
-        engine.sleeps_until = nap == NEVER ? NEVER : nic.now + nap;
-        pthread_mutex_unlock(&engine.lock);
-        link_wait(&watch, nap);
-        if (sim_options.strict != STRICT_OFF && watch.fds[0].revents)
-            usleep(STRICT_DELAY_NS / NS_PER_US);
-        pthread_mutex_lock(&engine.lock);
+        if (nap == LONGEST_NAP_NS && nic.now >= next_doze) {
+            next_doze = nic.now + DOZE_AFTER_NS;
+            dozed = doze(&watch);
+        }
+        if (!dozed)
+            take_nap(&watch, nap, -1);
         if (engine.pauses)
             continue;
 
-        active = run_round(&watch);
-        if (active)
+        /* The store that ended a doze has yet to land. */
+        active = run_round(&watch) || dozed;
+        if (active) {
             last_active = nic.now;
+            next_doze = nic.now + DOZE_AFTER_NS;
+        }
         nap = choose_nap(active, last_active);
     }
     link_drain();
@@ -212,7 +263,7 @@ static void *run_device(__attribute__((unused)) void *argument)
     return NULL;
 }
 
-static int start(void (*after_round)(void))
+static int start(const struct kernel_services *kernel)
 {
     sigset_t all;
     sigset_t before;
@@ -224,7 +275,7 @@ static int start(void (*after_round)(void))
         (struct nic){.next_deadline = NEVER, .round = nic.round, .wqes_started = nic.wqes_started};
     TAILQ_INIT(&nic.ready_qps);
     TAILQ_INIT(&nic.delayed);
-    engine.after_round = after_round;
+    engine.kernel = kernel;
     engine.process = getpid();
 
     /* The thread inherits this mask, so the program's signals never come to it. */
@@ -238,14 +289,14 @@ static int start(void (*after_round)(void))
     return error;
 }
 
-int engine_hold(void (*after_round)(void))
+int engine_hold(const struct kernel_services *kernel)
 {
     int error = 0;
 
     pthread_mutex_lock(&engine.holds_lock);
     if (!engine.holds) {
         engine_lock();
-        error = start(after_round);
+        error = start(kernel);
         engine_unlock();
     }
     engine.holds += !error;
@@ -319,6 +370,7 @@ void engine_exit(void)
     if (engine.process != getpid() ||
         pthread_mutex_clocklock(&engine.lock, CLOCK_MONOTONIC, &deadline) != 0)
         return;
+    engine_catch_up();
     if (engine.is_running)
         link_drain();
     pthread_mutex_unlock(&engine.lock);

@@ -5,8 +5,15 @@
 
 #include <stdbool.h>
 
+/* What the thread needs from the kernel's side. It calls them with the lock held. */
+struct kernel_services {
+    bool (*deliver_events)(void); /* false while some still wait */
+    bool (*set_tripwire)(int *fd);
+    void (*remove_tripwire)(void);
+};
+
 /* Runs the thread from the first hold until the last release. The lock must not be held. */
-int engine_hold(void (*after_round)(void));
+int engine_hold(const struct kernel_services *kernel);
 void engine_release(void);
 
 void engine_lock(void);

@@ -135,12 +135,16 @@ unsigned channel_retract(struct channel *channel, uint64_t source)
     return retracted;
 }
 
-void channel_flush_all(void)
+bool channel_flush_all(void)
 {
     struct channel *channel;
+    bool flushed = true;
 
-    LIST_FOREACH(channel, &channels, next)
+    LIST_FOREACH(channel, &channels, next) {
         flush(channel);
+        flushed &= TAILQ_EMPTY(&channel->backlog);
+    }
+    return flushed;
 }
 
 void channel_forget_all(void)

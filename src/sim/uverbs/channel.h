@@ -40,7 +40,8 @@ void channel_post(struct channel *channel, const void *event, size_t size);
 /* Takes back a source's unread events, and returns their number. */
 unsigned channel_retract(struct channel *channel, uint64_t source);
 
-void channel_flush_all(void);
+/* False while some events still find no room. */
+bool channel_flush_all(void);
 void channel_forget_all(void);
 
 #endif

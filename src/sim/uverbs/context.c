@@ -9,6 +9,7 @@
 #include "sim/uverbs/descriptor.h"
 #include "sim/uverbs/prm.h"
 #include "sim/uverbs/trap.h"
+#include "sim/uverbs/tripwire.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -55,6 +56,7 @@ static void start_child(void)
 {
     engine_forget();
     channel_forget_all();
+    tripwire_forget();
     objects_forget_all();
     counters_forget();
     while (!LIST_EMPTY(&contexts)) {
@@ -101,7 +103,7 @@ static int create_file(unsigned device, int flags)
     char name[32];
     int fd;
 
-    snprintf(name, sizeof(name), "mlx5sim-uverbs%u", device);
+    snprintf(name, sizeof(name), DEVICE_FILE_NAME "%u", device);
     fd = memfd_create(name, MFD_ALLOW_SEALING | (flags & O_CLOEXEC ? MFD_CLOEXEC : 0));
     if (fd >= 0 && (ftruncate(fd, size) != 0 || lseek(fd, size, SEEK_SET) < 0 ||
                     fcntl(fd, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK) != 0)) {
@@ -113,9 +115,11 @@ static int create_file(unsigned device, int flags)
 
 int context_open(unsigned device, int flags)
 {
+    static const struct kernel_services services = {channel_flush_all, tripwire_set,
+                                                    tripwire_remove};
     struct context *context = calloc(1, sizeof(*context));
     int fd = context ? create_file(device, flags) : -1;
-    int error = fd < 0 ? errno : engine_hold(channel_flush_all);
+    int error = fd < 0 ? errno : engine_hold(&services);
 
     if (fd < 0 || error) {
         if (fd >= 0)

@@ -10,6 +10,8 @@
 /* A mapping command that libmlx5 does not know: the pages of UAR objects lie under it. */
 #define MMAP_UAR_OBJECT 9
 
+#define DEVICE_FILE_NAME "mlx5sim-uverbs"
+
 struct context {
     int fd;
     ino_t inode;

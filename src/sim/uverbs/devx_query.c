@@ -28,7 +28,7 @@ static unsigned log2_floor(uint64_t value)
 static void fill_general(uint8_t *page, unsigned device)
 {
     bool is_roce = port_is_roce((struct port){device, 1});
-    bool has_tags = has_feature(FEATURE_TAG_MATCHING);
+    bool has_tags = matches_tags(device);
     bool has_strides = has_tags && has_feature(FEATURE_MULTI_PACKET);
     bool compresses = has_feature(FEATURE_CQE_COMPRESSION);
     bool has_indirect = has_feature(FEATURE_INDIRECT_KEYS);

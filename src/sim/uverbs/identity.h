@@ -3,6 +3,7 @@
 #ifndef SIM_UVERBS_IDENTITY_H
 #define SIM_UVERBS_IDENTITY_H
 
+#include "sim/base/options.h"
 #include "sim/base/util.h"
 
 #define PCI_VENDOR_ID  0x15b3
@@ -14,6 +15,12 @@
 
 #define UVERBS_MAJOR       231
 #define UVERBS_FIRST_MINOR 192
+
+/* Adapters match tags on InfiniBand alone, and UCX counts on that. */
+static inline bool matches_tags(unsigned device)
+{
+    return has_feature(FEATURE_TAG_MATCHING) && !(sim_options.roce_devices >> device & 1);
+}
 
 /* Verbs and the firmware both number the MTUs from 1, for 256 bytes, to 5. */
 static inline uint8_t mtu_code(unsigned bytes)

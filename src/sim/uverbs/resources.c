@@ -7,6 +7,7 @@
 #include "sim/nic/engine.h"
 #include "sim/nic/strict.h"
 #include "sim/nic/tag.h"
+#include "sim/uverbs/identity.h"
 #include "sim/uverbs/trap.h"
 
 #include <errno.h>
@@ -82,7 +83,7 @@ int resource_start_tags(struct object *srq, unsigned log_size, uint32_t cq, uint
 {
     struct object *completions = object_use(srq, OBJECT_CQ, cq);
 
-    if (!has_feature(FEATURE_TAG_MATCHING))
+    if (!matches_tags(srq->context->device))
         return EOPNOTSUPP;
     if (!completions || log_size > LOG_MAX_TAGS)
         return EINVAL;

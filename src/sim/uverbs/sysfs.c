@@ -16,6 +16,7 @@
 /* A PCI domain that no machine has. */
 #define PCI_DOMAIN "5151:00"
 #define PCI_ROOT   "/sys/devices/pci" PCI_DOMAIN
+#define PCI_BUS    ("/sys/bus/pci/devices/" PCI_DOMAIN)
 #define MAX_LINKS  8
 
 /*
@@ -173,8 +174,8 @@ static const char *below(const char *path, const char *directory)
 
 bool sysfs_covers(const char *path)
 {
-    static const char *const prefixes[] = {"/sys/class/infiniband", "/dev/infiniband", PCI_ROOT,
-                                           "/sys/bus/pci/devices/" PCI_DOMAIN};
+    static const char *const prefixes[] = {"/sys/class/infiniband", "/dev/infiniband", (PCI_ROOT),
+                                           PCI_BUS};
 
     for (size_t i = 0; path && i < COUNT_OF(prefixes); i++)
         if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)

@@ -13,14 +13,13 @@
 #include "sim/nic/engine.h"
 #include "sim/nic/strict.h"
 #include "sim/uverbs/context.h"
+#include "sim/uverbs/mappings.h"
+#include "sim/uverbs/x86.h"
 
 #ifdef __x86_64__
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -29,14 +28,6 @@
 #define LINE         64
 #define WINDOW       (2 * LINE) /* the widest access, from anywhere in a line */
 #define MAX_MAPPINGS 64
-#define NO_REGISTER  (-1)
-
-struct mapping {
-    uintptr_t start;
-    uintptr_t end;
-    uint64_t offset;
-    ino_t inode;
-};
 
 /* An access that this thread is in the middle of. */
 struct step {
@@ -58,60 +49,16 @@ static unsigned num_mappings;
 static struct sigaction earlier_bus;
 static struct sigaction earlier_trap;
 
-/* The register that holds the address of an instruction's memory operand. */
-static int base_register(const uint8_t *code)
-{
-    static const int registers[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
-                                    REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
-                                    REG_R12, REG_R13, REG_R14, REG_R15};
-    unsigned high = 0;
-    unsigned base;
-
-    while (*code && strchr("\x66\xf0\xf2\xf3\x2e\x3e", *code))
-        code++;
-    if ((*code & 0xf0) == 0x40) /* REX */
-        high = *code++ & 1;
-    if (*code == 0xa4 || *code == 0xa5 || *code == 0xaa || *code == 0xab) /* movs, stos */
-        return REG_RDI;
-
-    if (*code == 0xc4 || *code == 0x62) { /* three-byte VEX, EVEX */
-        high = !(code[1] & 0x20);
-        code += *code == 0xc4 ? 3 : 4;
-    } else if (*code == 0xc5) { /* two-byte VEX */
-        code += 2;
-    } else if (*code == 0x0f) {
-        code += code[1] == 0x38 || code[1] == 0x3a ? 2 : 1;
-    }
-    /* After the opcode come ModRM and, perhaps, SIB. */
-    base = (code[1] & 7) == 4 ? code[2] & 7 : code[1] & 7;
-    return base == 5 && code[1] >> 6 == 0 ? NO_REGISTER : registers[high << 3 | base];
-}
-
-static bool parse_mapping(const char *line, struct mapping *mapping)
-{
-    char *at;
-
-    mapping->start = strtoull(line, &at, 16);
-    mapping->end = strtoull(at + 1, &at, 16);
-    if (!strstr(line, "mlx5sim-uverbs"))
-        return false;
-    mapping->offset = strtoull(strchr(at + 1, ' '), &at, 16);
-    mapping->inode = strtoull(strchr(at + 1, ' '), NULL, 10);
-    return true;
-}
-
 /* The interrupted thread was at an MMIO access, so it holds no lock of stdio's or malloc's. */
 static bool read_mapping(uintptr_t address, struct mapping *mapping)
 {
-    FILE *maps = fopen("/proc/self/maps", "re");
+    FILE *all = mappings_open();
     bool found = false;
-    char line[256];
 
-    while (maps && !found && fgets(line, sizeof(line), maps))
-        found = parse_mapping(line, mapping) &&
-                address - mapping->start < mapping->end - mapping->start;
-    if (maps)
-        fclose(maps);
+    while (all && !found && mappings_next(all, mapping))
+        found = address >= mapping->start && address < mapping->end;
+    if (all)
+        fclose(all);
     return found;
 }
 
@@ -170,24 +117,41 @@ static bool begin_step(uintptr_t address)
     return true;
 }
 
-static void on_bus_error(int number, siginfo_t *info, void *frame)
+/* Hands the adapter bytes that were stored at a place in the window. */
+static void deliver(unsigned at, const uint8_t *bytes, unsigned length)
 {
-    ucontext_t *thread = frame;
-    greg_t *registers = thread->uc_mcontext.gregs;
-    int saved_errno = errno;
-    bool is_ours = info->si_code == BUS_ADRERR && !step.pass;
+    const struct context *context = context_find(step.inode);
+    uint64_t page_size = getpagesize();
+    const struct mmio_store store = {bytes, step.offset % page_size + at, length, gettid()};
+    const struct object *uar = context ? context_find_uar(context, step.offset / page_size) : NULL;
+    size_t size = 0;
+    uint8_t *memory = device_memory_at(context, &size);
 
-    if (is_ours) {
-        engine_lock();
-        is_ours = begin_step((uintptr_t)info->si_addr);
-        engine_unlock();
-        step.base = base_register(to_pointer(registers[REG_RIP]));
+    if (memory && at + length <= size) {
+        memcpy(memory + at, bytes, length);
+        strict_device_memory_store(&store);
+    } else if (uar) {
+        strict_uar_store(uar->uar, &store);
     }
-    errno = saved_errno;
-    if (!is_ours || step.base == NO_REGISTER) {
-        pass_on(&earlier_bus, number, info, frame);
-        return;
-    }
+}
+
+/* A `rep movs` is done here, a line at a time, since the processor combines its stores. */
+static void copy_line(greg_t *registers, struct x86_access access)
+{
+    unsigned at = (uint64_t)registers[REG_RDI] % LINE;
+    greg_t units = MIN(registers[REG_RCX], howmany(LINE - at, access.copy_unit));
+
+    deliver(at, to_pointer(registers[REG_RSI]), units * access.copy_unit);
+    registers[REG_RDI] += units * access.copy_unit;
+    registers[REG_RSI] += units * access.copy_unit;
+    registers[REG_RCX] -= units;
+    if (!registers[REG_RCX])
+        registers[REG_RIP] += access.length;
+}
+
+static void start_stepping(ucontext_t *thread)
+{
+    greg_t *registers = thread->uc_mcontext.gregs;
 
     for (unsigned i = 0; i < WINDOW; i++)
         step.scratch[i] = ~step.original[i];
@@ -204,35 +168,46 @@ static void on_bus_error(int number, siginfo_t *info, void *frame)
     sigdelset(&thread->uc_sigmask, SIGSEGV);
 }
 
-static void deliver_store(void)
+static void on_bus_error(int number, siginfo_t *info, void *frame)
 {
-    const struct context *context = context_find(step.inode);
-    struct mmio_store store = {.thread = gettid()};
-    uint64_t page_size = getpagesize();
-    const struct object *uar;
+    greg_t *registers = ((ucontext_t *)frame)->uc_mcontext.gregs;
+    struct x86_access access;
+    int saved_errno = errno;
+    bool is_ours;
+
+    if (info->si_code != BUS_ADRERR || step.pass) {
+        pass_on(&earlier_bus, number, info, frame);
+        return;
+    }
+    access = x86_decode(to_pointer(registers[REG_RIP]));
+    step.base =
+        access.is_string && info->si_addr != to_pointer(registers[REG_RDI]) ? REG_RSI : access.base;
+    engine_lock();
+    is_ours = step.base != X86_NO_REGISTER && begin_step((uintptr_t)info->si_addr);
+    if (is_ours && access.copy_unit && step.base == REG_RDI)
+        copy_line(registers, access);
+    else if (is_ours)
+        start_stepping(frame);
+    engine_unlock();
+    errno = saved_errno;
+    if (!is_ours)
+        pass_on(&earlier_bus, number, info, frame);
+}
+
+/* The bytes that both passes left equal are those that the instruction stored. */
+static void deliver_stepped(void)
+{
     unsigned first = WINDOW;
-    uint8_t *memory;
-    size_t size;
+    unsigned end = 0;
 
     for (unsigned i = 0; i < WINDOW; i++) {
         if (step.first_result[i] == step.scratch[i]) {
             first = MIN(first, i);
-            store.length = i + 1 - first;
+            end = i + 1;
         }
     }
-    if (!store.length || !context)
-        return;
-    store.bytes = step.scratch + first;
-    store.offset = step.offset % page_size + first;
-
-    memory = device_memory_at(context, &size);
-    uar = context_find_uar(context, step.offset / page_size);
-    if (memory) {
-        memcpy(memory + first, store.bytes, MIN(store.length, size - MIN(first, size)));
-        strict_device_memory_store(&store);
-    } else if (uar) {
-        strict_uar_store(uar->uar, &store);
-    }
+    if (end)
+        deliver(first, step.scratch + first, end - first);
 }
 
 static void on_step(int number, siginfo_t *info, void *frame)
@@ -260,7 +235,7 @@ static void on_step(int number, siginfo_t *info, void *frame)
     memcpy(&thread->uc_sigmask, &step.mask, sizeof(uint64_t));
     step.pass = 0;
     engine_lock();
-    deliver_store();
+    deliver_stepped();
     engine_unlock();
     errno = saved_errno;
 }

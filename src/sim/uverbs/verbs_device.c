@@ -190,7 +190,7 @@ static int query_device_extended(const struct command *command)
     response->hca_core_clock = CLOCK_KHZ;
     if (has_feature(FEATURE_DEVICE_MEMORY))
         response->max_dm_size = sim_options.dm_size;
-    if (has_feature(FEATURE_TAG_MATCHING))
+    if (matches_tags(command->context->device))
         response->tm_caps = (struct ib_uverbs_tm_caps){
             .max_rndv_hdr_size = MAX_RENDEZVOUS_HEADER,
             .max_num_tags = (1 << LOG_MAX_TAGS) - 1,

@@ -86,7 +86,8 @@ TEST_F(Refusal, DeregisteredOrUnmappedMemory)
     expect_error({IBV_WR_RDMA_WRITE, {local.sge()}, &stale}, IBV_WC_REM_ACCESS_ERR);
     /* An empty file's pages stand for none at all, and keep the address from being reused. */
     int empty = memfd_create("empty", 0);
-    mmap(unmapped.data, 8192, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, empty, 0);
+    ASSERT_NE(mmap(unmapped.data, 8192, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, empty, 0),
+              MAP_FAILED);
     close(empty);
     expect_error({IBV_WR_RDMA_WRITE, {local.sge()}, &unmapped}, IBV_WC_REM_ACCESS_ERR);
 }

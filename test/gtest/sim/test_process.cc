@@ -3,10 +3,13 @@
 #include "rig.h"
 
 #include <dirent.h>
+#include <linux/userfaultfd.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -128,6 +131,14 @@ TEST_F(Processes, BrieflyStoppedPeerIsWaitedFor)
     EXPECT_EQ(a.next().status, IBV_WC_SUCCESS);
 }
 
+TEST_F(Processes, PeerThatStaysStoppedTimesOut)
+{
+    start_peer();
+    kill(peer, SIGSTOP);
+    waitpid(peer, nullptr, WUNTRACED);
+    EXPECT_EQ(a.run(probe), IBV_WC_RETRY_EXC_ERR);
+}
+
 TEST_F(Processes, OtherFabricIsOutOfReach)
 {
     start_peer([] { setenv("MLX5SIM_FABRIC", std::to_string(getpid()).c_str(), 1); });
@@ -185,6 +196,29 @@ TEST_F(Processes, IdleAdapterWakesAboutOnceAMillisecond)
     long milliseconds =
         (stop.tv_sec - start.tv_sec) * 1000 + (stop.tv_nsec - start.tv_nsec) / 1000000;
     EXPECT_LE(after.ru_nvcsw - before.ru_nvcsw, 2 * milliseconds);
+}
+
+TEST_F(Processes, LongIdleAdapterSleepsUntilItIsRung)
+{
+    uffdio_api api = {UFFD_API, UFFD_FEATURE_WP_HUGETLBFS_SHMEM, 0};
+    int faults = int(syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY));
+    bool can_sleep = ioctl(faults, UFFDIO_API, &api) == 0;
+
+    close(faults);
+    if (!can_sleep)
+        GTEST_SKIP() << "this kernel cannot write-protect shared memory with userfaultfd";
+    pair();
+    for (int round = 0; round < 2; round++) {
+        ASSERT_TRUE(eventually([] {
+            rusage before, after;
+
+            getrusage(RUSAGE_SELF, &before);
+            usleep(30000);
+            getrusage(RUSAGE_SELF, &after);
+            return after.ru_nvcsw - before.ru_nvcsw <= 1;
+        }));
+        EXPECT_EQ(a.run(probe), IBV_WC_SUCCESS);
+    }
 }
 
 TEST_F(Processes, ThousandsOfQpsWorkWithResidentRings)

@@ -78,6 +78,25 @@ TEST_F(Strict, RightDriverPassesAndIsCountedExactly)
     EXPECT_EQ(counter("blueflame_writes"), writes + 11);
 }
 
+/* Distributions' builds of UCX write BlueFlame blocks in both these ways. */
+TEST_F(Strict, StringCopyAndOverlappingStoresPass)
+{
+    void *(*volatile move)(void *, const void *, size_t) = memmove;
+
+    EXPECT_EQ(report([&] {
+                  uint8_t *to = queue.doorbell + 64;
+                  const uint8_t *from = &wqe[64];
+                  size_t words = 16;
+
+                  publish();
+                  move(queue.doorbell, wqe.data(), 64);
+                  __asm__ volatile("rep movsl" : "+D"(to), "+S"(from), "+c"(words) : : "memory");
+                  queue.post(queue.compose(MLX5_OPCODE_NOP, {}));
+              }),
+              "");
+    EXPECT_EQ(target.bytes(0, 80), pattern(80));
+}
+
 TEST_F(Strict, DoorbellRingsOnlyItsOwnQp)
 {
     RawQueue other = RawQueue::of(b);

@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The simulator judged by others' code: stock UCX's use of each feature, and rdma-core's tests."""
+
+import gzip
+import re
+import signal
+from pathlib import Path
+
+from apps.jobs import assert_no_complaint, client_and_server, statistics
+from harness import Case, each, group
+
+RDMA_CORE_TESTS = Path("/usr/share/doc/rdma-core/tests")
+TAGS = {"UCX_TLS": "rc_x", "UCX_RC_TM_ENABLE": "y", "UCX_TM_THRESH": "0"}
+UCT = "-x rc_mlx5 -d mlx5_0:1"
+
+# The simulator's options, UCX's settings, ucx_perftest's arguments, and the counter that must move.
+Feature = tuple[list[str], dict[str, str], str, str]
+FEATURES: dict[str, Feature] = {
+    "cyclic-queue": ([], {}, f"-t am_bw {UCT}", "receives_cyclic"),
+    "device-memory": (["--strict"], {}, f"-t am_lat -s 1000 {UCT}", "dm_reads"),
+    "masked-atomics": ([], {}, f"-t fadd -s 4 {UCT}", "wqes_atomic_masked_fa"),
+    "rendezvous": ([], {**TAGS, "UCX_RNDV_THRESH": "1000"}, "-t tag_lat -s 20000", "tag_appends"),
+    "multi-packet": ([], TAGS, "-t tag_bw -s 6000", "receive_strides"),
+    "loss": (["--link=roce", "--loss=0.1"], {"UCX_RC_TIMEOUT": "1ms"},
+             f"-t get -D zcopy -s 999 {UCT}", "retransmits"),
+}
+
+
+@each("feature", FEATURES)
+def test_stock_uses(t: Case, feature: Feature) -> None:
+    options, settings, arguments, counter = feature
+    command = [*t.simulator("--stats", *options), str(t.need("ucx_perftest")), *arguments.split(),
+               "-n", "60", "-w", "2"]
+    sides = client_and_server(t, command, command, {"UCX_IB_MLX5_DEVX": "y", **settings})
+    for side in sides:
+        assert_no_complaint(side)
+    assert sum(statistics(side)[counter] for side in sides) > 0
+
+
+def test_process_is_killed_at_its_nth_wqe(t: Case) -> None:
+    command = [*t.simulator("--stats", "--after=25:signal=kill"), str(t.need("ucx_perftest")), "-l",
+               "-t", "put_bw", *UCT.split()]
+    assert statistics(t.run(command, status=-signal.SIGKILL))["wqes"] == 25
+
+
+@group("rdma-core", seconds=300)
+def test_rdma_core_suite(t: Case) -> None:
+    if not (RDMA_CORE_TESTS / "run_tests.py").exists():
+        t.skip("python3-pyverbs is not installed")
+    (t.dir / "tests").mkdir()
+    for file in [*RDMA_CORE_TESTS.glob("*.py"), *RDMA_CORE_TESTS.glob("*.py.gz")]:
+        text = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
+        (t.dir / "tests" / file.name.removesuffix(".gz")).write_bytes(text)
+
+    command = [*t.simulator(), "/usr/bin/python3", "tests/run_tests.py", "-v", "--dev", "mlx5_0"]
+    report = t.run(command, {"PYTHONPATH": str(t.dir)}, cwd=t.dir).err
+    counts = re.search(r"Ran (\d+) tests.*OK \(skipped=(\d+)\)", report, re.S)
+    assert counts and int(counts[1]) - int(counts[2]) >= 100
