@@ -25,6 +25,7 @@ struct Extensions {
     }
 
     void *library;
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name being declared. */
 #define EXTENSION(name) decltype(&rcx_##name) name = decltype(&rcx_##name)(find("rcx_" #name))
     EXTENSION(batch_start);
     EXTENSION(batch_complete);

@@ -30,7 +30,7 @@ Fixture::Fixture()
         alarm(hang_seconds);
 }
 
-Fixture::~Fixture()
+void Fixture::TearDown()
 {
     if (sim::present())
         sim::heal();

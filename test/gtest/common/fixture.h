@@ -17,7 +17,7 @@ class Fixture : public testing::Test
 {
 protected:
     Fixture();
-    ~Fixture() override;
+    void TearDown() override;
 
     Node &add_node(const NodeOptions &options = {}, Caller caller = Caller());
     /* A node that the test opens itself. */

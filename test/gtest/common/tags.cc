@@ -93,9 +93,10 @@ const std::vector<Variant> &tag_queues()
     return queues;
 }
 
-TagFixture::~TagFixture()
+void TagFixture::TearDown()
 {
     release_descriptors();
+    Fixture::TearDown();
 }
 
 NodeOptions TagFixture::with_tags(const Settings &settings)

@@ -55,7 +55,7 @@ const std::vector<Variant> &tag_queues();
 class TagFixture : public Fixture
 {
 protected:
-    ~TagFixture() override;
+    void TearDown() override;
 
     NodeOptions with_tags(const Settings &settings = {});
     /* Opens the pair; false if the adapter cannot match tags under these settings. */

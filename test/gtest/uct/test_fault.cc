@@ -167,11 +167,9 @@ protected:
         return options;
     }
 
-    static std::string limit(const char *option, const char *gauge, uint64_t spare = 0)
+    static void limit(const char *option, const char *gauge, uint64_t spare = 0)
     {
-        const std::string value = std::to_string(sim::counter(gauge) + spare);
-        sim::inject(option + ("=" + value));
-        return value;
+        sim::inject(option + ("=" + std::to_string(sim::counter(gauge) + spare)));
     }
 };
 

@@ -10,7 +10,11 @@ namespace
 class Receive : public Fixture
 {
 protected:
-    ~Receive() override { release(kept.size()); }
+    void TearDown() override
+    {
+        release(kept.size());
+        Fixture::TearDown();
+    }
 
     /* Handler 0 keeps each descriptor that `wanted` picks, and scribbles on its headroom. */
     void keep_descriptors(const std::function<bool()> &wanted)
