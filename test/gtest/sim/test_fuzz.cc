@@ -141,6 +141,8 @@ TEST_F(Fuzz, KernelCommands)
     Buffer arena = buffer(1 << 20);
     unsigned accepted = 0;
 
+    /* A sanitizer maps terabytes, which garbage could otherwise have made resident. */
+    inject("memlock=64M");
     for (unsigned session = 0; session < rounds(10); session++) {
         /* A context of its own, since the garbage may destroy anything in it. */
         int fd = open_device(0)->cmd_fd;
@@ -190,5 +192,6 @@ TEST_F(Fuzz, KernelCommands)
         }
     }
     EXPECT_GT(accepted, 100U);
+    inject("clear");
     expect_still_working();
 }

@@ -81,7 +81,7 @@ TEST_F(Strict, RightDriverPassesAndIsCountedExactly)
 /* Distributions' builds of UCX write BlueFlame blocks in both these ways. */
 TEST_F(Strict, StringCopyAndOverlappingStoresPass)
 {
-    void *(*volatile move)(void *, const void *, size_t) = memmove;
+    using Vector = uint64_t __attribute__((vector_size(16), aligned(1), may_alias));
 
     EXPECT_EQ(report([&] {
                   uint8_t *to = queue.doorbell + 64;
@@ -89,7 +89,9 @@ TEST_F(Strict, StringCopyAndOverlappingStoresPass)
                   size_t words = 16;
 
                   publish();
-                  move(queue.doorbell, wqe.data(), 64);
+                  for (size_t at : {0, 0, 48, 16, 24, 32})
+                      *reinterpret_cast<volatile Vector *>(queue.doorbell + at) =
+                          *reinterpret_cast<const Vector *>(&wqe[at]);
                   __asm__ volatile("rep movsl" : "+D"(to), "+S"(from), "+c"(words) : : "memory");
                   queue.post(queue.compose(MLX5_OPCODE_NOP, {}));
               }),
