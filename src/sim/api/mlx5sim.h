@@ -25,9 +25,10 @@ bool mlx5sim_counter(const char *name, uint64_t *value);
 
 /*
  * Applies an option of `mlx5sim run`, written without its dashes: "loss=0.1",
- * "port-down=mlx5_0:1". Limits and faults can change at any time; the rest only while the process
- * has no device open. "clear" ends every limit and fault, and "reset" returns to the options that
- * the process started with. False, after a message on standard error, if the option is wrong.
+ * "port-down=mlx5_0:1". Limits, faults, "mtu" and "pkeys" can change at any time; the rest only
+ * while the process has no device open. "clear" ends every limit and fault, and "reset" returns to
+ * the options that the process started with. False, after a message on standard error, if the
+ * option is wrong.
  */
 bool mlx5sim_inject(const char *option);
 

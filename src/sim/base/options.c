@@ -342,9 +342,9 @@ const struct option_spec option_specs[] = {
     {"subnet-prefix", "N", NULL, "InfiniBand subnet prefix (0xfe80000000000000)",
      false, parse_number, FIELD(subnet_prefix), 1, UINT64_MAX},
     {"mtu", "BYTES", NULL, "active MTU of the ports (4096)",
-     false, parse_mtu, FIELD(mtu), 256, 4096},
+     true, parse_mtu, FIELD(mtu), 256, 4096},
     {"pkeys", "KEY,...", NULL, "InfiniBand partition table (0xffff)",
-     false, parse_pkeys, 0, 0, 0},
+     true, parse_pkeys, 0, 0, 0},
     {"dm-size", "BYTES", NULL, "device memory of each adapter (128K)",
      true, parse_number, FIELD(dm_size), 0, MAX_DM_SIZE},
     {"strict", "abort|report", "abort", "check each MMIO store and who owns each WQE",
@@ -461,11 +461,16 @@ bool options_load(struct options *options, struct option_error *error)
     return options_check(options, error);
 }
 
-void options_clear_faults(struct options *options)
+void options_copy_faults(struct options *options, const struct options *from)
 {
     const size_t first = offsetof(struct options, max_qps);
 
-    memcpy((char *)options + first, (const char *)&defaults + first, sizeof(defaults) - first);
+    memcpy((char *)options + first, (const char *)from + first, sizeof(*from) - first);
+}
+
+void options_clear_faults(struct options *options)
+{
+    options_copy_faults(options, &defaults);
 }
 
 const char *options_fabric(void)

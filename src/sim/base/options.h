@@ -64,7 +64,7 @@ struct options {
     enum strictness strict;
     uint64_t check_buffers;
 
-    /* From here on they can change at run time. */
+    /* From here on come the limits and faults. */
     uint64_t max_qps;
     uint64_t max_cqs;
     uint64_t max_mkeys;
@@ -117,6 +117,7 @@ bool options_set(struct options *options, const char *setting, bool running,
 /* Starts from the defaults, applies the environment, and checks the options against each other. */
 bool options_load(struct options *options, struct option_error *error);
 bool options_check(const struct options *options, struct option_error *error);
+void options_copy_faults(struct options *options, const struct options *from);
 void options_clear_faults(struct options *options);
 const char *options_fabric(void);
 

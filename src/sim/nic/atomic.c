@@ -26,20 +26,19 @@ static uint64_t apply(const struct atomic_request *request, uint64_t old)
 }
 
 /* The processor's own atomics keep the adapters of processes that share memory from racing. */
-static uint64_t execute_in_place(union operand *target, unsigned size,
-                                 const struct atomic_request *request)
+static uint64_t execute_in_place(void *target, unsigned size, const struct atomic_request *request)
 {
     union operand old = {.wide = 0};
 
     if (size == sizeof(old.narrow)) {
-        while (!__atomic_compare_exchange_n(&target->narrow, &old.narrow,
+        while (!__atomic_compare_exchange_n((uint32_t *)target, &old.narrow,
                                             (uint32_t)apply(request, old.narrow), false,
                                             __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
             continue;
         return old.narrow;
     }
-    while (!__atomic_compare_exchange_n(&target->wide, &old.wide, apply(request, old.wide), false,
-                                        __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+    while (!__atomic_compare_exchange_n((uint64_t *)target, &old.wide, apply(request, old.wide),
+                                        false, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
         continue;
     return old.wide;
 }

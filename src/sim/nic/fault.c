@@ -77,21 +77,23 @@ static void act_on_changes(const struct options *old)
 
 bool fault_inject(const char *setting, bool is_running, struct option_error *error)
 {
-    /* While a device is open, the options that describe the hardware stay as they are. */
-    const size_t kept = is_running ? offsetof(struct options, max_qps) : 0;
     struct options old = sim_options;
     struct options changed = old;
 
     if (strcmp(setting, "clear") == 0) {
         options_clear_faults(&changed);
     } else if (strcmp(setting, "reset") == 0) {
-        changed = first_options;
+        /* While a device is open, the hardware stays as it is. */
+        if (is_running)
+            options_copy_faults(&changed, &first_options);
+        else
+            changed = first_options;
         old.num_triggers = 0;
     } else if (!options_set(&changed, setting, is_running, error) ||
                !options_check(&changed, error)) {
         return false;
     }
-    memcpy((char *)&sim_options + kept, (char *)&changed + kept, sizeof(changed) - kept);
+    sim_options = changed;
     if (strncmp(setting, "seed=", 5) == 0 || !strchr(setting, '='))
         chance_restart();
     act_on_changes(&old);

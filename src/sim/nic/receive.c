@@ -100,7 +100,7 @@ static enum verdict fill_stride(struct qp *qp, const struct fragment *fragment)
     bool is_last = fragment_is_last(fragment);
     struct completion completion = receive_completion(qp, fragment->packet);
     const struct rq_slot *slot = &qp->rx.slot;
-    bool in_cqe = fragment->length <= qp->inline_receive;
+    bool in_cqe = fragment->packet->total <= qp->inline_receive;
     uint8_t syndrome = MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
 
     if (fragment->length <= qp->rq->stride_size)
@@ -118,7 +118,7 @@ static enum verdict fill_stride(struct qp *qp, const struct fragment *fragment)
     completion.cqe.byte_cnt = htobe32(fragment->length | (fragment->offset ? 0 : FIRST_OF_MESSAGE) |
                                       (is_last ? LAST_OF_MESSAGE : 0));
     completion.cqe.app_op = qp->rx.app_op;
-    completion_inline(&completion, fragment->data, fragment->length, qp->inline_receive);
+    completion_inline(&completion, fragment->data, fragment->packet->total, qp->inline_receive);
     receive_post(qp, &completion);
     return VERDICT_DONE;
 }

@@ -20,6 +20,8 @@
  * the retries are therefore spread over at least this much silence.
  */
 #define PATIENCE_NS (3 * NS_PER_S)
+/* A peer that talks to others may only be busy, so it gets longer; but not for ever. */
+#define BUSY_PEER_NS (4 * NS_PER_S)
 
 enum step {
     STEP_DONE,
@@ -361,7 +363,8 @@ void requester_receive(struct qp *qp, const struct packet *packet)
 
 static void expire(struct qp *qp)
 {
-    uint64_t last_sign = MAX(qp->tx.waiting_since, link_last_heard(peer_node(qp)));
+    uint64_t since = qp->tx.waiting_since;
+    uint64_t last_sign = MIN(MAX(since, link_last_heard(peer_node(qp))), since + BUSY_PEER_NS);
     uint64_t patient_until = last_sign + PATIENCE_NS / (qp->attrs.retry_count + 1);
 
     if (qp->tx.in_rnr_delay) {

@@ -10,9 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FLAG_HAS_COUNT        0x40
-#define FLAG_SIGNALED         0x80
-#define LOG_RENDEZVOUS_BLOCKS 6
+#define FLAG_HAS_COUNT 0x40
+#define FLAG_SIGNALED  0x80
 
 enum list_operation {
     LIST_SYNC,
@@ -267,15 +266,26 @@ static bool can_offload(const struct qp *qp, const struct tag_entry *entry,
            be32toh(header->source.len) <= buffer_size(&entry->buffer);
 }
 
-static bool has_room_for_rendezvous(struct qp *qp)
+/* The ring grows as it must, so that a QP stays small and a burst meets no RNR. */
+static bool make_room_for_rendezvous(struct qp *qp)
 {
-    if (!qp->sq.blocks) {
-        qp->sq.blocks = calloc(1U << LOG_RENDEZVOUS_BLOCKS, RING_BLOCK);
-        qp->sq.log_size = LOG_RENDEZVOUS_BLOCKS;
-        qp->sq.is_internal = true;
-    }
-    return qp->sq.blocks &&
-           (uint16_t)(qp->tx.posted - qp->tx.oldest) + 2U <= 1U << LOG_RENDEZVOUS_BLOCKS;
+    unsigned needed = (uint16_t)(qp->tx.posted - qp->tx.oldest) + 2U;
+    unsigned log_size = log2_ceil(needed);
+    uint8_t *blocks;
+
+    if (qp->sq.blocks && log_size <= qp->sq.log_size)
+        return true;
+    blocks = log_size <= LOG_MAX_SEND_BLOCKS ? calloc(1U << log_size, RING_BLOCK) : NULL;
+    if (!blocks)
+        return false;
+    for (uint16_t index = qp->tx.oldest; qp->sq.blocks && index != qp->tx.posted; index++)
+        memcpy(blocks + (size_t)(index % (1U << log_size)) * RING_BLOCK, send_block(qp, index),
+               RING_BLOCK);
+    free(qp->sq.blocks);
+    qp->sq.blocks = blocks;
+    qp->sq.log_size = log_size;
+    qp->sq.is_internal = true;
+    return true;
 }
 
 static void post_internal(struct qp *qp, struct mlx5_wqe_ctrl_seg *control, uint8_t opcode,
@@ -318,7 +328,7 @@ enum verdict tag_receive_first(struct qp *qp, struct tag_entry *entry,
 
     if (is_rendezvous && !is_one_packet)
         return VERDICT_INVALID;
-    if (offloaded && !has_room_for_rendezvous(qp))
+    if (offloaded && !make_room_for_rendezvous(qp))
         return VERDICT_NOT_READY;
     unlist(qp->rq->tags, entry);
     count(COUNTER_tag_matches);

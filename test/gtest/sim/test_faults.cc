@@ -59,6 +59,9 @@ TEST_F(Addressing, PartitionsMustMatchWithOneFullMember)
     EXPECT_EQ(reach(full, limited), IBV_WC_SUCCESS);
     EXPECT_EQ(reach(limited, limited), IBV_WC_RETRY_EXC_ERR);
     EXPECT_EQ(reach(full, other), IBV_WC_RETRY_EXC_ERR);
+    EXPECT_EQ(reach(full, limited), IBV_WC_SUCCESS);
+    inject("pkeys=0x8001,0x0002");
+    EXPECT_EQ(a.run(probe), IBV_WC_RETRY_EXC_ERR) << "the table changed under a live connection";
 }
 
 TEST_F(Addressing, RoceNeedsAGidThatRoutes)

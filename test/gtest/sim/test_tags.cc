@@ -162,6 +162,26 @@ TEST_F(Tags, AdapterReadsARendezvousAndSendsFinish)
     EXPECT_EQ(finish.bytes(), big_endian({uint64_t(IBV_TMH_FIN) << 56 | 42, 7}, 8));
 }
 
+TEST_F(Tags, RendezvousQueueBehindAFinishThatWaits)
+{
+    const uint64_t count = 7;
+    Buffer source = buffer(pattern(100)), finish = buffer(16);
+    std::vector<Buffer> targets;
+
+    for (uint64_t tag = 0; tag < count; tag++) {
+        targets.push_back(buffer(100));
+        expect_tag(tag, targets.back());
+    }
+    for (uint64_t tag = 0; tag < count; tag++)
+        ASSERT_EQ(send(IBV_TMH_RNDV, tag, offer(source)), IBV_WC_SUCCESS);
+    for (uint64_t tag = 0; tag < count; tag++) {
+        a.receive({finish.sge()});
+        a.next();
+        EXPECT_EQ(finish.bytes(8, 8), big_endian({tag}, 8));
+        EXPECT_EQ(targets[tag].bytes(), source.bytes());
+    }
+}
+
 TEST_F(Tags, RendezvousThatDoesNotFitIsLeftToSoftware)
 {
     Buffer source = buffer(101), into = buffer(100);

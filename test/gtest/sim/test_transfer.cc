@@ -133,6 +133,20 @@ TEST_F(Transfer, MaskedAtomics)
     }
 }
 
+TEST_F(Transfer, NarrowAtomicNeedsOnlyItsOwnAlignment)
+{
+    Buffer memory = buffer(12);
+
+    pair();
+    RawQueue queue = RawQueue::of(a);
+    queue.post(queue.compose(MLX5_OPCODE_ATOMIC_MASKED_FA,
+                             {remote_segment(memory.address(4), memory.mr->rkey),
+                              big_endian({0xffffffff, 0}, 4), pointer_segment(memory.sge(8, 4))},
+                             8));
+    EXPECT_EQ(a.next().status, IBV_WC_SUCCESS);
+    EXPECT_EQ(memory.bytes(), big_endian({0, 0xffffffff, 0}, 4));
+}
+
 TEST_F(Transfer, AtomicResultInACqeIsBigEndian)
 {
     Buffer target = buffer(Bytes{1, 2, 3, 4, 5, 6, 7, 8});
