@@ -22,10 +22,13 @@ def flags(command: str) -> list[str]:
 
 def main(build: Path) -> None:
     top = Path(__file__).resolve().parents[2]
+    subprocess.run(["make", "--silent", "Makefile", "config.h"], cwd=build, check=True, stdout=sys.stderr)
+    # Even a dry run would remake, and so empty, the dependency files that the Makefile includes.
+    makefile = re.sub(r"^include .*", "", (build / "Makefile").read_text(), flags=re.M)
     recipes = subprocess.run(
-        ["make", "--dry-run", "--always-make", "--old-file=Makefile", "--old-file=config.h",
-         "V=1", "all-programs"],
-        cwd=build, check=True, stdout=subprocess.PIPE, text=True).stdout
+        ["make", "--file=-", "--dry-run", "--always-make", "--old-file=config.h", "V=1",
+         "all-programs"],
+        cwd=build, input=makefile, check=True, stdout=subprocess.PIPE, text=True).stdout
     database = {}
     for command in recipes.splitlines():
         if " -c " in command and (found := SOURCE.search(command)):

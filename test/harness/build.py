@@ -56,10 +56,6 @@ class Build:
     def stage(self) -> Path:
         return self.dir / "stage"
 
-    @property
-    def has_simulator(self) -> bool:
-        return (self.stage / "bin/mlx5sim").exists()
-
     def environment(self) -> dict[str, str]:
         """The caller's environment, with this build's commands and its UCX's first in PATH."""
         kept = _ALWAYS_KEPT + (_ADAPTER_CHOICE if self.on_adapter else ())
@@ -72,7 +68,7 @@ class Build:
             env.update(
                 # The preloaded libraries come before the sanitizer's, and UCX's memory hooks
                 # patch the very functions that it intercepts.
-                ASAN_OPTIONS="verify_asan_link_order=0",
+                ASAN_OPTIONS="verify_asan_link_order=0:hard_rss_limit_mb=6000",
                 UCX_MEM_EVENTS="n",
                 UCX_ERROR_SIGNALS="",
                 LSAN_OPTIONS=f"suppressions={suppressions}/leak.supp",

@@ -3,6 +3,7 @@
 
 import itertools
 import os
+import re
 import shlex
 import shutil
 import tempfile
@@ -19,6 +20,9 @@ from harness.report import Result, Verdict
 
 Argv = Sequence[str | int | Path]
 Function = Callable[..., object]
+
+# Lines that would crowd a failure out of its report: UCX's information, statistics, backtraces.
+_ROUTINE = re.compile(r"UCX +INFO|rdmacm|^\w+ \d+$|\[0x[\da-f]+\]$")
 
 _serial_numbers = itertools.count()
 
@@ -104,13 +108,15 @@ class Case:
         """The words that run a command on the simulator."""
         if self.build.on_adapter:
             self.skip("it needs the simulator, and --adapter was given")
-        if not self.build.has_simulator:
-            self.skip("the build has no simulator")
+        self.need("mlx5sim")
         return ["mlx5sim", "run", *options, "--"]
 
     def _last_output(self) -> str:
-        tails = ([*p.out.splitlines()[-12:], *p.err.splitlines()[-12:]] for p in self._processes[-2:])
-        return "\n".join(f"| {line}" for tail in tails for line in tail)
+        lines = []
+        for process in self._processes[-2:]:
+            for text in (process.out, process.err):
+                lines += [line for line in text.splitlines() if not _ROUTINE.search(line)][-15:]
+        return "\n".join(f"| {line}" for line in lines)
 
     def _call(self, test: Test) -> list[Result]:
         try:

@@ -52,6 +52,6 @@ def conclude(results: list[Result], logs: Path) -> None:
             why = [result.detail] if result.verdict is Verdict.SKIPPED else []
             print(result.verdict.value, result.name, *why, sep="\t", file=listing)
     (logs / "summary").write_text(counts(results) + "\n")
-    for failure in having(Verdict.FAILED, results):
+    for failure in having(Verdict.FAILED, results)[:40]:
         print("failed:", failure.name)
     print(counts(results))
