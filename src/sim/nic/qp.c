@@ -73,7 +73,7 @@ static void reset(struct qp *qp)
     qp->is_flushing = false;
     qp->tx = (struct send_progress){0};
     qp->rx = (struct receive_progress){0};
-    qp->own_rq.consumed = 0;
+    rq_reset(&qp->own_rq);
     qp->state = IBV_QPS_RESET;
 }
 

@@ -12,8 +12,12 @@ enum rq_order {
     RQ_CYCLIC,
 };
 
-struct rq {
-    /* The creator sets these. */
+struct rq_cursor {
+    uint16_t count;
+    uint16_t link; /* the entry that a list leads to next */
+};
+
+struct rq { /* The creator sets these. */
     struct listener *listener;
     const uint8_t *entries;
     const __be32 *record;
@@ -27,9 +31,10 @@ struct rq {
     bool has_header; /* whether a WQE starts with a "next" segment */
     enum rq_order order;
 
-    uint16_t consumed;
-    uint16_t next_index;
+    struct rq_cursor taken;
     uint16_t next_stride;
+    struct rq_cursor watched; /* by strict mode, which keeps a digest of each posted WQE */
+    uint64_t *digests;
 };
 
 /* The buffer that one message, or one packet, goes to. */
@@ -41,5 +46,8 @@ struct rq_slot {
 
 /* False if the queue is empty. */
 bool rq_take(struct rq *rq, struct rq_slot *slot);
+
+/* Starts again from the first entry, holding no memory. */
+void rq_reset(struct rq *rq);
 
 #endif

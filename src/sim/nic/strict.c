@@ -45,6 +45,11 @@ static uint64_t digest_bytes(uint64_t digest, const void *bytes, size_t length)
     return digest;
 }
 
+uint64_t strict_digest_list(struct scatter_list list)
+{
+    return digest_bytes(1, list.segments, list.count * sizeof(*list.segments)) | 1;
+}
+
 static uint64_t digest_wqe(const struct wqe *wqe)
 {
     return digest_bytes(1, wqe->segments,

@@ -21,6 +21,9 @@ __attribute__((format(printf, 1, 2))) void strict_violation(const char *format, 
 void strict_take_ownership(struct qp *qp, uint16_t posted);
 void strict_return_ownership(struct qp *qp, const struct wqe *wqe);
 
+/* Never 0. */
+uint64_t strict_digest_list(struct scatter_list list);
+
 void strict_uar_store(struct uar *uar, const struct mmio_store *store);
 void strict_device_memory_store(const struct mmio_store *store);
 

@@ -149,13 +149,13 @@ static enum prm_status take_work_queue(struct firmware_call *call, const uint8_t
     struct rq *rq = call->object->rq;
 
     *rq = (struct rq){
-        .listener = &call->object->listener,
         .pd = prm_get(wq, WQ_PD),
         .log_size = prm_get(wq, WQ_LOG_SIZE),
         .log_entry_size = prm_get(wq, WQ_LOG_ENTRY_SIZE),
         .has_header = has_header,
         .order = type & WQ_TYPE_CYCLIC ? RQ_CYCLIC : RQ_LIST,
     };
+    resource_start_srq(call->object);
     if (type > (WQ_TYPE_CYCLIC | WQ_TYPE_STRIDES) || rq->log_size > LOG_MAX_RECEIVES ||
         1U << rq->log_entry_size > MAX_RECEIVE_WQE ||
         1U << rq->log_entry_size < SEGMENT_SIZE * (1U + has_header) ||

@@ -74,9 +74,16 @@ int resource_start_qp(struct object *object)
     return error;
 }
 
-static void stop_tags(struct object *object)
+static void stop_srq(struct object *object)
 {
+    rq_reset(object->rq);
     free(object->rq->tags);
+}
+
+void resource_start_srq(struct object *object)
+{
+    object->rq->listener = &object->listener;
+    object->stop = stop_srq;
 }
 
 int resource_start_tags(struct object *srq, unsigned log_size, uint32_t cq, uint32_t user_index)
@@ -88,7 +95,6 @@ int resource_start_tags(struct object *srq, unsigned log_size, uint32_t cq, uint
     if (!completions || log_size > LOG_MAX_TAGS)
         return EINVAL;
     srq->rq->tags = tag_list_new(log_size, completions->cq, user_index);
-    srq->stop = stop_tags;
     return srq->rq->tags ? 0 : ENOMEM;
 }
 

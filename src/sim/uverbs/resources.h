@@ -7,6 +7,8 @@
 
 #define NUM_VECTORS 4
 
+void resource_start_srq(struct object *object);
+
 /* Each returns 0 or an errno, and on success leaves the object knowing how to stop. */
 int resource_start_mkey(struct object *object, uint8_t low_byte);
 int resource_start_cq(struct object *object);

@@ -136,7 +136,6 @@ static int make_srq(const struct command *command, const struct ib_uverbs_create
         return EOPNOTSUPP;
     rq = object->rq;
     *rq = (struct rq){
-        .listener = &object->listener,
         .entries = to_pointer(driver->buf_addr),
         .record = to_pointer(driver->db_addr),
         .pd = request->pd_handle,
@@ -145,6 +144,7 @@ static int make_srq(const struct command *command, const struct ib_uverbs_create
         .has_header = true,
         .order = RQ_LIST,
     };
+    resource_start_srq(object);
     if (!object_use(object, OBJECT_PD, request->pd_handle) || rq->log_size > LOG_MAX_RECEIVES ||
         rq->log_entry_size > log2_ceil(MAX_RECEIVE_WQE))
         return EINVAL;

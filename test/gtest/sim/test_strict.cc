@@ -210,6 +210,31 @@ TEST_F(Strict, BufferChangedInFlight)
     EXPECT_EQ(target.data[199], 1) << "the buffer is read late";
 }
 
+TEST_F(Strict, ReceiveWqeChangedOrPostedTwice)
+{
+    for (bool twice : {false, true}) {
+        mlx5dv_obj object = {};
+        mlx5dv_srq ring = {};
+
+        pair({}, {}, {IBV_QPT_RC, srq(8)});
+        object.srq = {b.qp->srq, &ring};
+        mlx5dv_init_obj(&object, MLX5DV_OBJ_SRQ);
+        for (int i = 0; i < 3; i++)
+            b.receive({target.sge()});
+        auto *second =
+            reinterpret_cast<mlx5_wqe_srq_next_seg *>(static_cast<char *>(ring.buf) + ring.stride);
+
+        expect_report(twice ? "posted twice" : "receive WQE changed", [&] {
+            if (twice)
+                second->next_wqe_index = 0;
+            a.run({IBV_WR_SEND, {}});
+            if (!twice)
+                reinterpret_cast<mlx5_wqe_data_seg *>(second + 1)->byte_count = htobe32(1);
+            a.run({IBV_WR_SEND, {}});
+        });
+    }
+}
+
 TEST_F(Strict, SendRingOverrun)
 {
     expect_report("send ring overrun", [&] {
