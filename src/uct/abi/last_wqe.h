@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The last-WQE event of a verbs QP. Stock's memory domain reads the context's asynchronous events,
+ * so we ask it to pass that one on.
+ */
+#ifndef RCX_ABI_LAST_WQE_H
+#define RCX_ABI_LAST_WQE_H
+
+#include "uct/abi/md.h"
+
+typedef struct {
+    /* Stock's wait context, at its largest. */
+    ucs_callback_t callback;
+    ucs_callbackq_t *queue;
+    int callback_id;
+    ucs_list_link_t link;
+
+    rcx_stock_device_t *device; /* NULL unless subscribed */
+    uint32_t qpn;
+    bool reached;
+} rcx_last_wqe_t;
+
+/* Must precede the QP's first chance to fail. */
+ucs_status_t rcx_last_wqe_subscribe(rcx_last_wqe_t *event, rcx_stock_device_t *device,
+                                    uint32_t qpn);
+
+/* Has the worker's progress set `reached`, also if the event has already come. */
+void rcx_last_wqe_await(rcx_last_wqe_t *event, rcx_uct_worker_t *worker);
+
+void rcx_last_wqe_unsubscribe(rcx_last_wqe_t *event);
+
+#endif

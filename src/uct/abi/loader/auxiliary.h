@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * UCP sets up RC connections over another transport. A TLS list that names rc_mlx5 and no such
+ * transport cannot connect, so rcx adds one that carries nothing else.
+ */
+#ifndef RCX_ABI_LOADER_AUXILIARY_H
+#define RCX_ABI_LOADER_AUXILIARY_H
+
+/* Returns the list with that addition, to be freed, or NULL if it needs none. */
+char *rcx_with_auxiliary_transport(const char *tls);
+
+#endif

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Finds the UCX libraries of the running process without linking with them. */
+#ifndef RCX_ABI_LOADER_LIBRARIES_H
+#define RCX_ABI_LOADER_LIBRARIES_H
+
+#include <stdbool.h>
+
+/* Looks in the loaded library whose file name starts with `stem`. NULL if there is none. */
+void *rcx_library_symbol(const char *stem, const char *symbol);
+
+/* Opens `name`, a path relative to the folder of the library that holds `address`. */
+void *rcx_library_open_beside(const void *address, const char *name);
+
+#endif

@@ -1,0 +1,161 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Keeps a record for each of stock's memory domains, and finds the verbs objects inside them. */
+#include "uct/abi/md.h"
+
+#include "uct/abi/probe.h"
+
+#include <infiniband/mlx5dv.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The PD is followed by the device structure, which starts with the verbs context. */
+typedef struct {
+    char before[RCX_UCX_MINOR <= 14 ? 32 : RCX_UCX_MINOR == 15 ? 24 : 16];
+    struct ibv_pd *pd;
+    struct ibv_context *context;
+} stock_md_t;
+
+enum {
+    REMEMBERED_PORTS = 4
+};
+
+/* A domain closes unseen, so its record stays until another domain opens at the same address. */
+typedef struct {
+    ucs_list_link_t link;
+    uct_md_h md;
+    rcx_md_settings_t settings;
+    bool refusal_logged;
+    unsigned port_count;
+    struct {
+        char name[UCT_DEVICE_NAME_MAX];
+        rcx_md_facts_t facts;
+    } ports[REMEMBERED_PORTS];
+} record_t;
+
+static pthread_mutex_t records_lock = PTHREAD_MUTEX_INITIALIZER;
+static UCS_LIST_HEAD(records);
+
+static record_t *find_record(uct_md_h md)
+{
+    record_t *record;
+
+    ucs_list_for_each(record, &records, link) {
+        if (record->md == md)
+            return record;
+    }
+    return NULL;
+}
+
+typedef struct {
+    char text[128];
+} setting_t;
+
+static setting_t setting(const uct_md_config_t *config, const char *name)
+{
+    setting_t value;
+
+    if (uct_config_get((void *)config, name, value.text, sizeof(value.text)) != UCS_OK)
+        value.text[0] = '\0';
+    return value;
+}
+
+static rcx_md_settings_t read_settings(const uct_md_config_t *config)
+{
+    setting_t gid_index = setting(config, "GID_INDEX");
+    setting_t objects = setting(config, "MLX5_DEVX_OBJECTS");
+    rcx_md_settings_t settings = {
+        .gid_index = RCX_GID_INDEX_AUTO,
+        .devx = UCS_TRY,
+        .may_relax_ordering = setting(config, "PCI_RELAXED_ORDERING").text[0] != 'n',
+    };
+
+    if (strcmp(gid_index.text, "inf") == 0)
+        settings.gid_index = INT32_MAX;
+    else if (strcmp(gid_index.text, "auto") != 0)
+        settings.gid_index = (long)rcx_min(strtoul(gid_index.text, NULL, 10), INT32_MAX);
+
+    ucs_config_sscanf_ternary(setting(config, "MLX5_DEVX").text, &settings.devx, NULL);
+    if (strstr(objects.text, "auto") == NULL &&
+        (strstr(objects.text, "rcqp") == NULL || strstr(objects.text, "rcsrq") == NULL))
+        settings.devx = UCS_NO;
+    return settings;
+}
+
+void rcx_md_note(uct_md_h md, const uct_md_config_t *config)
+{
+    pthread_mutex_lock(&records_lock);
+    record_t *record = find_record(md);
+    if (record == NULL && (record = malloc(sizeof(*record))) != NULL)
+        ucs_list_add_tail(&records, &record->link);
+    if (record != NULL)
+        *record = (record_t){.link = record->link, .md = md, .settings = read_settings(config)};
+    pthread_mutex_unlock(&records_lock);
+}
+
+static bool looks_like_pointer(const void *value)
+{
+    return (uintptr_t)value >= 4096 && (uintptr_t)value % sizeof(void *) == 0 &&
+           (uintptr_t)value >> 56 == 0;
+}
+
+static bool look_inside(uct_md_h md, bool complain, rcx_md_t *view)
+{
+    stock_md_t *stock = (stock_md_t *)md;
+
+    pthread_mutex_lock(&records_lock);
+    record_t *record = find_record(md);
+    bool usable =
+        record != NULL && looks_like_pointer(stock->pd) && stock->pd->context == stock->context;
+    if (usable) {
+        *view = (rcx_md_t){stock->pd, (rcx_stock_device_t *)&stock->context, record->settings};
+    } else if (complain && (record == NULL || !record->refusal_logged)) {
+        ucs_warn("rcx: the ib memory domain is not laid out as in UCX 1.%d; "
+                 "leaving its device to stock rc_mlx5",
+                 RCX_UCX_MINOR);
+        if (record != NULL)
+            record->refusal_logged = true;
+    }
+    pthread_mutex_unlock(&records_lock);
+    return usable;
+}
+
+bool rcx_md_inspect(uct_md_h md, rcx_md_t *view)
+{
+    return look_inside(md, true, view);
+}
+
+bool rcx_md_is_mlx5(uct_md_h md, rcx_md_t *view)
+{
+    return look_inside(md, false, view) && mlx5dv_is_supported(view->pd->context->device);
+}
+
+static ucs_status_t recall_or_probe(record_t *record, const rcx_uct_worker_t *worker,
+                                    const char *port_name, rcx_md_facts_t *facts)
+{
+    for (unsigned i = 0; i < record->port_count; i++) {
+        if (strcmp(record->ports[i].name, port_name) == 0) {
+            *facts = record->ports[i].facts;
+            return UCS_OK;
+        }
+    }
+
+    ucs_status_t status = rcx_probe_stock(record->md, worker, port_name, facts);
+    if (status == UCS_OK && record->port_count < REMEMBERED_PORTS) {
+        snprintf(record->ports[record->port_count].name, UCT_DEVICE_NAME_MAX, "%s", port_name);
+        record->ports[record->port_count++].facts = *facts;
+    }
+    return status;
+}
+
+ucs_status_t rcx_md_facts(uct_md_h md, const rcx_uct_worker_t *worker, const char *port_name,
+                          rcx_md_facts_t *facts)
+{
+    pthread_mutex_lock(&records_lock);
+    record_t *record = find_record(md);
+    ucs_status_t status =
+        record != NULL ? recall_or_probe(record, worker, port_name, facts) : UCS_ERR_NO_DEVICE;
+    pthread_mutex_unlock(&records_lock);
+    return status;
+}

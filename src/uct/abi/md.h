@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What rcx knows of one of stock's memory domains. */
+#ifndef RCX_ABI_MD_H
+#define RCX_ABI_MD_H
+
+#include "uct/abi/ucx.h"
+
+#include <infiniband/verbs.h>
+
+#define RCX_GID_INDEX_AUTO (-1L)
+
+/* Stock's device structure, which only stock's functions look into. */
+typedef struct rcx_stock_device rcx_stock_device_t;
+
+/* The domain's UCX_IB_ settings that bear on a transport. */
+typedef struct {
+    long gid_index;
+    ucs_ternary_auto_value_t devx;
+    bool may_relax_ordering;
+} rcx_md_settings_t;
+
+typedef struct {
+    struct ibv_pd *pd;
+    rcx_stock_device_t *device;
+    rcx_md_settings_t settings;
+} rcx_md_t;
+
+/* What only a stock interface can tell of a domain and one of its ports. */
+typedef struct {
+    uint8_t atomic_id; /* the domain shifts its atomic keys by 8 times this */
+    bool atomics_unshifted;
+    bool has_flush_key;
+    uint16_t flush_key_high;
+
+    /* UCP weighs rcx against ud and dc, so the port must be rated as the domain rates it. */
+    uct_ppn_bandwidth_t bandwidth, path_bandwidth;
+    double latency;
+    unsigned paths;
+    uint8_t priority;
+} rcx_md_facts_t;
+
+void rcx_md_note(uct_md_h md, const uct_md_config_t *config);
+
+/* False, after one line in the log, if the domain is not laid out as this build expects. */
+bool rcx_md_inspect(uct_md_h md, rcx_md_t *view);
+
+/* The same without a word, and false also for another vendor's device. */
+bool rcx_md_is_mlx5(uct_md_h md, rcx_md_t *view);
+
+/* Asks stock's rc_mlx5 the first time, and remembers the answer while the domain is open. */
+ucs_status_t rcx_md_facts(uct_md_h md, const rcx_uct_worker_t *worker, const char *port_name,
+                          rcx_md_facts_t *facts);
+
+#endif

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Learns from a short-lived stock interface what its memory domain keeps out of reach. */
+#ifndef RCX_ABI_PROBE_H
+#define RCX_ABI_PROBE_H
+
+#include "uct/abi/md.h"
+
+ucs_status_t rcx_probe_stock(uct_md_h md, const rcx_uct_worker_t *worker, const char *port_name,
+                             rcx_md_facts_t *facts);
+
+#endif

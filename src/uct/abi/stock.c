@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Swaps stock's rc_mlx5 for rcx in the lists of libuct and libucs. */
+#include "uct/abi/stock.h"
+
+#include "uct/abi/md.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+static rcx_uct_transport_t *stock_transport;
+static rcx_md_open_t stock_md_open;
+static void *stock_library;
+
+static rcx_uct_component_t *find_ib_component(void)
+{
+    rcx_uct_component_t *component;
+
+    ucs_list_for_each(component, &uct_components_list, link) {
+        if (strcmp(component->name, "ib") == 0)
+            return component;
+    }
+    return NULL;
+}
+
+static rcx_uct_transport_t *find_rc_mlx5(rcx_uct_component_t *component)
+{
+    rcx_uct_transport_t *transport;
+
+    ucs_list_for_each(transport, &component->transports, link) {
+        if (strcmp(transport->name, RCX_TRANSPORT_NAME) == 0)
+            return transport;
+    }
+    return NULL;
+}
+
+/* The domain keeps its settings where we cannot read them, so we note them as it opens. */
+static ucs_status_t open_and_note_md(uct_component_h component, const char *name,
+                                     const uct_md_config_t *config, uct_md_h *md)
+{
+    ucs_status_t status = stock_md_open(component, name, config, md);
+
+    if (status == UCS_OK)
+        rcx_md_note(*md, config);
+    return status;
+}
+
+/* Leaves `old` a list of its own, since stock's destructor unlinks it again. */
+static void replace_link(ucs_list_link_t *old, ucs_list_link_t *replacement)
+{
+    ucs_list_insert_after(old, replacement);
+    ucs_list_del(old);
+    ucs_list_head_init(old);
+}
+
+void rcx_stock_replace(rcx_uct_transport_t *replacement)
+{
+    rcx_uct_component_t *component = find_ib_component();
+    rcx_uct_transport_t *found = component != NULL ? find_rc_mlx5(component) : NULL;
+    Dl_info library;
+
+    if (found == NULL) {
+        ucs_diag("rcx: this UCX has loaded no rc_mlx5 transport, so there is none to replace");
+        return;
+    }
+    if (strcmp(found->settings.name, RCX_SETTINGS_TITLE) == 0)
+        return;
+
+    if (dladdr(component, &library) != 0)
+        stock_library = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    stock_transport = found;
+    stock_md_open = component->md_open;
+    component->md_open = open_and_note_md;
+    replace_link(&found->link, &replacement->link);
+    replace_link(&found->settings.list, &replacement->settings.list);
+}
+
+rcx_uct_transport_t *rcx_stock_transport(void)
+{
+    return stock_transport;
+}
+
+void *rcx_stock_function(const char *name)
+{
+    return stock_library != NULL ? dlsym(stock_library, name) : NULL;
+}
+
+ucs_status_t rcx_stock_open(uct_md_h md, uct_worker_h worker, const uct_iface_params_t *params,
+                            uct_iface_h *iface)
+{
+    uct_iface_config_t *config = calloc(1, stock_transport->settings.size);
+
+    if (config == NULL)
+        return UCS_ERR_NO_MEMORY;
+
+    ucs_status_t status = rcx_read_settings(config, &stock_transport->settings);
+    if (status == UCS_OK) {
+        status = stock_transport->open(md, worker, params, config, iface);
+        ucs_config_parser_release_opts(config, stock_transport->settings.table);
+    }
+    free(config);
+    return status;
+}

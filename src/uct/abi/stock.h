@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Stock's `ib` component: rcx takes the place of its rc_mlx5, and keeps that within reach. */
+#ifndef RCX_ABI_STOCK_H
+#define RCX_ABI_STOCK_H
+
+#include "uct/abi/ucx.h"
+
+#define RCX_TRANSPORT_NAME "rc_mlx5"
+
+/* Starts the title of our settings table, by which a second copy of rcx knows the first. */
+#define RCX_SETTINGS_TITLE "rcx (rc_mlx5) transport"
+
+/* Does nothing where UCX has no rc_mlx5, as on a build without InfiniBand support. */
+void rcx_stock_replace(rcx_uct_transport_t *replacement);
+
+/* The transport that was replaced. */
+rcx_uct_transport_t *rcx_stock_transport(void);
+
+/* Looks up a function of libuct_ib, which rcx cannot link with: it is a module. */
+void *rcx_stock_function(const char *name);
+
+/* Opens stock's rc_mlx5, with the user's settings, for a memory domain that rcx cannot use. */
+ucs_status_t rcx_stock_open(uct_md_h md, uct_worker_h worker, const uct_iface_params_t *params,
+                            uct_iface_h *iface);
+
+#endif

@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Adapts rcx_v2_calls_t to the table and the performance request of this UCX version. */
+#include "uct/abi/v2.h"
+
+/* The operations come in groups of short, bcopy and zcopy: AM, put, get, then eager tags. */
+enum {
+    OPERATION_RENDEZVOUS = 12
+};
+
+struct rcx_perf_request {
+    uint64_t wanted;
+    unsigned operation;
+    ucs_memory_type_t memory_types[2];
+    ucs_sys_device_t sys_devices[2];
+    double before_send, after_send, on_receive;
+    uct_ppn_bandwidth_t bandwidth;
+#if RCX_UCX_MINOR >= 19
+    uct_ppn_bandwidth_t path_bandwidth;
+#endif
+    ucs_linear_func_t latency;
+    size_t max_inflight_eps;
+    uint64_t flags;
+};
+
+/* Bit numbers in `wanted`. */
+enum {
+    PERF_OPERATION = 0,
+    PERF_BEFORE_SEND = 5,
+    PERF_AFTER_SEND,
+    PERF_ON_RECEIVE,
+    PERF_BANDWIDTH,
+#if RCX_UCX_MINOR >= 19
+    PERF_PATH_BANDWIDTH,
+#endif
+    PERF_LATENCY,
+    PERF_MAX_INFLIGHT_EPS,
+    PERF_FLAGS
+};
+
+ucs_status_t uct_iface_base_query_v2(uct_iface_h iface, void *attributes);
+
+static bool wants(const rcx_perf_request_t *request, unsigned field)
+{
+    return request->wanted >> field & 1;
+}
+
+static rcx_payload_t payload_of(const rcx_perf_request_t *request)
+{
+    if (!wants(request, PERF_OPERATION) || request->operation > OPERATION_RENDEZVOUS)
+        return RCX_PAYLOAD_INLINE;
+    return request->operation == OPERATION_RENDEZVOUS ? RCX_PAYLOAD_ZERO_COPY
+                                                      : request->operation % 3;
+}
+
+static ucs_status_t estimate(uct_iface_h iface, rcx_perf_request_t *request)
+{
+    rcx_estimate_t answer;
+
+    ((rcx_uct_iface_t *)iface)->internal_ops->calls->estimate(iface, payload_of(request), &answer);
+    if (wants(request, PERF_BEFORE_SEND))
+        request->before_send = answer.before_send;
+    if (wants(request, PERF_AFTER_SEND))
+        request->after_send = answer.after_send;
+    if (wants(request, PERF_ON_RECEIVE))
+        request->on_receive = answer.on_receive;
+    if (wants(request, PERF_BANDWIDTH))
+        request->bandwidth = answer.bandwidth;
+#if RCX_UCX_MINOR >= 19
+    if (wants(request, PERF_PATH_BANDWIDTH))
+        request->path_bandwidth = answer.path_bandwidth;
+#endif
+    if (wants(request, PERF_LATENCY))
+        request->latency = answer.latency;
+    if (wants(request, PERF_MAX_INFLIGHT_EPS))
+        request->max_inflight_eps = answer.max_inflight_eps;
+    if (wants(request, PERF_FLAGS))
+        request->flags = 0;
+    return UCS_OK;
+}
+
+static ucs_status_t unsupported(void)
+{
+    return UCS_ERR_UNSUPPORTED;
+}
+
+static void no_vfs_entries(uct_iface_h iface)
+{
+    (void)iface;
+}
+
+void rcx_internal_ops_init(rcx_internal_ops_t *ops, const rcx_v2_calls_t *calls)
+{
+    *ops = (rcx_internal_ops_t){
+        .estimate = estimate,
+        .refresh_vfs = no_vfs_entries,
+        .query_ep = unsupported,
+        .invalidate = calls->invalidate,
+        .connect = calls->connect,
+        .is_reachable = calls->is_reachable,
+        .is_connected = calls->is_connected,
+        .get_device_ep = unsupported,
+        .put_scatter_gather = unsupported,
+        .calls = calls,
+    };
+#if RCX_UCX_MINOR >= 20
+    ops->query = uct_iface_base_query_v2;
+#endif
+#if RCX_UCX_MINOR == 20
+    ops->pack_memory_element = unsupported;
+#endif
+}
+
+uct_ppn_bandwidth_t rcx_path_bandwidth_of(uct_iface_h iface, uct_ppn_bandwidth_t whole)
+{
+    (void)iface;
+#if RCX_UCX_MINOR >= 19
+    rcx_perf_request_t request = {.wanted = 1 << PERF_PATH_BANDWIDTH};
+
+    if (((rcx_uct_iface_t *)iface)->internal_ops->estimate(iface, &request) == UCS_OK)
+        return request.path_bandwidth;
+#endif
+    return whole;
+}

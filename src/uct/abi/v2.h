@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The second generation of UCT calls, which reach a transport through a private table. */
+#ifndef RCX_ABI_V2_H
+#define RCX_ABI_V2_H
+
+#include "uct/abi/ucx.h"
+
+/* The parameter structures only ever grew, and a mask bit guards each later field. */
+
+enum {
+    RCX_CONNECT_DEVICE_LENGTH = 1 << 0,
+    RCX_CONNECT_EP_LENGTH = 1 << 1
+};
+
+typedef struct {
+    uint64_t given;
+    size_t device_length;
+    size_t ep_length;
+} rcx_connect_params_t;
+
+enum {
+    RCX_REACH_DEVICE = 1 << 0,
+    RCX_REACH_IFACE = 1 << 1,
+    RCX_REACH_REASON = 1 << 2,
+    RCX_REACH_REASON_SIZE = 1 << 3,
+    RCX_REACH_SCOPE = 1 << 4,
+    RCX_REACH_DEVICE_LENGTH = 1 << 5,
+    RCX_REACH_IFACE_LENGTH = 1 << 6
+};
+
+typedef struct {
+    uint64_t given;
+    const uct_device_addr_t *device;
+    const uct_iface_addr_t *iface;
+    char *reason;
+    size_t reason_size;
+    enum {
+        RCX_SCOPE_DEVICE,
+        RCX_SCOPE_NETWORK
+    } scope;
+    size_t device_length;
+    size_t iface_length;
+} rcx_reach_params_t;
+
+enum {
+    RCX_CONNECTED_DEVICE = 1 << 0,
+    RCX_CONNECTED_IFACE = 1 << 1,
+    RCX_CONNECTED_EP = 1 << 2
+};
+
+typedef struct {
+    uint64_t given;
+    const uct_device_addr_t *device;
+    const uct_iface_addr_t *iface;
+    const uct_ep_addr_t *ep;
+} rcx_connected_params_t;
+
+/* How the operation that UCP asks about moves its payload. */
+typedef enum {
+    RCX_PAYLOAD_INLINE,
+    RCX_PAYLOAD_COPIED,
+    RCX_PAYLOAD_ZERO_COPY
+} rcx_payload_t;
+
+typedef struct {
+    double before_send, after_send, on_receive; /* seconds */
+    uct_ppn_bandwidth_t bandwidth, path_bandwidth;
+    ucs_linear_func_t latency;
+    size_t max_inflight_eps;
+} rcx_estimate_t;
+
+/* The calls in a form that does not depend on the version. */
+typedef struct {
+    void (*estimate)(uct_iface_h, rcx_payload_t, rcx_estimate_t *);
+    ucs_status_t (*invalidate)(uct_ep_h);
+    ucs_status_t (*connect)(uct_ep_h, const uct_device_addr_t *, const uct_ep_addr_t *,
+                            const rcx_connect_params_t *);
+    int (*is_reachable)(uct_iface_h, const rcx_reach_params_t *);
+    int (*is_connected)(uct_ep_h, const rcx_connected_params_t *);
+} rcx_v2_calls_t;
+
+typedef struct rcx_perf_request rcx_perf_request_t;
+
+struct rcx_internal_ops {
+#if RCX_UCX_MINOR >= 20
+    ucs_status_t (*query)(uct_iface_h, void *attributes);
+#endif
+    ucs_status_t (*estimate)(uct_iface_h, rcx_perf_request_t *);
+    void (*refresh_vfs)(uct_iface_h);
+#if RCX_UCX_MINOR == 20
+    ucs_status_t (*pack_memory_element)(void);
+#endif
+    ucs_status_t (*query_ep)(void);
+    ucs_status_t (*invalidate)(uct_ep_h);
+    /* An older UCX stops reading somewhere below. */
+    typeof(((rcx_v2_calls_t *)0)->connect) connect;
+    typeof(((rcx_v2_calls_t *)0)->is_reachable) is_reachable;
+    typeof(((rcx_v2_calls_t *)0)->is_connected) is_connected;
+    ucs_status_t (*get_device_ep)(void);
+    ucs_status_t (*put_scatter_gather)(void);
+
+    const rcx_v2_calls_t *calls;
+};
+
+void rcx_internal_ops_init(rcx_internal_ops_t *ops, const rcx_v2_calls_t *calls);
+
+/* The bandwidth of one path of another transport's interface, or `whole` if UCX cannot tell. */
+uct_ppn_bandwidth_t rcx_path_bandwidth_of(uct_iface_h iface, uct_ppn_bandwidth_t whole);
+
+#endif
