@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Reachability, and the address vector of a connection. */
+#include "uct/ib/base/path.h"
+
+#include "uct/ib/base/ip.h"
+
+#include <string.h>
+
+enum {
+    FIRST_ROCE_UDP_PORT = 0xc000,
+    FLOW_LABEL_MASK = 0xfffff
+};
+
+/* A prefix fec0:0:F:S holds a LID F that is valid across routers, and the subnet's number S. */
+static uint16_t floating_lid(const union ibv_gid *gid)
+{
+    static const uint8_t site_local[] = {0xfe, 0xc0, 0, 0};
+
+    return memcmp(gid->raw, site_local, sizeof(site_local)) == 0 ? gid->raw[4] << 8 | gid->raw[5]
+                                                                 : 0;
+}
+
+static bool routes_by_floating_lid(const rcx_port_t *port, const rcx_address_t *peer)
+{
+    return port->flid_route && floating_lid(&port->address.gid) != 0 &&
+           floating_lid(&peer->gid) != 0;
+}
+
+static const char *infiniband_obstacle(const rcx_port_t *port, const rcx_address_t *peer)
+{
+    const rcx_address_t *own = &port->address;
+
+    if ((own->pkey ^ peer->pkey) & ~RCX_PKEY_FULL_MEMBER)
+        return "the pkeys name different partitions; check PKEY on both sides";
+    if (!((own->pkey | peer->pkey) & RCX_PKEY_FULL_MEMBER))
+        return "both are limited members of their partition; check the subnet manager's pkeys";
+    if (own->gid.global.subnet_prefix != peer->gid.global.subnet_prefix &&
+        !routes_by_floating_lid(port, peer))
+        return "they are on different subnets, with no floating LID on both sides";
+    return NULL;
+}
+
+static const char *roce_obstacle(const rcx_port_t *port, const rcx_address_t *peer)
+{
+    const rcx_address_t *own = &port->address;
+
+    if (peer->roce_version == RCX_ROCE_ANY || port->reach_mode == RCX_REACH_ALL)
+        return NULL;
+    if (own->roce_version != peer->roce_version)
+        return "the RoCE versions differ; check UCX_IB_GID_INDEX on both sides";
+    if (own->roce_version != RCX_ROCE_V2)
+        return NULL;
+    if (own->ipv6 != peer->ipv6)
+        return "one uses IPv4 and the other IPv6; check UCX_IB_GID_INDEX on both sides";
+
+    /* Without a prefix length, the host knows nothing of our address, and nothing can be said. */
+    if (port->prefix_length == 0 || rcx_gid_same_subnet(&own->gid, &peer->gid, port->prefix_length))
+        return NULL;
+    if (port->reach_mode == RCX_REACH_BY_SUBNET)
+        return "they are on different IP subnets; check ROCE_REACHABILITY_MODE and "
+               "ROCE_SUBNET_PREFIX_LEN";
+    return rcx_gid_has_route(&own->gid, &peer->gid)
+               ? NULL
+               : "this host has no route to the peer; check UCX_IB_GID_INDEX and "
+                 "ROCE_REACHABILITY_MODE";
+}
+
+ucs_status_t rcx_path_check(const rcx_port_t *port, const rcx_address_t *peer, rcx_fault_t *fault)
+{
+    const char *obstacle = port->address.ethernet != peer->ethernet
+                               ? "one is on InfiniBand and the other on Ethernet"
+                           : peer->ethernet ? roce_obstacle(port, peer)
+                                            : infiniband_obstacle(port, peer);
+
+    if (obstacle == NULL)
+        return UCS_OK;
+    return rcx_fail(fault, UCS_ERR_UNREACHABLE, "local %s cannot reach peer %s: %s",
+                    rcx_address_text(&port->address).text, rcx_address_text(peer).text, obstacle);
+}
+
+rcx_path_t rcx_path_to(const rcx_port_t *port, const rcx_address_t *peer, unsigned index)
+{
+    const union ibv_gid *own_gid = &port->address.gid;
+    rcx_path_t path = {
+        .route = {.sl = port->service_level, .port_num = port->number},
+        .mtu = rcx_min(port->address.mtu, peer->mtu),
+        .index = index,
+    };
+
+    if (peer->has_guid && (port->address.has_guid ||
+                           own_gid->global.subnet_prefix != peer->gid.global.subnet_prefix)) {
+        path.route.is_global = 1;
+        path.route.grh = (struct ibv_global_route){
+            .dgid = peer->gid,
+            .sgid_index = peer->source_gid_index < 0 ? port->gid_index : peer->source_gid_index,
+            .hop_limit = port->hop_limit,
+            .traffic_class = port->traffic_class,
+        };
+    }
+
+    if (peer->ethernet) {
+        /* Switches spread paths by the UDP port, which verbs derive from the flow label. */
+        unsigned entropy = port->path_factor * index;
+
+        path.route.dlid = FIRST_ROCE_UDP_PORT | entropy;
+        path.route.grh.flow_label = ~entropy & FLOW_LABEL_MASK;
+    } else {
+        bool other_subnet = memcmp(&own_gid->raw[6], &peer->gid.raw[6], 2) != 0;
+        bool floating = other_subnet && routes_by_floating_lid(port, peer);
+
+        path.route.src_path_bits = port->path_bits[index % port->path_bits_count];
+        path.route.dlid =
+            (floating ? floating_lid(&peer->gid) : peer->lid) | path.route.src_path_bits;
+    }
+    return path;
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* From a local port to a peer's: whether there is a way, and which. */
+#ifndef RCX_BASE_PATH_H
+#define RCX_BASE_PATH_H
+
+#include "uct/ib/base/port.h"
+
+typedef struct {
+    struct ibv_ah_attr route;
+    enum ibv_mtu mtu;
+    unsigned index; /* among the port's parallel paths */
+} rcx_path_t;
+
+/* If the peer is out of reach, the fault says why, with both sides' values. */
+ucs_status_t rcx_path_check(const rcx_port_t *port, const rcx_address_t *peer, rcx_fault_t *fault);
+
+rcx_path_t rcx_path_to(const rcx_port_t *port, const rcx_address_t *peer, unsigned index);
+
+#endif

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What an adapter can do, as far as rcx cares. */
+#ifndef RCX_MLX5_CAPS_H
+#define RCX_MLX5_CAPS_H
+
+#include "uct/ib/base/port.h"
+
+/* Sets of operand sizes have the bits 4 and 8, for so many bytes. */
+typedef struct {
+    uint8_t plain_sizes, masked_sizes;
+    uint8_t pci_add_sizes, pci_swap_sizes;
+    bool host_order_64; /* of a 64-bit reply in a buffer; all other replies are big-endian */
+} rcx_atomic_caps_t;
+
+typedef struct {
+    unsigned max_qps, max_cq_entries, max_srq_entries, max_send_requests, max_reads;
+    uint64_t device_memory;
+    rcx_atomic_caps_t atomics;
+    unsigned tag_list_size; /* 0 without tag matching */
+    unsigned tag_header_size;
+
+    /* The rest is known through DEVX alone. */
+    bool devx;
+    int devx_error; /* why not */
+    bool blueflame;
+    bool receive_pool; /* an RMP: the only receive queue that can be cyclic */
+    bool multi_packet;
+    bool may_reorder;          /* it may place data out of order, if the fabric is so set up */
+    unsigned compressed_sizes; /* has the bits 64 and 128, for CQEs of so many bytes */
+    unsigned lag_ports;        /* 0 unless ports are bonded and a QP can choose among them */
+    bool knows_adaptive_sls;
+    uint16_t adaptive_sls; /* a bit for each service level with adaptive routing */
+} rcx_caps_t;
+
+ucs_status_t rcx_caps_query(const rcx_port_t *port, bool try_devx, rcx_caps_t *caps,
+                            rcx_fault_t *fault);
+
+static inline bool rcx_caps_have_pci_atomics(const rcx_caps_t *caps)
+{
+    return caps->atomics.pci_add_sizes != 0 || caps->atomics.pci_swap_sizes != 0;
+}
+
+#endif
