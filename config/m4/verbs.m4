@@ -1,5 +1,6 @@
 # Finds libibverbs and libmlx5. Sets VERBS_CPPFLAGS and VERBS_LIBS.
 AC_DEFUN([RCX_CHECK_VERBS], [
+    AC_REQUIRE([RCX_CHECK_PROCESSOR])
     AC_ARG_WITH([verbs],
         [AS_HELP_STRING([--with-verbs=DIR], [use the rdma-core installed under DIR])])
     VERBS_CPPFLAGS=
@@ -26,4 +27,12 @@ AC_DEFUN([RCX_CHECK_VERBS], [
 
     AC_SUBST([VERBS_CPPFLAGS])
     AC_SUBST([VERBS_LIBS])
+])
+
+# The adapter's barriers and vector code exist for two processors.
+AC_DEFUN([RCX_CHECK_PROCESSOR], [
+    AC_REQUIRE([AC_CANONICAL_HOST])
+    AS_CASE([$host_cpu], [x86_64|aarch64], [],
+        [AC_MSG_ERROR([rcx runs on x86_64 and aarch64, not on $host_cpu])])
+    AM_CONDITIONAL([HOST_X86_64], [test "$host_cpu" = x86_64])
 ])

@@ -1,0 +1,268 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Grants each endpoint its budget, and admits the requests that fall outside it. */
+#include "uct/ib/rc/ep.h"
+#include "uct/ib/rc/wire.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+static bool costs_credit(rcx_kind_t kind)
+{
+    return kind <= RCX_KIND_NOTIFY;
+}
+
+static bool obeys_fence(rcx_kind_t kind)
+{
+    return kind == RCX_KIND_NOTIFY || (kind >= RCX_KIND_PUT_SHORT && kind <= RCX_KIND_ATOMIC);
+}
+
+/* Borrows or returns CQ credits so as to cover the lease. Returns how far the ring may be filled.
+ */
+RCX_INLINE uint64_t cover_lease(rcx_ep_t *ep)
+{
+    uint64_t tail = rcx_txwq_tail(&ep->txwq);
+    uint64_t most = tail + rcx_ep_iface(ep)->plan.max_in_flight;
+    uint64_t own = tail + RCX_OWN_CQ_CREDITS;
+    int32_t available = ep->borrowed + ep->cq->spare;
+
+    ep->borrowed = (int32_t)rcx_min(rcx_max(rcx_min(ep->leased, most), own) - own, available);
+    ep->cq->spare = available - ep->borrowed;
+    return rcx_min(own + ep->borrowed, most);
+}
+
+RCX_INLINE uint64_t fill_limit(const rcx_ep_t *ep)
+{
+    return ep->txwq.tail +
+           rcx_min(RCX_OWN_CQ_CREDITS + ep->borrowed, rcx_ep_iface(ep)->plan.max_in_flight);
+}
+
+/* Signals fall on multiples of the interval, and so on the ring's end: one detour serves both. */
+RCX_INLINE uint64_t signal_point_after(const rcx_ep_t *ep, uint64_t position)
+{
+    uint32_t interval = rcx_ep_iface(ep)->plan.signal_interval;
+
+    if (ep->cq->spare <= ep->cq->plenty)
+        interval = rcx_min(interval, RCX_OWN_SIGNAL_INTERVAL);
+    return (position | (interval - 1)) + 1;
+}
+
+RCX_INLINE void set_alarm(rcx_ep_t *ep)
+{
+    if (ep->pending != NULL || ep->ledger.debts != 0)
+        ep->wake_at = 0;
+    else
+        ep->wake_at = ep->borrowed != 0 ? ep->ledger.signalled : UINT64_MAX;
+}
+
+void rcx_ep_wake(rcx_ep_t *ep)
+{
+    cover_lease(ep);
+    if (ep->pending != NULL || ep->ledger.debts != 0)
+        rcx_ep_resume(ep);
+    set_alarm(ep);
+}
+
+void rcx_ep_return_cq_credits(rcx_ep_t *ep)
+{
+    ep->cq->spare += ep->borrowed;
+    ep->borrowed = 0;
+}
+
+bool rcx_iface_has_resources(const rcx_iface_t *iface)
+{
+    return !rcx_pool_is_exhausted(&iface->buffers) && !rcx_pool_is_exhausted(&iface->records) &&
+           !rcx_pool_is_exhausted(&iface->tag_buffers) && iface->get_bytes_left > 0;
+}
+
+bool rcx_ep_has_resources(rcx_ep_t *ep)
+{
+    uint64_t needed = ep->txwq.head + RCX_WQE_MAX_BLOCKS;
+
+    rcx_ep_settle(ep);
+    ep->leased = rcx_max(ep->leased, needed);
+    return ep->ledger.credits > 0 && cover_lease(ep) >= needed &&
+           rcx_iface_has_resources(rcx_ep_iface(ep));
+}
+
+static ucs_status_t fail_request(rcx_ep_t *ep, ucs_status_t status)
+{
+    if (ep->batch.open && ep->batch.error == UCS_OK)
+        ep->batch.error = status;
+    return status;
+}
+
+ucs_status_t rcx_ep_refuse_as(rcx_ep_t *ep, ucs_status_t status, const char *format, ...)
+{
+    char text[256];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    ucs_error("rcx: %s: %s; nothing was posted", rcx_ep_iface(ep)->port.name, text);
+    return fail_request(ep, status);
+}
+
+static RCX_COLD ucs_status_t refuse_for_error(rcx_ep_t *ep)
+{
+    if (!ep->connected)
+        ucs_error("rcx: %s: cannot send on an endpoint that is not connected",
+                  rcx_ep_iface(ep)->port.name);
+    return fail_request(ep, ep->error);
+}
+
+static RCX_COLD ucs_status_t refill(rcx_ep_t *ep, rcx_pool_t *pool)
+{
+    if (rcx_pool_refill(pool))
+        return UCS_OK;
+    /* Records in use will come back, but a pool that never had one gives nothing to wait for. */
+    if (pool->drawn != 0)
+        return UCS_ERR_NO_RESOURCE;
+
+    rcx_fault_t fault;
+    pool->dry = false;
+    rcx_fail_call(&fault, "allocating and registering send buffers (TX_BUFS_GROW x SEG_SIZE)",
+                  ENOMEM,
+                  (rcx_demand_t){.pinned_bytes = (size_t)rcx_ep_iface(ep)->plan.segment_size *
+                                                 rcx_ep_iface(ep)->plan.tx.pool.buffers_per_chunk});
+    ucs_error("rcx: %s: %s", rcx_ep_iface(ep)->port.name, fault.text);
+    return fail_request(ep, UCS_ERR_NO_MEMORY);
+}
+
+RCX_INLINE ucs_status_t check_request(rcx_ep_t *ep, rcx_kind_t kind, rcx_pool_t *pool)
+{
+    if (rcx_unlikely(ep->error != UCS_OK))
+        return refuse_for_error(ep);
+    if (rcx_unlikely(ep->pending != NULL) && ep->hold != RCX_HOLD_PENDING)
+        return UCS_ERR_NO_RESOURCE;
+    if (costs_credit(kind) && ep->ledger.credits <= 0)
+        return UCS_ERR_NO_RESOURCE;
+    if ((kind == RCX_KIND_GET_BCOPY || kind == RCX_KIND_GET_ZCOPY) &&
+        rcx_ep_iface(ep)->get_bytes_left <= 0)
+        return UCS_ERR_NO_RESOURCE;
+    return pool != NULL && pool->free == NULL ? refill(ep, pool) : UCS_OK;
+}
+
+/* Each request is made once, by the message that is sent with just so many credits left. */
+RCX_INLINE uint8_t flow_bits(const rcx_ep_t *ep, const rcx_plan_t *plan)
+{
+    return (ep->ledger.grant_wanted ? RCX_FLOW_GRANT : 0) |
+           (ep->ledger.credits == plan->hard_credits   ? RCX_FLOW_HARD_REQUEST
+            : ep->ledger.credits == plan->soft_credits ? RCX_FLOW_SOFT_REQUEST
+                                                       : 0);
+}
+
+bool rcx_ep_admit(rcx_ep_t *ep, rcx_pool_t *pool, rcx_slot_t *slot)
+{
+    rcx_iface_t *iface = rcx_ep_iface(ep);
+    uint64_t head = ep->txwq.head;
+    bool control = slot->kind == RCX_KIND_CONTROL;
+
+    rcx_ep_revoke_budget(ep);
+    rcx_ep_settle(ep);
+    slot->status = control ? UCS_OK : check_request(ep, slot->kind, pool);
+    if (slot->status != UCS_OK)
+        return false;
+
+    ep->leased = signal_point_after(ep, head + RCX_WQE_MAX_BLOCKS) + RCX_WQE_MAX_BLOCKS;
+    if (cover_lease(ep) < head + (control ? 1 : RCX_WQE_MAX_BLOCKS)) {
+        slot->status = UCS_ERR_NO_RESOURCE;
+        set_alarm(ep);
+        return false;
+    }
+
+    if (rcx_unlikely(ep->fence_epoch != iface->fence_epoch)) {
+        ep->fence_epoch = iface->fence_epoch;
+        ep->ledger.fenced = ep->batch.ledger.fenced = true;
+    }
+    slot->fenced = ep->ledger.fenced && obeys_fence(slot->kind);
+    slot->flow_bits = costs_credit(slot->kind) ? flow_bits(ep, &iface->plan) : 0;
+    slot->wqe = rcx_txwq_slot_or(&ep->txwq, &iface->aside);
+    return true;
+}
+
+RCX_INLINE void enter_in_ledger(rcx_ep_t *ep, const rcx_slot_t *slot)
+{
+    rcx_ep_iface(ep)->counters.posted += slot->kind != RCX_KIND_CONTROL;
+    ep->settled = ep->txwq.head;
+    if (!costs_credit(slot->kind)) {
+        ep->wrote_remotely |= obeys_fence(slot->kind);
+        return;
+    }
+
+    ep->ledger.credits--;
+    ep->ledger.grant_wanted = false;
+    if (rcx_unlikely(slot->kind == RCX_KIND_NOTIFY)) {
+        /* It has no header, so what it would have carried goes in messages of their own. */
+        ep->wrote_remotely = true;
+        ep->ledger.debts |= (slot->flow_bits & RCX_FLOW_GRANT ? RCX_OWES_GRANT : 0) |
+                            (slot->flow_bits & RCX_FLOW_HARD_REQUEST ? RCX_OWES_REQUEST : 0);
+    }
+}
+
+RCX_INLINE uint64_t plain_messages_left(const rcx_ep_t *ep, const rcx_plan_t *plan)
+{
+    int64_t credits = ep->ledger.credits;
+
+    if (ep->ledger.grant_wanted)
+        return 0;
+    return credits - (credits >= plan->soft_credits   ? plan->soft_credits
+                      : credits >= plan->hard_credits ? plan->hard_credits
+                                                      : 0);
+}
+
+/* The budget leaves room for the largest request, so that one can always ask for a signal. */
+RCX_INLINE void grant_budget(rcx_ep_t *ep, rcx_iface_t *iface, uint64_t limit)
+{
+    uint64_t *stop = ep->hold == RCX_HOLD_NONE ? ep->stop : ep->held_stop;
+    uint64_t end =
+        rcx_min(rcx_min(ep->ledger.signal_at, ep->txwq.lap_end), limit - RCX_WQE_MAX_BLOCKS);
+
+    if (rcx_unlikely(ep->error != UCS_OK) || (ep->pending != NULL && ep->hold != RCX_HOLD_PENDING))
+        return;
+    stop[RCX_LANE_MESSAGE] = rcx_min(end, ep->txwq.head + plain_messages_left(ep, &iface->plan));
+    stop[RCX_LANE_DIRECT] = ep->ledger.fenced ? 0 : end;
+    rcx_list_join(&iface->budgeted, &ep->in_budgeted);
+}
+
+void rcx_ep_commit(rcx_ep_t *ep, const rcx_slot_t *slot, size_t blocks)
+{
+    rcx_iface_t *iface = rcx_ep_iface(ep);
+    rcx_control_t *control = &slot->wqe->control;
+    uint64_t start = ep->txwq.head;
+    uint64_t end = start + blocks;
+    uint64_t limit = fill_limit(ep);
+
+    /* Whoever next finds no room must have a completion to wait for. */
+    if (end > ep->ledger.signal_at || end + RCX_WQE_MAX_BLOCKS > limit) {
+        control->flags |= RCX_WQE_SIGNALLED;
+        ep->ledger.signal_at = signal_point_after(ep, end - 1);
+    }
+    if (control->flags & RCX_WQE_SIGNALLED)
+        ep->ledger.signalled = start;
+    if (rcx_unlikely(slot->fenced)) {
+        control->flags |= iface->plan.fence_flag;
+        ep->ledger.fenced = false;
+    }
+    if (rcx_unlikely(iface->plan.counters || iface->plan.trace))
+        rcx_observe_wqe(iface, slot->kind, slot->wqe);
+    if (slot->wqe == &iface->aside)
+        rcx_txwq_place(&ep->txwq, slot->wqe, blocks);
+
+    ep->txwq.head = end;
+    if (ep->hold == RCX_HOLD_NONE) {
+        rcx_txwq_publish(&ep->txwq, end);
+        rcx_doorbell_ring(ep->txwq.doorbell, iface->mmio_mode, slot->wqe, blocks);
+    } else {
+        ep->held_last = start;
+    }
+
+    enter_in_ledger(ep, slot);
+    grant_budget(ep, iface, limit);
+    set_alarm(ep);
+    if (rcx_likely(!ep->retired))
+        rcx_list_join(&iface->busy, &ep->in_busy);
+    if (rcx_unlikely(slot->kind == RCX_KIND_NOTIFY && ep->ledger.debts != 0))
+        rcx_ep_pay_debts(ep);
+}

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The part of progress that most calls skip. */
+#include "uct/ib/rc/ep.h"
+
+void rcx_iface_expand_cqs(rcx_iface_t *iface)
+{
+    if (iface->receive_cq.expanded != NULL)
+        rcx_cq_expand(&iface->receive_cq.ring);
+    for (rcx_send_cq_t *cq = &iface->send_cq; cq != NULL; cq = rcx_send_cq_next(cq)) {
+        if (cq->queue.expanded != NULL)
+            rcx_cq_expand(&cq->queue.ring);
+    }
+}
+
+unsigned rcx_iface_expand_and_poll(void *arg)
+{
+    rcx_iface_t *iface = arg;
+
+    rcx_iface_expand_cqs(iface);
+    return iface->poll(iface);
+}
+
+/* One turn each, in order. An endpoint that must wait again joins the end of the line. */
+static void resume_waiting(rcx_iface_t *iface)
+{
+    UCS_LIST_HEAD(turn);
+
+    ucs_list_splice_tail(&turn, &iface->waiting);
+    ucs_list_head_init(&iface->waiting);
+    while (!ucs_list_is_empty(&turn) && rcx_iface_has_resources(iface)) {
+        rcx_ep_t *ep = ucs_list_head(&turn, rcx_ep_t, in_waiting);
+
+        rcx_list_leave(&ep->in_waiting);
+        rcx_ep_resume(ep);
+    }
+
+    ucs_list_splice_tail(&turn, &iface->waiting);
+    ucs_list_head_init(&iface->waiting);
+    ucs_list_splice_tail(&iface->waiting, &turn);
+    if (ucs_list_is_empty(&iface->waiting))
+        rcx_iface_drop_chore(iface, RCX_CHORE_WAITING_EPS);
+}
+
+static RCX_NOINLINE unsigned do_all(rcx_iface_t *iface)
+{
+    unsigned count = 0;
+
+    for (rcx_send_cq_t *cq = &iface->send_cq; (cq = rcx_send_cq_next(cq)) != NULL;) {
+        if (rcx_cq_is_ready(&cq->queue.ring))
+            count += iface->reap(iface, cq);
+    }
+    if ((rcx_iface_chores(iface) & RCX_CHORE_REFILL_RECEIVES) && rcx_srq_refill(&iface->srq.ring))
+        rcx_iface_drop_chore(iface, RCX_CHORE_REFILL_RECEIVES);
+    if (rcx_iface_chores(iface) & RCX_CHORE_WAITING_EPS)
+        resume_waiting(iface);
+    if (rcx_iface_chores(iface) & RCX_CHORE_RETIRED_EPS)
+        rcx_iface_reap_retired(iface);
+    return count;
+}
+
+/* An interface with many endpoints comes here on every poll, mostly to find nothing. */
+unsigned rcx_iface_do_chores(rcx_iface_t *iface)
+{
+    if (rcx_iface_chores(iface) != RCX_CHORE_MORE_SEND_CQS)
+        return do_all(iface);
+    for (rcx_send_cq_t *cq = &iface->send_cq; (cq = rcx_send_cq_next(cq)) != NULL;) {
+        if (rcx_cq_is_ready(&cq->queue.ring))
+            return do_all(iface);
+    }
+    return 0;
+}

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Cuts device memory into send buffers. */
+#include "uct/ib/rc/device_pool.h"
+
+#include <stdlib.h>
+
+static void destroy(rcx_device_pool_t *pool)
+{
+    rcx_device_memory_destroy(&pool->memory);
+    free(pool->records);
+    free(pool);
+}
+
+static ucs_status_t fill(rcx_device_pool_t *pool, struct ibv_pd *pd, uint32_t count,
+                         rcx_fault_t *fault)
+{
+    size_t blocks = (pool->slot_size + sizeof(rcx_block_t) - 1) / sizeof(rcx_block_t);
+
+    pool->records = aligned_alloc(RCX_CACHE_LINE, count * sizeof(rcx_op_t));
+    if (pool->records == NULL)
+        return rcx_fail_allocation(fault, "device memory records", count * sizeof(rcx_op_t));
+
+    ucs_status_t status =
+        rcx_device_memory_create(&pool->memory, pd, count * blocks * sizeof(rcx_block_t), fault);
+    for (size_t i = 0; i < count && status == UCS_OK; i++) {
+        pool->records[i] = (rcx_op_t){
+            .pool = &pool->slots,
+            .address = htobe64(i * blocks * sizeof(rcx_block_t)),
+            .key = htobe32(pool->memory.mr->lkey),
+            .wqe_flags = RCX_WQE_SIGNALLED,
+            .on_device = pool->memory.blocks + i * blocks,
+        };
+        rcx_op_free(&pool->records[i]);
+    }
+    return status;
+}
+
+ucs_status_t rcx_device_pool_join(rcx_shared_key_t key, uint32_t size, uint32_t count,
+                                  rcx_device_pool_t **joined, rcx_fault_t *fault)
+{
+    rcx_shared_t *shared = rcx_shared_find(key);
+
+    if (shared != NULL) {
+        *joined = rcx_container_of(shared, rcx_device_pool_t, shared);
+        return UCS_OK;
+    }
+
+    rcx_device_pool_t *pool = calloc(1, sizeof(*pool));
+    if (pool == NULL)
+        return rcx_fail_allocation(fault, "a device memory pool", sizeof(*pool));
+    pool->slot_size = size;
+
+    ucs_status_t status = fill(pool, key.pd, count, fault);
+    if (status != UCS_OK) {
+        destroy(pool);
+        return status;
+    }
+    rcx_shared_add(&pool->shared, key);
+    *joined = pool;
+    return UCS_OK;
+}
+
+void rcx_device_pool_leave(rcx_device_pool_t *pool)
+{
+    if (rcx_shared_leave(&pool->shared))
+        destroy(pool);
+}

@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Explains an error CQE: first what was observed, then, apart from that, what may have caused it.
+ */
+#include "uct/ib/mlx5/describe.h"
+#include "uct/ib/rc/ep.h"
+
+#include <math.h>
+
+#define ADD(diagnosis, ...) rcx_append((diagnosis)->text, sizeof((diagnosis)->text), __VA_ARGS__)
+
+typedef struct {
+    const char *cause, *check;
+} guess_t;
+
+static guess_t explain_timeout(const rcx_ep_t *ep, rcx_diagnosis_t *diagnosis)
+{
+    const rcx_iface_t *iface = rcx_ep_iface(ep);
+    const rcx_port_t *port = &iface->port;
+    const rcx_reliability_t *timers = &iface->plan.reliability;
+
+    ADD(diagnosis, "; %s; TIMEOUT=%.3gs, RETRY_COUNT=%u; local %s",
+        ep->heard_from ? "the link had been working" : "nothing was ever acknowledged",
+        timers->timeout == 0 ? INFINITY : ldexp(4.096e-6, timers->timeout), timers->retries,
+        rcx_address_text(&port->address).text);
+    if (port->address.has_guid)
+        ADD(diagnosis, ", GID index %u, traffic class %u", port->gid_index, port->traffic_class);
+    ADD(diagnosis, ", SL %u, MTU %u; ", port->service_level,
+        rcx_mtu_bytes(rcx_min(port->address.mtu, ep->peer.mtu)));
+
+    if (rcx_port_describe_link(port, diagnosis->text, sizeof(diagnosis->text)))
+        return (guess_t){"the local port went down",
+                         "the cable, the switch port and the kernel log"};
+    if (!ep->heard_from && port->address.ethernet)
+        return (guess_t){"there is no route between these two GIDs, or the peer has exited",
+                         "UCX_IB_GID_INDEX on both sides, and the peer's log"};
+    if (!ep->heard_from)
+        return (guess_t){
+            "the peer has exited or has not connected, or the fabric has no path to it",
+            "the peer's log, and PKEY and SL on both sides"};
+    if (port->address.ethernet)
+        return (guess_t){
+            "the peer has exited or hangs, or the network drops packets under load",
+            "the peer's log, that TRAFFIC_CLASS is a lossless one, and UCX_RC_TIMEOUT"};
+    return (guess_t){"the peer has exited or hangs, or a link on the way is down",
+                     "the peer's log and port, and UCX_RC_TIMEOUT"};
+}
+
+static guess_t explain_flush(const rcx_ep_t *ep, rcx_diagnosis_t *diagnosis)
+{
+    if (ep->invalidated)
+        return (guess_t){"the program invalidated this endpoint", "the error that made it do so"};
+
+    ADD(diagnosis, "; the QP was already in the error state; ");
+    if (rcx_port_describe_link(&rcx_ep_iface(ep)->port, diagnosis->text, sizeof(diagnosis->text)))
+        return (guess_t){"a fatal device event or a port failure", "the kernel log"};
+    return (guess_t){"the peer made an invalid request of this QP, or the device had a fatal event",
+                     "the peer's log and the kernel log"};
+}
+
+static guess_t explain_receive(const rcx_ep_t *ep, uint8_t syndrome, rcx_diagnosis_t *diagnosis)
+{
+    ADD(diagnosis, "; receive buffers hold %u bytes", rcx_ep_iface(ep)->plan.segment_size);
+    if (syndrome == MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR)
+        return (guess_t){"the peer sent a message longer than the receive buffer",
+                         "that SEG_SIZE and the TM_ settings are the same on both sides"};
+    return (guess_t){
+        "the peer wrote outside registered memory, or a receive buffer was deregistered",
+        "the peer's log, and the lifetime of registered buffers"};
+}
+
+static guess_t explain_send(const rcx_ep_t *ep, uint8_t syndrome, rcx_diagnosis_t *diagnosis)
+{
+    switch (syndrome) {
+    case MLX5_CQE_SYNDROME_TRANSPORT_RETRY_EXC_ERR:
+        return explain_timeout(ep, diagnosis);
+    case MLX5_CQE_SYNDROME_WR_FLUSH_ERR:
+        return explain_flush(ep, diagnosis);
+    case MLX5_CQE_SYNDROME_RNR_RETRY_EXC_ERR:
+        ADD(diagnosis, "; the peer answered, but had no receive buffer; RNR_RETRY_COUNT=%u",
+            rcx_ep_iface(ep)->plan.reliability.rnr_retries);
+        return (guess_t){"the peer does not call progress, or keeps all its receive buffers",
+                         "its RX_QUEUE_LEN, RX_MAX_BUFS and RNR_TIMEOUT; RNR_RETRY_COUNT=7 waits "
+                         "for ever"};
+    case MLX5_CQE_SYNDROME_REMOTE_ACCESS_ERR:
+        return (guess_t){"the rkey is wrong or stale, or the range or access is outside its region",
+                         "that the peer still has this memory registered, with these rights"};
+    case MLX5_CQE_SYNDROME_REMOTE_INVAL_REQ_ERR:
+        return (guess_t){"the message is longer than the peer's receive buffer, an atomic is "
+                         "misaligned, or the sides' settings differ",
+                         "the address, and SEG_SIZE, PATH_MTU and MAX_RD_ATOMIC on both sides"};
+    case MLX5_CQE_SYNDROME_REMOTE_OP_ERR:
+    case MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR:
+        return (guess_t){"the peer's adapter could not finish the request", "the peer's log"};
+    case MLX5_CQE_SYNDROME_LOCAL_PROT_ERR:
+    case MLX5_CQE_SYNDROME_LOCAL_ACCESS_ERR:
+        return (guess_t){"a local buffer lies outside its memory handle, or was deregistered",
+                         "the address, length and memh of each iov"};
+    default:
+        return (guess_t){"a fault in rcx, the adapter or its firmware",
+                         "the kernel log, and report this line"};
+    }
+}
+
+rcx_diagnosis_t rcx_diagnose(const rcx_ep_t *ep, const rcx_cqe_t *cqe, const rcx_wqe_t *wqe)
+{
+    const struct mlx5_err_cqe *error = rcx_cqe_error(cqe);
+    rcx_diagnosis_t diagnosis = {""};
+
+    ADD(&diagnosis, "rcx: %s: %s peer %s, QP 0x%x, failed: %s. ", rcx_ep_iface(ep)->port.name,
+        wqe != NULL ? "a request to" : "a receive from", rcx_address_text(&ep->peer).text,
+        ep->peer_qpn, rcx_syndrome_name(error->syndrome));
+    ADD(&diagnosis, "Observed: syndrome 0x%02x, vendor 0x%02x, on local QP 0x%x", error->syndrome,
+        error->vendor_err_synd, rcx_cqe_qpn(cqe));
+    if (wqe != NULL)
+        ADD(&diagnosis, "; %s", rcx_describe_wqe(wqe).text);
+
+    guess_t guess = wqe != NULL ? explain_send(ep, error->syndrome, &diagnosis)
+                                : explain_receive(ep, error->syndrome, &diagnosis);
+    ADD(&diagnosis, ". Likely cause: %s. Check %s.", guess.cause, guess.check);
+    return diagnosis;
+}

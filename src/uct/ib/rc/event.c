@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Sleeping until a completion comes. */
+#include "uct/ib/rc/ep.h"
+
+ucs_status_t rcx_iface_event_fd(uct_iface_h tl_iface, int *fd)
+{
+    *fd = rcx_iface_of(tl_iface)->adapter.event_fd;
+    return UCS_OK;
+}
+
+static bool send_cqe_waits(rcx_iface_t *iface)
+{
+    for (rcx_send_cq_t *cq = &iface->send_cq; cq != NULL; cq = rcx_send_cq_next(cq)) {
+        if (rcx_cq_is_ready(&cq->queue.ring))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * Arming names the consumer index, so the adapter fires at once for a CQE that comes in between.
+ * What would be lost is work that no CQE announces; that is done here, or makes the caller poll.
+ */
+ucs_status_t rcx_iface_arm(uct_iface_h tl_iface, unsigned events)
+{
+    rcx_iface_t *iface = rcx_iface_of(tl_iface);
+    /* A peer that waits for our grant sends nothing more to wake us. */
+    bool sends = (events & UCT_EVENT_SEND_COMP) || iface->eps_owing != 0;
+    /* A sender also waits for grants, which are unsolicited. */
+    bool any_receive = (events & UCT_EVENT_SEND_COMP) && iface->plan.hard_credits != 0;
+    bool receives = any_receive || (events & (UCT_EVENT_RECV | UCT_EVENT_RECV_SIG));
+
+    if (iface->adapter.driver->take_cq_events(&iface->adapter) != 0)
+        return UCS_ERR_BUSY;
+    if (rcx_iface_chores(iface) & RCX_CHORE_REFILL_RECEIVES)
+        rcx_srq_refill(&iface->srq.ring);
+
+    rcx_iface_expand_cqs(iface);
+    if ((receives && rcx_cq_is_ready(&iface->receive_cq.ring)) ||
+        (sends && send_cqe_waits(iface)) ||
+        (!ucs_list_is_empty(&iface->waiting) && rcx_iface_has_resources(iface)))
+        return UCS_ERR_BUSY;
+
+    if (receives)
+        rcx_cq_arm(&iface->receive_cq.ring, !any_receive);
+    for (rcx_send_cq_t *cq = &iface->send_cq; sends && cq != NULL; cq = rcx_send_cq_next(cq))
+        rcx_cq_arm(&cq->queue.ring, false);
+    iface->sends_armed = sends;
+    return UCS_OK;
+}

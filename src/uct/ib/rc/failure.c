@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What becomes of an endpoint and its requests when a CQE reports an error. */
+#include "uct/ib/mlx5/describe.h"
+#include "uct/ib/rc/tags.h"
+
+static ucs_status_t status_of(uint8_t syndrome)
+{
+    switch (syndrome) {
+    case MLX5_CQE_SYNDROME_TRANSPORT_RETRY_EXC_ERR:
+    case MLX5_CQE_SYNDROME_RNR_RETRY_EXC_ERR:
+    case MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR:
+        return UCS_ERR_ENDPOINT_TIMEOUT;
+    case MLX5_CQE_SYNDROME_REMOTE_ACCESS_ERR:
+    case MLX5_CQE_SYNDROME_REMOTE_OP_ERR:
+        return UCS_ERR_CONNECTION_RESET;
+    case MLX5_CQE_SYNDROME_WR_FLUSH_ERR:
+        return UCS_ERR_CANCELED;
+    default:
+        return UCS_ERR_IO_ERROR;
+    }
+}
+
+static ucs_status_t halt_qps(rcx_ep_t *ep)
+{
+    rcx_iface_t *iface = rcx_ep_iface(ep);
+    rcx_adapter_t *adapter = &iface->adapter;
+    rcx_fault_t fault;
+
+    if (ep->halted)
+        return UCS_OK;
+
+    ucs_status_t status = adapter->driver->halt_qp(adapter, &ep->qp, &fault);
+    if (status == UCS_OK && ep->tag_qp != NULL)
+        status = adapter->driver->halt_qp(adapter, ep->tag_qp, &fault);
+    /* After a reported failure, a device that no longer answers is no news. */
+    if (status != UCS_OK)
+        ucs_log(ep->error_reported ? UCS_LOG_LEVEL_DEBUG : UCS_LOG_LEVEL_ERROR,
+                "rcx: %s: cannot stop QP 0x%x: %s", iface->port.name, ep->qp.handle.number,
+                fault.text);
+    ep->halted = status == UCS_OK;
+    return status;
+}
+
+static void stop_posting(rcx_ep_t *ep, ucs_status_t reason)
+{
+    if (ep->error == UCS_OK)
+        ep->error = reason;
+    rcx_ep_drop_batch(ep, reason);
+    rcx_ep_revoke_budget(ep);
+    rcx_ep_pay_debts(ep);
+}
+
+ucs_status_t rcx_ep_halt(rcx_ep_t *ep, ucs_status_t reason)
+{
+    stop_posting(ep, reason);
+    return halt_qps(ep);
+}
+
+/* The endpoint learns of it as it would of any failure: from the CQE of a flushed request. */
+ucs_status_t rcx_ep_invalidate(uct_ep_h tl_ep)
+{
+    rcx_ep_t *ep = rcx_ep_of(tl_ep);
+
+    ep->invalidated = true;
+    return halt_qps(ep);
+}
+
+void rcx_ep_fail_ops(rcx_ep_t *ep, ucs_status_t status)
+{
+    rcx_ep_complete_ops(ep, UINT64_MAX, NULL, status);
+    if (ep->rendezvous_sent != 0)
+        rcx_rendezvous_end_all(ep, 0, status);
+}
+
+/* A failure that nobody handles must end the job: its other ranks would wait for ever. */
+static ucs_log_level_t gravity(const rcx_ep_t *ep, ucs_status_t status, ucs_status_t handled)
+{
+    if (handled != UCS_OK)
+        return UCS_LOG_LEVEL_FATAL;
+    if (status == UCS_ERR_ENDPOINT_TIMEOUT || status == UCS_ERR_CONNECTION_RESET ||
+        (status == UCS_ERR_CANCELED && ep->invalidated))
+        return rcx_ep_iface(ep)->base.settings.failure_level;
+    return UCS_LOG_LEVEL_ERROR;
+}
+
+static void fail(rcx_ep_t *ep, const rcx_cqe_t *cqe, const rcx_wqe_t *wqe)
+{
+    ucs_status_t status = status_of(rcx_cqe_error(cqe)->syndrome);
+    rcx_diagnosis_t diagnosis;
+
+    if (!ep->silenced)
+        diagnosis = rcx_diagnose(ep, cqe, wqe);
+    else
+        diagnosis.text[0] = '\0';
+
+    /* With tag offload, the QP that did not fail may still be using buffers. */
+    ep->error_reported = true;
+    stop_posting(ep, status);
+    if (ep->tag_qp != NULL)
+        halt_qps(ep);
+    rcx_ep_fail_ops(ep, status);
+
+    /* A completion may have cancelled or destroyed the endpoint. */
+    if (!ep->silenced) {
+        ep->silenced = true;
+
+        ucs_status_t handled =
+            uct_iface_handle_ep_err(ep->public_part.iface, &ep->public_part, status);
+        ucs_log_level_t level = gravity(ep, status, handled);
+        ucs_log(level, "%s", diagnosis.text);
+    }
+    if (ep->pending != NULL)
+        rcx_ep_resume(ep);
+}
+
+void rcx_send_failed(rcx_iface_t *iface, rcx_cqe_t *cqe)
+{
+    rcx_ep_t *ep = rcx_iface_find_ep(iface, rcx_cqe_qpn(cqe));
+
+    if (ep == NULL || rcx_cqe_opcode(cqe) != MLX5_CQE_REQ_ERR) {
+        ucs_error("rcx: %s: unexpected CQE: %s", iface->port.name, rcx_describe_cqe(cqe).text);
+        return;
+    }
+
+    ep->heard_from |= ep->txwq.reported != 0 && !ep->error_reported;
+    uint64_t position = rcx_txwq_complete(&ep->txwq, rcx_cqe_counter(cqe));
+    if (!ep->error_reported) {
+        rcx_wqe_t wqe;
+
+        /* Requests complete in order, so the unsignalled ones before this have succeeded. */
+        rcx_txwq_read(&ep->txwq, position, &wqe);
+        ep->heard_from |= position != 0;
+        stop_posting(ep, status_of(rcx_cqe_error(cqe)->syndrome));
+        if (position != 0)
+            rcx_ep_complete_ops(ep, position - 1, NULL, UCS_OK);
+        fail(ep, cqe, &wqe);
+    }
+    if (position >= ep->wake_at)
+        rcx_ep_wake(ep);
+}
+
+void rcx_receive_failed(rcx_iface_t *iface, const rcx_cqe_t *cqe)
+{
+    rcx_ep_t *ep = rcx_iface_find_ep(iface, rcx_cqe_qpn(cqe));
+    uint8_t syndrome = rcx_cqe_error(cqe)->syndrome;
+
+    /* A sender that gives up in mid-message, or a halted QP, only hands a buffer back. */
+    if (syndrome == MLX5_CQE_SYNDROME_WR_FLUSH_ERR ||
+        syndrome == MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR || ep == NULL || ep->error_reported) {
+        ucs_debug("rcx: %s: %s", iface->port.name, rcx_describe_cqe(cqe).text);
+        return;
+    }
+    fail(ep, cqe, NULL);
+}

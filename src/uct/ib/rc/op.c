@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Fills the pools of records and send buffers. */
+#include "uct/ib/rc/op.h"
+
+#include "uct/abi/keys.h"
+
+enum {
+    REFILL_COUNT = 64,
+    MOST_LAZY_BUFFERS = 1024
+};
+
+static void note_key(uct_iface_h iface, void *element, uct_mem_h memh)
+{
+    (void)iface;
+    *(rcx_op_t *)element = (rcx_op_t){.key = htobe32(rcx_key_of(memh))};
+}
+
+ucs_status_t rcx_pool_init(rcx_pool_t *pool, rcx_uct_iface_t *iface, size_t data_size,
+                           const rcx_uct_pool_config_t *config, rcx_fault_t *fault)
+{
+    /* A copy to device memory reads whole blocks; one more catches a pack that runs over. */
+    size_t blocks = data_size == 0 ? 0 : data_size / sizeof(rcx_block_t) + 2;
+    ucs_status_t status =
+        uct_iface_mpool_init(iface, &pool->behind, sizeof(rcx_op_t) + blocks * sizeof(rcx_block_t),
+                             0, RCX_CACHE_LINE, config, config->buffers_per_chunk, note_key,
+                             data_size ? "rcx_send_buffers" : "rcx_records");
+
+    if (status != UCS_OK)
+        return rcx_fail(fault, status, "cannot set up a pool of send buffers: %s",
+                        ucs_status_string(status));
+    pool->iface = iface;
+    pool->has_data = data_size != 0;
+    pool->lazy_left = rcx_min(config->max_buffers / 2, MOST_LAZY_BUFFERS);
+    return UCS_OK;
+}
+
+void rcx_pool_cleanup(rcx_pool_t *pool)
+{
+    if (pool->iface != NULL)
+        ucs_mpool_cleanup(&pool->behind, 0);
+    *pool = (rcx_pool_t){0};
+}
+
+/*
+ * The buffer of an unsignalled send stays with its endpoint until that sends more, which may be
+ * never. So only the first buffers are lazy; the others are signalled, and come back by themselves.
+ * The pool thus grows with the data in flight, not with the number of endpoints.
+ */
+static void prepare(rcx_pool_t *pool, rcx_op_t *op)
+{
+    op->pool = pool;
+    op->address = htobe64(pool->has_data ? (uintptr_t)op->data : (uintptr_t)&op->reply);
+    if (pool->lazy_left != 0)
+        pool->lazy_left--;
+    else
+        op->wqe_flags = RCX_WQE_SIGNALLED;
+}
+
+bool rcx_pool_refill(rcx_pool_t *pool)
+{
+    /* Only the first of them may make libucs allocate. */
+    for (unsigned i = 0; i == 0 || (i < REFILL_COUNT && pool->behind.freelist != NULL); i++) {
+        rcx_op_t *op = ucs_mpool_get(&pool->behind);
+
+        if (op == NULL)
+            break;
+        prepare(pool, op);
+        rcx_op_free(op);
+        pool->drawn++;
+    }
+    pool->dry = pool->free == NULL;
+    return !pool->dry;
+}

@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Makes an interface's queues, through DEVX where that works and through verbs otherwise. */
+#include "uct/ib/rc/tags.h"
+
+#include <errno.h>
+
+rcx_qp_spec_t rcx_iface_qp_spec(const rcx_iface_t *iface, const rcx_send_cq_t *cq, uint32_t blocks)
+{
+    return (rcx_qp_spec_t){
+        .blocks = blocks,
+        .send_cq = &cq->queue,
+        .receive_cq = &iface->receive_cq,
+        .srq = &iface->srq,
+        .scatter_responses = cq->scatter,
+        .scatter_receives = iface->plan.rx.scatter,
+        .counter_set = iface->plan.counter_set,
+    };
+}
+
+static unsigned completion_vector(const rcx_iface_t *iface, const uct_iface_params_t *params)
+{
+    unsigned vectors = rcx_max(iface->md.pd->context->num_comp_vectors, 1);
+
+    if (!(params->field_mask & UCT_IFACE_PARAM_FIELD_CPU_MASK))
+        return 0;
+    for (unsigned cpu = 0; cpu < UCS_CPU_SETSIZE; cpu++) {
+        if (ucs_cpu_is_set((int)cpu, &params->cpu_mask))
+            return cpu % vectors;
+    }
+    return 0;
+}
+
+static ucs_status_t create_srq(rcx_iface_t *iface, rcx_fault_t *fault)
+{
+    const rcx_plan_t *plan = &iface->plan;
+    rcx_srq_spec_t spec = {
+        .count = 1U << rcx_log2_up(plan->srq_depth + 1),
+        .strides = plan->strides,
+        .cyclic = plan->topology == RCX_SRQ_CYCLIC,
+        .tags = plan->tags,
+        .cq = &iface->receive_cq,
+        .policy = {plan->topology == RCX_SRQ_LIST, plan->srq_depth, plan->srq_batch,
+                   plan->segment_size, &iface->receive_pool.source},
+    };
+
+    return rcx_adapter_create_srq(&iface->adapter, &iface->srq, &spec, fault);
+}
+
+/* Only a QP shows whether there is BlueFlame, and whether the driver accepts what we will ask. */
+static ucs_status_t try_a_qp(rcx_iface_t *iface, rcx_fault_t *fault)
+{
+    rcx_adapter_t *adapter = &iface->adapter;
+    rcx_qp_spec_t spec = rcx_iface_qp_spec(iface, &iface->send_cq, iface->plan.ring_blocks);
+    rcx_qp_t qp = {0};
+    rcx_txwq_t txwq;
+    ucs_status_t status = adapter->driver->create_qp(adapter, &qp, &spec, &txwq, fault);
+
+    adapter->driver->destroy_qp(adapter, &qp);
+    return status;
+}
+
+static ucs_status_t create_queues(rcx_iface_t *iface, rcx_fault_t *fault)
+{
+    rcx_adapter_t *adapter = &iface->adapter;
+    const rcx_plan_t *plan = &iface->plan;
+    ucs_status_t status = adapter->driver->open(adapter, fault);
+
+    if (status == UCS_OK)
+        status =
+            rcx_send_cq_create(adapter, &iface->send_cq, &plan->tx.cq, plan->tx.scatter, fault);
+    if (status == UCS_OK)
+        status = rcx_adapter_create_cq(adapter, &iface->receive_cq, &plan->rx.cq, fault);
+    if (status == UCS_OK)
+        status = create_srq(iface, fault);
+    if (status == UCS_OK)
+        status = try_a_qp(iface, fault);
+    if (status == UCS_OK)
+        status = rcx_adapter_choose_mmio(adapter, &iface->mmio_mode, fault);
+    if (status == UCS_OK && plan->tags != 0)
+        status = rcx_tags_create(iface, fault);
+    return status;
+}
+
+void rcx_iface_close_queues(rcx_iface_t *iface)
+{
+    rcx_adapter_t *adapter = &iface->adapter;
+
+    if (adapter->driver == NULL)
+        return;
+    rcx_tags_destroy(iface);
+    rcx_adapter_destroy_srq(adapter, &iface->srq);
+    rcx_adapter_destroy_cq(adapter, &iface->receive_cq);
+    rcx_send_cq_destroy_all(adapter, &iface->send_cq);
+    adapter->driver->close(adapter);
+    adapter->driver = NULL;
+}
+
+static ucs_status_t open_with(rcx_iface_t *iface, const uct_iface_params_t *params,
+                              const rcx_plan_input_t *input, rcx_fault_t *fault)
+{
+    ucs_status_t status = rcx_plan_make(&iface->plan, input, fault);
+
+    if (status != UCS_OK)
+        return status;
+    iface->adapter = (rcx_adapter_t){
+        .driver = input->devx ? &rcx_devx_driver : &rcx_verbs_driver,
+        .port = &iface->port,
+        .md = &iface->md,
+        .caps = &iface->caps,
+        .worker = iface->base.worker,
+        .mmio_mode = input->settings->mmio_mode,
+        .completion_vector = completion_vector(iface, params),
+        .ring_blocks = iface->plan.ring_blocks,
+    };
+    status = create_queues(iface, fault);
+    if (status == UCS_OK)
+        rcx_plan_note_unused_settings(&iface->plan, input);
+    else
+        rcx_iface_close_queues(iface);
+    return status;
+}
+
+/* A host's driver may be older than a container's libraries. Verbs would not mend a shortage. */
+static bool is_refusal(int error)
+{
+    return error == EOPNOTSUPP || error == EPROTONOSUPPORT || error == EPERM || error == EACCES ||
+           error == EINVAL || error == EREMOTEIO || error == ENOTTY;
+}
+
+ucs_status_t rcx_iface_open_queues(rcx_iface_t *iface, const uct_iface_params_t *params,
+                                   const rcx_settings_t *settings, rcx_fault_t *fault)
+{
+    uint64_t callbacks = UCT_IFACE_PARAM_FIELD_HW_TM_EAGER_CB | UCT_IFACE_PARAM_FIELD_HW_TM_RNDV_CB;
+    bool devx_demanded = iface->md.settings.devx == UCS_YES;
+    rcx_plan_input_t input = {
+        .settings = settings,
+        .md = &iface->md,
+        .caps = &iface->caps,
+        .port = &iface->port,
+        .devx = iface->caps.devx && iface->caps.receive_pool,
+        .has_tag_callbacks = (params->field_mask & callbacks) == callbacks,
+    };
+
+    if (devx_demanded && !iface->caps.devx)
+        return rcx_fail(fault, UCS_ERR_UNSUPPORTED,
+                        "UCX_IB_MLX5_DEVX=y cannot be honoured: the adapter refuses DEVX (%s)",
+                        strerror(iface->caps.devx_error));
+
+    ucs_status_t status = open_with(iface, params, &input, fault);
+    if (status == UCS_OK || !input.devx || !is_refusal(fault->error))
+        return status;
+    if (devx_demanded) {
+        rcx_append(fault->text, sizeof(fault->text), "; UCX_IB_MLX5_DEVX=y forbids using verbs");
+        return status;
+    }
+    ucs_diag("rcx: %s: %s; using verbs instead", iface->port.name, fault->text);
+    input.devx = false;
+    return open_with(iface, params, &input, fault);
+}
+
+ucs_status_t rcx_iface_post_receives(rcx_iface_t *iface, rcx_fault_t *fault)
+{
+    rcx_srq_t *srq = &iface->srq.ring;
+
+    if (iface->receives_posted)
+        return UCS_OK;
+
+    bool full = rcx_srq_refill(srq);
+    if (srq->posted == 0) {
+        rcx_demand_t demand = {.pinned_bytes = (size_t)iface->plan.rx.pool.buffers_per_chunk *
+                                               iface->plan.segment_size};
+
+        return rcx_fail_call(fault,
+                             "allocating and registering receive buffers (RX_BUFS_GROW x SEG_SIZE)",
+                             ENOMEM, demand);
+    }
+    iface->receives_posted = true;
+    if (!full)
+        rcx_iface_add_chore(iface, RCX_CHORE_REFILL_RECEIVES);
+    return UCS_OK;
+}
+
+ucs_status_t rcx_iface_seat_ep(rcx_iface_t *iface, rcx_send_cq_t **cq, rcx_fault_t *fault)
+{
+    ucs_status_t status = rcx_send_cq_take_seat(&iface->adapter, &iface->send_cq, cq, fault);
+
+    if (status != UCS_OK || *cq == &iface->send_cq)
+        return status;
+    rcx_iface_add_chore(iface, RCX_CHORE_MORE_SEND_CQS);
+    /* The worker may be asleep, waiting on the CQs that there were. */
+    if ((*cq)->fresh && iface->sends_armed)
+        rcx_cq_arm(&(*cq)->queue.ring, false);
+    (*cq)->fresh = false;
+    return UCS_OK;
+}

@@ -1,0 +1,307 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The receive CQEs of an interface with tag offload. Headers come from the peer, and are checked.
+ */
+#include "uct/abi/keys.h"
+#include "uct/ib/mlx5/describe.h"
+#include "uct/ib/rc/tags.h"
+#include "uct/ib/rc/wire.h"
+
+/* The two counts of unexpected messages have 16 bits, and must not drift far apart. */
+enum {
+    SYNC_INTERVAL = 1 << 14,
+    TAG_HEADER = sizeof(struct ibv_tmh)
+};
+
+static bool has_immediate(const rcx_cqe_t *cqe)
+{
+    return rcx_cqe_opcode(cqe) == MLX5_CQE_RESP_SEND_IMM;
+}
+
+static uint64_t immediate_of(const rcx_cqe_t *cqe, uint32_t high)
+{
+    return has_immediate(cqe) ? (uint64_t)high << 32 | cqe->imm_inval_pkey : 0;
+}
+
+static void finish_list_request(rcx_tags_t *tags, const rcx_cqe_t *cqe)
+{
+    uint16_t index = tags->requests[tags->requests_done++ & tags->bucket_mask];
+    uct_tag_context_t *context = NULL;
+    rcx_tag_entry_t entry = tags->entries[index];
+
+    /* If a message came first, it completes the receive as usual. */
+    if (rcx_cqe_tag_event(cqe) == RCX_TAG_REMOVED && rcx_cqe_removal_succeeded(cqe)) {
+        context = rcx_tags_detach(tags, index);
+        rcx_tags_settle_entry(tags, index);
+    }
+    rcx_tags_settle_entry(tags, index);
+    if (context != NULL)
+        context->completed_cb(context, entry.tag, 0, entry.length, NULL, UCS_ERR_CANCELED);
+}
+
+static void note_match(rcx_iface_t *iface, const rcx_cqe_t *cqe, rcx_tag_entry_t *entry,
+                       bool unfinished)
+{
+    entry->tag = cqe->tmh.tag;
+    entry->immediate_high = cqe->tmh.app_ctx;
+    entry->unfinished = unfinished;
+    /* The adapter reads nothing, so we must tell the sender that its buffer is free. */
+    if (unfinished) {
+        rcx_ep_t *ep = rcx_iface_find_ep(iface, rcx_cqe_qpn(cqe));
+
+        if (ep != NULL)
+            rcx_ep_owe_finish(ep, entry->tag, entry->immediate_high);
+    }
+    if (entry->context != NULL)
+        entry->context->tag_consumed_cb(entry->context);
+}
+
+static void deliver(rcx_iface_t *iface, rcx_cqe_t *cqe, uint16_t index, bool abandoned)
+{
+    uct_tag_context_t *context = rcx_tags_detach(iface->tags, index);
+    rcx_tag_entry_t entry = iface->tags->entries[index];
+    uint64_t immediate = immediate_of(cqe, entry.immediate_high);
+    uint32_t length = rcx_cqe_length(cqe);
+    /* The user copies data that came in the CQE: its buffer may be one that the CPU cannot write.
+     */
+    void *in_cqe = cqe->op_own & MLX5_INLINE_SCATTER_64 ? rcx_cqe_data(cqe) : NULL;
+
+    rcx_tags_settle_entry(iface->tags, index);
+    if (context == NULL)
+        return;
+
+    if (has_immediate(cqe) && immediate == 0 && !abandoned) {
+        iface->counters.tags[RCX_TAGS_REQUEST_EXPECTED]++;
+        context->rndv_cb(context, entry.tag, in_cqe != NULL ? in_cqe : entry.buffer, length, UCS_OK,
+                         in_cqe != NULL ? UCT_TAG_RECV_CB_INLINE_DATA : 0);
+    } else if (abandoned || entry.unfinished || length > entry.length) {
+        /* The adapter gives up on a message that is too long, or whose connection fails. */
+        iface->counters.tags[RCX_TAGS_TRUNCATED]++;
+        context->completed_cb(context, entry.tag, 0, 0, NULL, UCS_ERR_MESSAGE_TRUNCATED);
+    } else {
+        iface->counters.tags[RCX_TAGS_EXPECTED]++;
+        context->completed_cb(context, entry.tag, immediate, length, in_cqe, UCS_OK);
+    }
+}
+
+/* For a CQE that uses no entry of the receive ring. False if it makes no sense. */
+static bool handle_list_event(rcx_iface_t *iface, rcx_cqe_t *cqe)
+{
+    rcx_tags_t *tags = iface->tags;
+    rcx_tag_event_t event = rcx_cqe_tag_event(cqe);
+    uint16_t index = rcx_cqe_tag_entry(cqe);
+
+    if (event == RCX_TAG_APPENDED || event == RCX_TAG_REMOVED) {
+        if (tags->requests_done == tags->requests_sent)
+            return false;
+        finish_list_request(tags, cqe);
+        return true;
+    }
+    if (index > iface->plan.tags || tags->entries[index].cqes_due == 0)
+        return false;
+
+    switch (event) {
+    case RCX_TAG_MATCHED:
+    case RCX_TAG_MATCHED_UNFINISHED:
+        note_match(iface, cqe, &tags->entries[index], event == RCX_TAG_MATCHED_UNFINISHED);
+        return true;
+    case RCX_TAG_MATCHED_AND_DELIVERED:
+    case RCX_TAG_MATCHED_AND_ABANDONED:
+        note_match(iface, cqe, &tags->entries[index], event == RCX_TAG_MATCHED_AND_ABANDONED);
+        deliver(iface, cqe, index, event == RCX_TAG_MATCHED_AND_ABANDONED);
+        return true;
+    case RCX_TAG_DELIVERED:
+    case RCX_TAG_ABANDONED:
+        deliver(iface, cqe, index, event == RCX_TAG_ABANDONED);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void receive_rendezvous(rcx_iface_t *iface, const rcx_cqe_t *cqe, rcx_arrival_t arrival,
+                               const struct ibv_tmh *header)
+{
+    rcx_tags_t *tags = iface->tags;
+    size_t headers = TAG_HEADER + sizeof(struct ibv_rvh);
+    size_t spilled = header->reserved[0];
+    struct ibv_rvh source;
+
+    if (arrival.length < headers || spilled > RCX_RENDEZVOUS_SPILL) {
+        rcx_receive_drop(iface, cqe, "its rendezvous header is malformed");
+        return;
+    }
+    memcpy(&source, arrival.data + TAG_HEADER, sizeof(source));
+
+    uct_rkey_t rkey = rcx_rkey_from_direct(be32toh(source.rkey));
+    uint8_t *user_header = arrival.data + headers - spilled;
+    memcpy(user_header, &header->reserved[1], spilled);
+    iface->counters.tags[RCX_TAGS_RENDEZVOUS_UNEXPECTED]++;
+    tags->on_rendezvous(tags->on_rendezvous_arg, 0, header->tag, user_header,
+                        arrival.length - headers + spilled, be64toh(source.va), be32toh(source.len),
+                        &rkey);
+}
+
+static void pass_eager(rcx_iface_t *iface, const rcx_cqe_t *cqe, rcx_arrival_t arrival,
+                       size_t header_size, rcx_fragments_t *message)
+{
+    rcx_tags_t *tags = iface->tags;
+
+    if (tags->on_eager(tags->on_eager_arg, arrival.data + header_size, arrival.length - header_size,
+                       arrival.flags, message->tag, immediate_of(cqe, message->immediate_high),
+                       &message->context) == UCS_INPROGRESS &&
+        (arrival.flags & UCT_CB_PARAM_FLAG_DESC))
+        rcx_receive_keep(iface, cqe, arrival.stride, header_size);
+}
+
+/* Returns whether further fragments, if any, are to be delivered. */
+static bool begin_unexpected(rcx_iface_t *iface, const rcx_cqe_t *cqe, rcx_arrival_t arrival,
+                             rcx_fragments_t *message)
+{
+    rcx_tags_t *tags = iface->tags;
+    bool whole = !(arrival.flags & UCT_CB_PARAM_FLAG_MORE);
+    struct ibv_tmh header = {0};
+
+    if (arrival.length >= TAG_HEADER)
+        memcpy(&header, arrival.data, sizeof(header));
+
+    if (header.opcode == IBV_TMH_RNDV && whole) {
+        receive_rendezvous(iface, cqe, arrival, &header);
+    } else if (header.opcode != IBV_TMH_EAGER) {
+        rcx_receive_drop(iface, cqe, "its tag header is malformed (opcode %u)", header.opcode);
+    } else if (has_immediate(cqe) && immediate_of(cqe, header.app_ctx) == 0) {
+        iface->counters.tags[RCX_TAGS_REQUEST_UNEXPECTED]++;
+        tags->on_rendezvous(tags->on_rendezvous_arg, 0, header.tag, arrival.data + TAG_HEADER,
+                            arrival.length - TAG_HEADER, 0, 0, NULL);
+    } else {
+        message->tag = header.tag;
+        message->immediate_high = header.app_ctx;
+        arrival.flags |= UCT_CB_PARAM_FLAG_FIRST;
+        iface->counters.tags[RCX_TAGS_UNEXPECTED]++;
+        pass_eager(iface, cqe, arrival, TAG_HEADER, message);
+        return true;
+    }
+    return false;
+}
+
+/*
+ * The count goes up only after software has had its turn. A receive that a callback posts, or that
+ * is posted while a message is on its way, then waits in the list instead of overtaking it.
+ */
+static void count_unexpected(rcx_iface_t *iface)
+{
+    if (++iface->tags->unexpected % SYNC_INTERVAL != 0)
+        return;
+    iface->counters.tags[RCX_TAGS_LIST_SYNC]++;
+    rcx_tags_post_request(iface->tags, iface->mmio_mode, (rcx_list_request_t){0}, 3);
+}
+
+static void receive_untagged(rcx_iface_t *iface, const rcx_cqe_t *cqe, rcx_arrival_t arrival)
+{
+    struct ibv_tmh header;
+
+    if (arrival.flags & UCT_CB_PARAM_FLAG_MORE) {
+        rcx_receive_drop(iface, cqe,
+                         "it is an active message longer than the MTU; check that "
+                         "TM_MP_SRQ_ENABLE is the same on both sides");
+    } else if (arrival.length >= TAG_HEADER && arrival.data[0] == IBV_TMH_FIN) {
+        memcpy(&header, arrival.data, sizeof(header));
+        rcx_rendezvous_finish(iface, cqe, header.app_ctx);
+    } else {
+        rcx_receive_am(iface, cqe, arrival);
+    }
+}
+
+static bool begin_message(rcx_iface_t *iface, const rcx_cqe_t *cqe, rcx_arrival_t arrival,
+                          rcx_fragments_t *message)
+{
+    if (rcx_cqe_tag_event(cqe) != RCX_TAG_UNEXPECTED) {
+        receive_untagged(iface, cqe, arrival);
+        return false;
+    }
+
+    bool delivered = begin_unexpected(iface, cqe, arrival, message);
+    count_unexpected(iface);
+    return delivered;
+}
+
+static bool is_send(const rcx_cqe_t *cqe)
+{
+    return rcx_cqe_opcode(cqe) >= MLX5_CQE_RESP_SEND &&
+           rcx_cqe_opcode(cqe) <= MLX5_CQE_RESP_SEND_INV;
+}
+
+static bool is_in_ring(const rcx_cqe_t *cqe)
+{
+    return is_send(cqe) && (rcx_cqe_tag_event(cqe) == RCX_TAG_UNEXPECTED ||
+                            rcx_cqe_tag_event(cqe) == RCX_TAG_ABSENT);
+}
+
+/* All but a SEND into the receive ring. Returns whether the CQE used a ring entry anyway. */
+static bool handle_other(rcx_iface_t *iface, rcx_cqe_t *cqe)
+{
+    unsigned opcode = rcx_cqe_opcode(cqe);
+
+    if (opcode == MLX5_CQE_RESP_WR_IMM) {
+        rcx_receive_notification(iface, cqe, rcx_tags_cqe_bytes(iface, cqe));
+        return true;
+    }
+    if (opcode == MLX5_CQE_RESP_ERR) {
+        rcx_receive_failed(iface, cqe);
+        return true;
+    }
+    if (opcode == MLX5_CQE_REQ_ERR || !handle_list_event(iface, cqe))
+        ucs_error("rcx: %s: the tag list is out of order: %s", iface->port.name,
+                  rcx_describe_cqe(cqe).text);
+    return false;
+}
+
+void rcx_tags_receive(rcx_iface_t *iface, rcx_cqe_t *cqe)
+{
+    rcx_fragments_t message = {0};
+
+    if (is_in_ring(cqe))
+        begin_message(iface, cqe, rcx_arrival_of(iface, cqe, rcx_cqe_length(cqe), 0), &message);
+    else if (!handle_other(iface, cqe))
+        return;
+    rcx_srq_release(&iface->srq.ring, iface->srq.ring.policy.linked, rcx_cqe_counter(cqe));
+}
+
+/* Fragments of several senders interleave, but each connection's come in order. */
+static void continue_message(rcx_iface_t *iface, rcx_cqe_t *cqe, rcx_fragment_t fragment)
+{
+    rcx_ep_t *ep = rcx_iface_find_ep(iface, rcx_cqe_qpn(cqe));
+    rcx_fragments_t orphan = {.state = RCX_FRAGMENTS_DROPPED};
+    rcx_fragments_t *message = ep != NULL ? &ep->fragments : &orphan;
+    rcx_arrival_t arrival =
+        rcx_arrival_of(iface, cqe, fragment.length, fragment.stride & (iface->plan.strides - 1));
+
+    arrival.flags |= fragment.last ? 0 : UCT_CB_PARAM_FLAG_MORE;
+    if (message->state == RCX_FRAGMENTS_NONE)
+        message->state = begin_message(iface, cqe, arrival, message) ? RCX_FRAGMENTS_DELIVERED
+                                                                     : RCX_FRAGMENTS_DROPPED;
+    else if (message->state == RCX_FRAGMENTS_DELIVERED)
+        pass_eager(iface, cqe, arrival, 0, message);
+    if (fragment.last)
+        message->state = RCX_FRAGMENTS_NONE;
+}
+
+void rcx_tags_receive_fragment(rcx_iface_t *iface, rcx_cqe_t *cqe)
+{
+    rcx_fragment_t fragment = rcx_cqe_fragment(cqe);
+    bool filler = fragment.filler && is_send(cqe);
+
+    if (!filler && is_in_ring(cqe))
+        continue_message(iface, cqe, fragment);
+    else if (!filler && !handle_other(iface, cqe))
+        return;
+    rcx_srq_release_strides(&iface->srq.ring, rcx_cqe_counter(cqe),
+                            filler ? fragment.strides_used : 1);
+}
+
+uint32_t rcx_tags_cqe_bytes(const rcx_iface_t *iface, const rcx_cqe_t *cqe)
+{
+    bool in_stride = is_in_ring(cqe) || rcx_cqe_opcode(cqe) == MLX5_CQE_RESP_WR_IMM;
+
+    return iface->plan.strides > 1 && in_stride ? rcx_cqe_fragment(cqe).length
+                                                : rcx_cqe_length(cqe);
+}
