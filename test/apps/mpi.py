@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Runs jobs with Open MPI over the build's UCX."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from apps.jobs import INFO, Transport, assert_carried, over
+from harness import Case, Env, Process
+from harness.build import SYSTEM
+from harness.case import Argv
+
+# mpi_verify sends far more than this from each rank, and wiring up alone far less.
+_REQUESTS = 1000
+
+_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    # Debian's configuration excludes UCX.
+    "OMPI_MCA_pml": "ucx",
+    "OMPI_MCA_osc": "ucx",
+    "OMPI_MCA_btl": "self",
+    "OMPI_MCA_coll": "^sm,ucc",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "UCX_TLS": "rc_x,self",
+}
+
+
+def installation(t: Case) -> Path:
+    """The Open MPI that came with the build's UCX, or else the system's."""
+    for prefix in (t.build.ucx_prefix, SYSTEM):
+        if (prefix / "bin/ompi_info").exists() and (prefix / "bin/mpicc").exists():
+            return prefix
+    t.skip("Open MPI is not installed")
+
+
+def launch(t: Case, prefix: Path, wrapper: Argv, job: Argv, env: Env | None = None) -> Process:
+    """Runs `wrapper mpirun job` to its end."""
+    libraries = {} if prefix == t.build.ucx_prefix else {"LD_LIBRARY_PATH": f"{t.build.ucx_prefix}/lib"}
+    mpirun = [str(prefix / "bin/mpirun"), "--oversubscribe", "--bind-to", "none"]
+    return t.run([*wrapper, *mpirun, *job], _SETTINGS | INFO | libraries | dict(env or {}))
+
+
+def verifier(t: Case) -> Path:
+    """Compiles mpi_verify, once for all tests."""
+    source = t.build.source / "test/apps/mpi_verify.c"
+    program = t.build.dir / "mpi_verify"
+    if not program.exists() or program.stat().st_mtime < source.stat().st_mtime:
+        t.run([installation(t) / "bin/mpicc", "-std=gnu11", "-O1", "-Wall", "-Wextra", "-Werror",
+               source, "-o", program], {"OMPI_CC": t.build.cc[-1]})
+    return program
+
+
+def assert_verified(job: Process, ranks: Sequence[Transport]) -> None:
+    assert f"mpi_verify: all correct on {len(ranks)} ranks" in job.out
+    assert_carried(job, "rcx" if "rcx" in ranks else "stock", _REQUESTS, ranks.count("rcx"))
+
+
+def verify(t: Case, ranks: int, transport: Transport = "rcx", env: Env | None = None,
+           adapter: Sequence[str] = ()) -> Process:
+    """Runs mpi_verify as a user would, with one command in front of mpirun."""
+    wrapper = [*t.simulator("--stats", *adapter), *over(transport)]
+    job = launch(t, installation(t), wrapper, ["-n", ranks, verifier(t)], env)
+    assert_verified(job, [transport] * ranks)
+    return job
+
+
+def verify_mixed(t: Case, transports: Sequence[Transport], env: Env | None = None,
+                 adapter: Sequence[str] = ()) -> Process:
+    """Runs mpi_verify with a rank on each of the transports."""
+    words = [word for transport in transports
+             for word in (":", "-n", "1", *over(transport), str(verifier(t)))]
+    job = launch(t, installation(t), t.simulator("--stats", *adapter), words[1:], env)
+    assert_verified(job, transports)
+    return job

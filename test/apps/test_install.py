@@ -1,0 +1,134 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Each way of installing gives a product that works with its source and build trees gone."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from apps import perftest
+from apps.perftest import UCT
+from harness import Case, group
+from harness.build import SYSTEM
+
+MAKE = ["make", f"-j{os.cpu_count()}"]
+# The two calls of UCX at which a preloaded rcx steps in, and the loader's way into the transport.
+LOADER_SYMBOLS = {"uct_query_components", "ucp_init_version", "rcx_transport_install"}
+NOT_SHIPPED = re.compile(r"\.gitignore|\.ci/.*")
+
+
+def configure_arguments(t: Case) -> list[str]:
+    return [f"--with-ucx={t.build.ucx_prefix}", f"--with-verbs={t.build.verbs_prefix}",
+            f"CC={' '.join(t.build.cc)}"]
+
+
+def need_checkout(t: Case) -> None:
+    t.need("git")
+    if not (t.build.source / ".git").exists():
+        t.skip("the source is not a git checkout")
+
+
+def unpacked_tarball(t: Case) -> Path:
+    t.run([*MAKE, "dist"], cwd=t.build.dir)
+    t.run(["tar", "xf", max(t.build.dir.glob("rcx-*.tar.gz"), key=os.path.getmtime)])
+    return next(t.dir.glob("rcx-*"))
+
+
+def files_under(folder: Path) -> set[str]:
+    return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
+
+
+def assert_main_job_runs(t: Case, prefix: Path) -> None:
+    t.env["PATH"] = f"{prefix}/bin:{t.env['PATH']}"
+    preloaded = t.run(["rcx", "run", "--", "printenv", "LD_PRELOAD"]).out
+    assert preloaded.startswith(str(prefix)), preloaded
+    perftest.run(t, f"-t am_lat {UCT}")
+    perftest.run(t, "-t tag_lat", env={"UCX_TLS": "rc_mlx5"})
+
+
+def test_only_public_symbols_are_exported(t: Case) -> None:
+    libraries = [path for path in t.build.stage.glob("lib/**/*rcx*.so*") if not path.is_symlink()]
+    assert any(path.name.startswith("libuct_rcx") for path in libraries)
+    header = (t.build.stage / "include/rcx/rcx.h").read_text()
+    public = set(re.findall(r"\b(rcx_\w+)\(", header)) | LOADER_SYMBOLS
+    exported = set()
+    for library in libraries:
+        listing = t.run([t.need("nm"), "--dynamic", "--defined-only", library]).out
+        exported |= set(re.findall(r"^\w+ [^A] (\w+)", listing, re.M))
+    assert exported == public, f"not in both the header and the libraries: {exported ^ public}"
+
+
+@group("install", seconds=120)
+def test_tarball_holds_the_whole_checkout(t: Case) -> None:
+    need_checkout(t)
+    tracked = t.run(["git", "-c", "safe.directory=*", "ls-files"], cwd=t.build.source).out.split()
+    missing = {name for name in tracked if not NOT_SHIPPED.fullmatch(name)}
+    missing -= files_under(unpacked_tarball(t))
+    assert not missing, f"in no Makefile's list: {' '.join(sorted(missing))}"
+
+
+@group("install", seconds=900)
+def test_distcheck(t: Case) -> None:
+    # The whole suite runs elsewhere; a sample shows that it works from a read-only tarball.
+    t.run([*MAKE, "distcheck", "TEST_ARGS=harness/ perftest_uct/rcx/am_lat mpi/rcx/2",
+           f"DISTCHECK_CONFIGURE_FLAGS={' '.join(repr(a) for a in configure_arguments(t))}"],
+          cwd=t.build.dir)
+
+
+@group("install", seconds=600)
+def test_clone_with_destdir(t: Case) -> None:
+    need_checkout(t)
+    clone, root = t.dir / "clone", t.dir / "root"
+    t.run(["git", "clone", "--quiet", t.build.source.as_uri(), clone])
+    t.run(["./autogen.sh"], cwd=clone)
+    t.run(["./configure", "--prefix=/opt/rcx", "--libdir=/opt/rcx/lib64", *configure_arguments(t)],
+          cwd=clone)
+    t.run([*MAKE, "install", f"DESTDIR={root}"], cwd=clone)
+
+    moved = t.dir / "moved"
+    shutil.copytree(root / "opt/rcx", moved, symlinks=True)
+    t.run([*MAKE, "uninstall", f"DESTDIR={root}"], cwd=clone)
+    assert not files_under(root) and not list((root / "opt/rcx").rglob("*rcx*"))
+    shutil.rmtree(clone)
+    assert {"bin/rcx", "bin/mlx5sim", "lib64/ucx/libuct_rcx.so.0"} <= files_under(moved)
+    assert_main_job_runs(t, moved)
+
+
+@group("install", seconds=600)
+def test_tarball_without_simulator(t: Case) -> None:
+    tree, prefix = unpacked_tarball(t), t.dir / "prefix"
+    t.run(["./configure", f"--prefix={prefix}", "--disable-sim", *configure_arguments(t)], cwd=tree)
+    t.run([*MAKE, "install"], cwd=tree)
+    shutil.rmtree(tree)
+    installed = files_under(prefix)
+    assert {"bin/rcx", "lib/ucx/libuct_rcx.so.0"} <= installed
+    assert not [name for name in installed if "mlx5sim" in name]
+    assert_main_job_runs(t, prefix)
+
+
+@group("install", seconds=600)
+def test_debian_packages(t: Case) -> None:
+    t.need("dh")
+    if t.build.ucx_prefix != SYSTEM:
+        t.skip("the packages are for the system's UCX")
+    packages = t.run([t.build.source / "contrib/build-deb", t.dir / "deb"]).out.split()[-2:]
+    t.run(["apt-get", "install", "--simulate", "--no-install-recommends", *packages])
+    for package in packages:
+        name = Path(package).name.partition("_")[0]
+        t.run(["dpkg-deb", "--extract", package, name])
+        t.run(["dpkg-deb", "--extract", package, "root"])
+    shutil.rmtree(t.dir / "deb")
+    assert all("mlx5sim" in name for name in files_under(t.dir / "mlx5sim"))
+    assert not any("mlx5sim" in name for name in files_under(t.dir / "rcx"))
+    assert_main_job_runs(t, t.dir / "root/usr")
+
+
+@group("install", seconds=600)
+def test_quickstart(t: Case) -> None:
+    t.simulator()
+    quickstart = t.run([t.build.source / "contrib/quickstart", *configure_arguments(t)],
+                       {"BUILD_DIR": str(t.dir / "build")})
+    for name in ("am_lat", "am_bw", "put_bw", "get"):
+        assert re.search(rf"^{name}( +[\d.]+){{5}}$", quickstart.out, re.M), f"no row for {name}"
+    if "on the simulator" in quickstart.out:
+        assert re.search(r"^blueflame_writes [1-9]\d{3}", quickstart.out, re.M)
