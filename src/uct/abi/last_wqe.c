@@ -40,6 +40,8 @@ static unsigned on_event(void *arg)
 
     event->reached = true;
     rcx_last_wqe_unsubscribe(event);
+    if (event->on_reached != NULL)
+        event->on_reached(event);
     return 1;
 }
 

@@ -8,7 +8,7 @@
 
 #include "uct/abi/md.h"
 
-typedef struct {
+typedef struct rcx_last_wqe {
     /* Stock's wait context, at its largest. */
     ucs_callback_t callback;
     ucs_callbackq_t *queue;
@@ -18,6 +18,7 @@ typedef struct {
     rcx_stock_device_t *device; /* NULL unless subscribed */
     uint32_t qpn;
     bool reached;
+    void (*on_reached)(struct rcx_last_wqe *); /* optional */
 } rcx_last_wqe_t;
 
 /* Must precede the QP's first chance to fail. */

@@ -5,6 +5,7 @@
 #include "uct/abi/probe.h"
 
 #include <infiniband/mlx5dv.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,9 +73,9 @@ static rcx_md_settings_t read_settings(const uct_md_config_t *config)
     };
 
     if (strcmp(gid_index.text, "inf") == 0)
-        settings.gid_index = INT32_MAX;
+        settings.gid_index = ULONG_MAX;
     else if (strcmp(gid_index.text, "auto") != 0)
-        settings.gid_index = (long)rcx_min(strtoul(gid_index.text, NULL, 10), INT32_MAX);
+        settings.gid_index = strtoul(gid_index.text, NULL, 10);
 
     ucs_config_sscanf_ternary(setting(config, "MLX5_DEVX").text, &settings.devx, NULL);
     if (strstr(objects.text, "auto") == NULL &&
@@ -132,7 +133,8 @@ bool rcx_md_is_mlx5(uct_md_h md, rcx_md_t *view)
 }
 
 static ucs_status_t recall_or_probe(record_t *record, const rcx_uct_worker_t *worker,
-                                    const char *port_name, rcx_md_facts_t *facts)
+                                    const char *port_name, bool devx_queues_work,
+                                    rcx_md_facts_t *facts)
 {
     for (unsigned i = 0; i < record->port_count; i++) {
         if (strcmp(record->ports[i].name, port_name) == 0) {
@@ -141,7 +143,7 @@ static ucs_status_t recall_or_probe(record_t *record, const rcx_uct_worker_t *wo
         }
     }
 
-    ucs_status_t status = rcx_probe_stock(record->md, worker, port_name, facts);
+    ucs_status_t status = rcx_probe_stock(record->md, worker, port_name, devx_queues_work, facts);
     if (status == UCS_OK && record->port_count < REMEMBERED_PORTS) {
         snprintf(record->ports[record->port_count].name, UCT_DEVICE_NAME_MAX, "%s", port_name);
         record->ports[record->port_count++].facts = *facts;
@@ -150,12 +152,13 @@ static ucs_status_t recall_or_probe(record_t *record, const rcx_uct_worker_t *wo
 }
 
 ucs_status_t rcx_md_facts(uct_md_h md, const rcx_uct_worker_t *worker, const char *port_name,
-                          rcx_md_facts_t *facts)
+                          bool devx_queues_work, rcx_md_facts_t *facts)
 {
     pthread_mutex_lock(&records_lock);
     record_t *record = find_record(md);
-    ucs_status_t status =
-        record != NULL ? recall_or_probe(record, worker, port_name, facts) : UCS_ERR_NO_DEVICE;
+    ucs_status_t status = record != NULL
+                              ? recall_or_probe(record, worker, port_name, devx_queues_work, facts)
+                              : UCS_ERR_NO_DEVICE;
     pthread_mutex_unlock(&records_lock);
     return status;
 }

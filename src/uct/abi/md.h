@@ -7,14 +7,14 @@
 
 #include <infiniband/verbs.h>
 
-#define RCX_GID_INDEX_AUTO (-1L)
+#define RCX_GID_INDEX_AUTO ((unsigned long)-2)
 
 /* Stock's device structure, which only stock's functions look into. */
 typedef struct rcx_stock_device rcx_stock_device_t;
 
 /* The domain's UCX_IB_ settings that bear on a transport. */
 typedef struct {
-    long gid_index;
+    unsigned long gid_index;
     ucs_ternary_auto_value_t devx;
     bool may_relax_ordering;
 } rcx_md_settings_t;
@@ -49,6 +49,6 @@ bool rcx_md_is_mlx5(uct_md_h md, rcx_md_t *view);
 
 /* Asks stock's rc_mlx5 the first time, and remembers the answer while the domain is open. */
 ucs_status_t rcx_md_facts(uct_md_h md, const rcx_uct_worker_t *worker, const char *port_name,
-                          rcx_md_facts_t *facts);
+                          bool devx_queues_work, rcx_md_facts_t *facts);
 
 #endif

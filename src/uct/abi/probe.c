@@ -7,17 +7,17 @@
 
 #include <stdlib.h>
 
-/* Byte offsets in stock's endpoint address. */
 enum {
-    ATOMIC_ID = 6,
-    FLAGS = 7,
-    FLUSH_KEY = 8,
-    ADDRESS_ROOM = 64
-};
-enum {
+    ADDRESS_ROOM = 64,
     HAS_FLUSH_KEY = 1,
     ATOMICS_UNSHIFTED = 2
 };
+
+/* A stock transport, and the byte offsets in its endpoint address. */
+typedef struct {
+    const rcx_uct_transport_t *transport;
+    size_t atomic_id, flags, flush_key;
+} witness_t;
 
 /* The user's settings stay out: they are meant for rcx, which checks them by itself. */
 static const char *const frugal_settings[][2] = {
@@ -25,13 +25,14 @@ static const char *const frugal_settings[][2] = {
     {"RC_TX_CQ_LEN", "32"},    {"IB_DM_COUNT", "0"},      {"ALLOC", "mmap,heap"},
 };
 
-static ucs_status_t read_keys(uct_iface_h iface, size_t address_length, rcx_md_facts_t *facts)
+static ucs_status_t read_keys(const witness_t *witness, uct_iface_h iface, size_t address_length,
+                              rcx_md_facts_t *facts)
 {
     uct_ep_params_t params = {.field_mask = UCT_EP_PARAM_FIELD_IFACE, .iface = iface};
     uint8_t address[ADDRESS_ROOM] = {0};
     uct_ep_h ep;
 
-    if (address_length <= ATOMIC_ID || address_length > sizeof(address))
+    if (address_length > sizeof(address))
         return UCS_ERR_UNSUPPORTED;
 
     ucs_status_t status = uct_ep_create(&params, &ep);
@@ -40,15 +41,17 @@ static ucs_status_t read_keys(uct_iface_h iface, size_t address_length, rcx_md_f
     status = uct_ep_get_address(ep, (uct_ep_addr_t *)address);
     uct_ep_destroy(ep);
 
-    facts->has_flush_key = address[FLAGS] & HAS_FLUSH_KEY;
-    facts->atomics_unshifted = address[FLAGS] & ATOMICS_UNSHIFTED;
-    facts->flush_key_high = address[FLUSH_KEY] | address[FLUSH_KEY + 1] << 8;
+    facts->has_flush_key =
+        (address[witness->flags] & HAS_FLUSH_KEY) && address_length > witness->flush_key;
+    facts->atomics_unshifted = address[witness->flags] & ATOMICS_UNSHIFTED;
+    facts->flush_key_high = address[witness->flush_key] | address[witness->flush_key + 1] << 8;
     /* From 1.16, a domain without DEVX names an id by which it never shifted its keys. */
-    facts->atomic_id = RCX_UCX_MINOR >= 16 && !facts->has_flush_key ? 0 : address[ATOMIC_ID];
+    facts->atomic_id =
+        RCX_UCX_MINOR >= 16 && !facts->has_flush_key ? 0 : address[witness->atomic_id];
     return status;
 }
 
-static ucs_status_t read_facts(uct_iface_h iface, rcx_md_facts_t *facts)
+static ucs_status_t read_facts(const witness_t *witness, uct_iface_h iface, rcx_md_facts_t *facts)
 {
     uct_iface_attr_t attr;
     ucs_status_t status = uct_iface_query(iface, &attr);
@@ -62,17 +65,17 @@ static ucs_status_t read_facts(uct_iface_h iface, rcx_md_facts_t *facts)
         .paths = attr.dev_num_paths,
         .priority = attr.priority,
     };
-    return read_keys(iface, attr.ep_addr_len, facts);
+    return read_keys(witness, iface, attr.ep_addr_len, facts);
 }
 
-static ucs_status_t probe_with(const uct_iface_config_t *config, uct_md_h md,
-                               ucs_async_context_t *async, const char *port_name,
+static ucs_status_t probe_with(const witness_t *witness, const uct_iface_config_t *config,
+                               uct_md_h md, ucs_async_context_t *async, const char *port_name,
                                rcx_md_facts_t *facts)
 {
     uct_iface_params_t params = {
         .field_mask = UCT_IFACE_PARAM_FIELD_OPEN_MODE | UCT_IFACE_PARAM_FIELD_DEVICE,
         .open_mode = UCT_IFACE_OPEN_MODE_DEVICE,
-        .mode.device = {.tl_name = RCX_TRANSPORT_NAME, .dev_name = port_name},
+        .mode.device = {.tl_name = witness->transport->name, .dev_name = port_name},
     };
     uct_worker_h worker;
     uct_iface_h iface;
@@ -81,9 +84,9 @@ static ucs_status_t probe_with(const uct_iface_config_t *config, uct_md_h md,
     if (status != UCS_OK)
         return status;
 
-    status = rcx_stock_transport()->open(md, worker, &params, config, &iface);
+    status = witness->transport->open(md, worker, &params, config, &iface);
     if (status == UCS_OK) {
-        status = read_facts(iface, facts);
+        status = read_facts(witness, iface, facts);
         uct_iface_close(iface);
     }
     uct_worker_destroy(worker);
@@ -91,9 +94,16 @@ static ucs_status_t probe_with(const uct_iface_config_t *config, uct_md_h md,
 }
 
 ucs_status_t rcx_probe_stock(uct_md_h md, const rcx_uct_worker_t *worker, const char *port_name,
-                             rcx_md_facts_t *facts)
+                             bool devx_queues_work, rcx_md_facts_t *facts)
 {
-    const ucs_config_global_list_entry_t *entry = &rcx_stock_transport()->settings;
+    witness_t witness = {rcx_stock_transport(), .atomic_id = 6, .flags = 7, .flush_key = 8};
+
+    /* Where the driver refuses DEVX queues, rc_mlx5 cannot open; rc_verbs knows the same keys. */
+    if (!devx_queues_work && rcx_stock_sibling("rc_verbs") != NULL)
+        witness =
+            (witness_t){rcx_stock_sibling("rc_verbs"), .flags = 0, .atomic_id = 4, .flush_key = 5};
+
+    const ucs_config_global_list_entry_t *entry = &witness.transport->settings;
     uct_iface_config_t *config = calloc(1, entry->size);
 
     if (config == NULL)
@@ -104,7 +114,7 @@ ucs_status_t rcx_probe_stock(uct_md_h md, const rcx_uct_worker_t *worker, const 
         /* These only save memory, so a name that this version lacks does no harm. */
         for (size_t i = 0; i < RCX_COUNT_OF(frugal_settings); i++)
             rcx_change_setting(config, entry, frugal_settings[i][0], frugal_settings[i][1]);
-        status = probe_with(config, md, worker->async, port_name, facts);
+        status = probe_with(&witness, config, md, worker->async, port_name, facts);
         ucs_config_parser_release_opts(config, entry->table);
     }
     free(config);

@@ -23,12 +23,12 @@ static rcx_uct_component_t *find_ib_component(void)
     return NULL;
 }
 
-static rcx_uct_transport_t *find_rc_mlx5(rcx_uct_component_t *component)
+static rcx_uct_transport_t *find_transport(rcx_uct_component_t *component, const char *name)
 {
     rcx_uct_transport_t *transport;
 
     ucs_list_for_each(transport, &component->transports, link) {
-        if (strcmp(transport->name, RCX_TRANSPORT_NAME) == 0)
+        if (strcmp(transport->name, name) == 0)
             return transport;
     }
     return NULL;
@@ -56,7 +56,8 @@ static void replace_link(ucs_list_link_t *old, ucs_list_link_t *replacement)
 void rcx_stock_replace(rcx_uct_transport_t *replacement)
 {
     rcx_uct_component_t *component = find_ib_component();
-    rcx_uct_transport_t *found = component != NULL ? find_rc_mlx5(component) : NULL;
+    rcx_uct_transport_t *found =
+        component != NULL ? find_transport(component, RCX_TRANSPORT_NAME) : NULL;
     Dl_info library;
 
     if (found == NULL) {
@@ -78,6 +79,11 @@ void rcx_stock_replace(rcx_uct_transport_t *replacement)
 rcx_uct_transport_t *rcx_stock_transport(void)
 {
     return stock_transport;
+}
+
+rcx_uct_transport_t *rcx_stock_sibling(const char *name)
+{
+    return find_transport(find_ib_component(), name);
 }
 
 void *rcx_stock_function(const char *name)

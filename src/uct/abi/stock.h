@@ -16,6 +16,9 @@ void rcx_stock_replace(rcx_uct_transport_t *replacement);
 /* The transport that was replaced. */
 rcx_uct_transport_t *rcx_stock_transport(void);
 
+/* Another of the component's transports, or NULL. */
+rcx_uct_transport_t *rcx_stock_sibling(const char *name);
+
 /* Looks up a function of libuct_ib, which rcx cannot link with: it is a module. */
 void *rcx_stock_function(const char *name);
 

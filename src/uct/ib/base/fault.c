@@ -55,6 +55,9 @@ static void explain_shortage(rcx_fault_t *fault, rcx_demand_t demand)
                    "processes, is %u. If QPs ran out, use fewer ranks per host, or dc or ud",
                    demand.qps_held, demand.qp_limit);
     }
+    if (demand.key)
+        rcx_append(text, size,
+                   ". A registration needs a key of the adapter, a mapping and locked memory");
     if (demand.pinned_bytes != 0 && limited) {
         rcx_append(text, size,
                    ". Observed: %zu bytes were to be pinned, and locked memory is limited to %llu "

@@ -18,6 +18,7 @@ typedef struct {
 /* What a call that failed was to obtain, so that the message can name the limit. */
 typedef struct {
     size_t pinned_bytes;
+    bool key; /* a memory registration */
     bool uar;
     unsigned qp_limit; /* non-zero for a QP */
     unsigned qps_held;

@@ -38,15 +38,15 @@ static long count_link_drops(const rcx_port_t *port)
     return read_number(port, "ports", "counters/link_downed", "");
 }
 
-static bool read_gid(struct ibv_context *context, uint8_t number, unsigned index,
+static bool read_gid(struct ibv_context *context, uint8_t number, unsigned long index,
                      struct ibv_gid_entry *entry)
 {
-    return ibv_query_gid_ex(context, number, index, entry, 0) == 0 &&
+    return index <= UINT8_MAX && ibv_query_gid_ex(context, number, index, entry, 0) == 0 &&
            entry->gid.global.interface_id != 0;
 }
 
-ucs_status_t rcx_port_check_gid_index(struct ibv_context *context, uint8_t number, long index,
-                                      rcx_fault_t *fault)
+ucs_status_t rcx_port_check_gid_index(struct ibv_context *context, uint8_t number,
+                                      unsigned long index, rcx_fault_t *fault)
 {
     struct ibv_port_attr attr;
     struct ibv_gid_entry entry;
@@ -54,11 +54,11 @@ ucs_status_t rcx_port_check_gid_index(struct ibv_context *context, uint8_t numbe
 
     if (error != 0)
         return rcx_fail_call(fault, "ibv_query_port", error, (rcx_demand_t){0});
-    if (index < attr.gid_tbl_len && read_gid(context, number, index, &entry))
+    if (index < (unsigned)attr.gid_tbl_len && read_gid(context, number, index, &entry))
         return UCS_OK;
 
     rcx_fail(fault, UCS_ERR_INVALID_PARAM,
-             "UCX_IB_GID_INDEX=%ld names no GID; the table has indexes 0 to %d, and in use are:",
+             "UCX_IB_GID_INDEX=%lu names no GID; the table has indexes 0 to %d, and in use are:",
              index, attr.gid_tbl_len - 1);
     for (int i = 0; i < attr.gid_tbl_len; i++) {
         if (read_gid(context, number, i, &entry))
@@ -112,8 +112,8 @@ static ucs_status_t choose_roce_gid(const rcx_port_t *port, int table_length, co
     return UCS_OK;
 }
 
-static ucs_status_t choose_gid(rcx_port_t *port, const struct ibv_port_attr *attr, long index,
-                               const char *subnets, rcx_fault_t *fault)
+static ucs_status_t choose_gid(rcx_port_t *port, const struct ibv_port_attr *attr,
+                               unsigned long index, const char *subnets, rcx_fault_t *fault)
 {
     struct ibv_gid_entry entry = {0};
     ucs_status_t status;
@@ -134,7 +134,7 @@ static ucs_status_t choose_gid(rcx_port_t *port, const struct ibv_port_attr *att
                      ? UCS_OK
                      : rcx_port_check_gid_index(port->pd->context, port->number, index, fault);
         if (status == UCS_OK && entry.gid.global.interface_id == 0)
-            status = rcx_fail(fault, UCS_ERR_IO_ERROR, "cannot read GID %ld", index);
+            status = rcx_fail(fault, UCS_ERR_IO_ERROR, "cannot read GID %lu", index);
     }
 
     port->gid_index = entry.gid_index;

@@ -67,7 +67,7 @@ ucs_status_t rcx_port_open(rcx_port_t *port, const rcx_md_t *md, const char *nam
 bool rcx_port_describe_link(const rcx_port_t *port, char *text, size_t size);
 
 /* Checks UCX_IB_GID_INDEX against the port's table. */
-ucs_status_t rcx_port_check_gid_index(struct ibv_context *context, uint8_t number, long index,
-                                      rcx_fault_t *fault);
+ucs_status_t rcx_port_check_gid_index(struct ibv_context *context, uint8_t number,
+                                      unsigned long index, rcx_fault_t *fault);
 
 #endif

@@ -20,7 +20,7 @@ bool rcx_srq_init(rcx_srq_t *srq, const rcx_srq_memory_t *memory, const rcx_srq_
         .memory = *memory,
         .mask = memory->count - 1,
         .log_entry_size = rcx_log2(entry_size),
-        .irregular = memory->count * memory->strides,
+        .missing = memory->count * memory->strides,
         .policy = *policy,
         .order = calloc(memory->count, sizeof(*srq->order)),
         .early = calloc(memory->count, sizeof(*srq->early)),
@@ -57,14 +57,14 @@ static bool attach_buffer(rcx_srq_t *srq, struct mlx5_wqe_data_seg *pointer)
         return false;
     pointer->lkey = buffer.key;
     pointer->addr = buffer.address;
-    srq->irregular--;
+    srq->missing--;
     return true;
 }
 
 static void detach_buffer(rcx_srq_t *srq, struct mlx5_wqe_data_seg *pointer)
 {
     pointer->addr = 0;
-    srq->irregular++;
+    srq->missing++;
 }
 
 void rcx_srq_replace_buffer(rcx_srq_t *srq, uint32_t counter, uint32_t stride)
@@ -122,7 +122,7 @@ bool rcx_srq_refill(rcx_srq_t *srq)
 {
     for (; srq->early[srq->returned & srq->mask]; srq->returned++) {
         srq->early[srq->returned & srq->mask] = false;
-        srq->irregular--;
+        srq->stragglers--;
     }
 
     uint32_t goal = srq->returned + srq->policy.depth;
@@ -131,7 +131,7 @@ bool rcx_srq_refill(rcx_srq_t *srq)
     for (; place != goal; place++) {
         uint32_t entry = srq->order[place & srq->mask];
 
-        if (rcx_unlikely(srq->irregular != 0) && !fill_entry(srq, entry)) {
+        if (rcx_unlikely(srq->missing != 0) && !fill_entry(srq, entry)) {
             strip_entries_after(srq, place);
             if (!fill_entry(srq, entry))
                 break;

@@ -40,7 +40,8 @@ typedef struct {
     uint32_t log_entry_size;
     uint32_t returned;
     uint32_t posted;
-    uint32_t irregular; /* stragglers and missing buffers: while zero, reposting needs no loop */
+    uint32_t stragglers; /* entries that came back before their turn */
+    uint32_t missing;    /* buffers; while none is, a cyclic ring is posted without a loop */
     rcx_srq_policy_t policy;
 
     uint16_t *order;        /* linked: the entry at each place in the sequence */
@@ -87,7 +88,7 @@ RCX_INLINE void rcx_srq_release(rcx_srq_t *srq, bool linked, uint32_t counter)
         srq->returned++;
     } else {
         srq->early[counter & srq->mask] = true;
-        srq->irregular++;
+        srq->stragglers++;
     }
 }
 
@@ -109,11 +110,11 @@ RCX_INLINE bool rcx_srq_repost(rcx_srq_t *srq, bool linked)
 {
     uint32_t goal = srq->returned + srq->policy.depth;
 
-    if (rcx_unlikely(srq->irregular != 0))
+    if (rcx_unlikely(srq->stragglers != 0))
         return rcx_srq_refill(srq);
     if (goal - srq->posted < srq->policy.batch)
         return true;
-    if (linked)
+    if (linked || srq->missing != 0)
         return rcx_srq_refill(srq);
     rcx_srq_publish(srq, goal);
     return true;

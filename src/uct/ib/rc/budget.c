@@ -124,7 +124,8 @@ static RCX_COLD ucs_status_t refill(rcx_ep_t *ep, rcx_pool_t *pool)
     pool->dry = false;
     rcx_fail_call(&fault, "allocating and registering send buffers (TX_BUFS_GROW x SEG_SIZE)",
                   ENOMEM,
-                  (rcx_demand_t){.pinned_bytes = (size_t)rcx_ep_iface(ep)->plan.segment_size *
+                  (rcx_demand_t){.key = true,
+                                 .pinned_bytes = (size_t)rcx_ep_iface(ep)->plan.segment_size *
                                                  rcx_ep_iface(ep)->plan.tx.pool.buffers_per_chunk});
     ucs_error("rcx: %s: %s", rcx_ep_iface(ep)->port.name, fault.text);
     return fail_request(ep, UCS_ERR_NO_MEMORY);

@@ -51,6 +51,8 @@ static RCX_NOINLINE unsigned do_all(rcx_iface_t *iface)
     }
     if ((rcx_iface_chores(iface) & RCX_CHORE_REFILL_RECEIVES) && rcx_srq_refill(&iface->srq.ring))
         rcx_iface_drop_chore(iface, RCX_CHORE_REFILL_RECEIVES);
+    if (rcx_iface_chores(iface) & RCX_CHORE_DEVICE_DIED)
+        rcx_iface_fail_all_eps(iface);
     if (rcx_iface_chores(iface) & RCX_CHORE_WAITING_EPS)
         resume_waiting(iface);
     if (rcx_iface_chores(iface) & RCX_CHORE_RETIRED_EPS)

@@ -103,9 +103,18 @@ static guess_t explain_send(const rcx_ep_t *ep, uint8_t syndrome, rcx_diagnosis_
 
 rcx_diagnosis_t rcx_diagnose(const rcx_ep_t *ep, const rcx_cqe_t *cqe, const rcx_wqe_t *wqe)
 {
-    const struct mlx5_err_cqe *error = rcx_cqe_error(cqe);
     rcx_diagnosis_t diagnosis = {""};
 
+    if (cqe == NULL) {
+        ADD(&diagnosis,
+            "rcx: %s: the connection to peer %s, QP 0x%x, failed: the local device has died. "
+            "Observed: a fatal device event. Likely cause: a firmware or PCIe error, or a reset of "
+            "the adapter. Check the kernel log.",
+            rcx_ep_iface(ep)->port.name, rcx_address_text(&ep->peer).text, ep->peer_qpn);
+        return diagnosis;
+    }
+
+    const struct mlx5_err_cqe *error = rcx_cqe_error(cqe);
     ADD(&diagnosis, "rcx: %s: %s peer %s, QP 0x%x, failed: %s. ", rcx_ep_iface(ep)->port.name,
         wqe != NULL ? "a request to" : "a receive from", rcx_address_text(&ep->peer).text,
         ep->peer_qpn, rcx_syndrome_name(error->syndrome));

@@ -266,6 +266,7 @@ bool rcx_ep_signal_newest(rcx_ep_t *ep);
 /* failure.c */
 void rcx_send_failed(rcx_iface_t *iface, rcx_cqe_t *cqe);
 void rcx_receive_failed(rcx_iface_t *iface, const rcx_cqe_t *cqe);
+void rcx_iface_fail_all_eps(rcx_iface_t *iface);
 ucs_status_t rcx_ep_invalidate(uct_ep_h tl_ep);
 /* Refuses further posts, and moves the QPs to the error state. */
 ucs_status_t rcx_ep_halt(rcx_ep_t *ep, ucs_status_t reason);
@@ -276,7 +277,7 @@ typedef struct {
     char text[1000];
 } rcx_diagnosis_t;
 
-/* `wqe` is the request that failed, or NULL for a receive. */
+/* `wqe` is the request that failed, or NULL for a receive. Without a CQE, the device has died. */
 rcx_diagnosis_t rcx_diagnose(const rcx_ep_t *ep, const rcx_cqe_t *cqe, const rcx_wqe_t *wqe);
 
 /* ep.c */

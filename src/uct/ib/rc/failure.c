@@ -85,7 +85,7 @@ static ucs_log_level_t gravity(const rcx_ep_t *ep, ucs_status_t status, ucs_stat
 
 static void fail(rcx_ep_t *ep, const rcx_cqe_t *cqe, const rcx_wqe_t *wqe)
 {
-    ucs_status_t status = status_of(rcx_cqe_error(cqe)->syndrome);
+    ucs_status_t status = cqe != NULL ? status_of(rcx_cqe_error(cqe)->syndrome) : UCS_ERR_IO_ERROR;
     rcx_diagnosis_t diagnosis;
 
     if (!ep->silenced)
@@ -151,4 +151,33 @@ void rcx_receive_failed(rcx_iface_t *iface, const rcx_cqe_t *cqe)
         return;
     }
     fail(ep, cqe, NULL);
+}
+
+/* Takes the endpoints in turn, since a handler may destroy any of them. */
+static rcx_ep_t *next_unfailed(rcx_iface_t *iface, size_t *turns)
+{
+    rcx_ep_t *found = NULL;
+
+    pthread_mutex_lock(&iface->control_lock);
+    for (; found == NULL && *turns != 0 && !ucs_list_is_empty(&iface->endpoints); --*turns) {
+        rcx_ep_t *ep = ucs_list_head(&iface->endpoints, rcx_ep_t, in_iface);
+
+        ucs_list_del(&ep->in_iface);
+        ucs_list_add_tail(&iface->endpoints, &ep->in_iface);
+        if (ep->connected && !ep->error_reported)
+            found = ep;
+    }
+    pthread_mutex_unlock(&iface->control_lock);
+    return found;
+}
+
+void rcx_iface_fail_all_eps(rcx_iface_t *iface)
+{
+    rcx_iface_drop_chore(iface, RCX_CHORE_DEVICE_DIED);
+    pthread_mutex_lock(&iface->control_lock);
+    size_t turns = ucs_list_length(&iface->endpoints);
+    pthread_mutex_unlock(&iface->control_lock);
+
+    for (rcx_ep_t *ep; (ep = next_unfailed(iface, &turns)) != NULL;)
+        fail(ep, NULL, NULL);
 }

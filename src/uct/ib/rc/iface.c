@@ -43,7 +43,8 @@ static ucs_status_t create_pools(rcx_iface_t *iface, const uct_iface_params_t *p
     if (!rcx_pool_refill(&iface->records))
         return rcx_fail_call(
             fault, "allocating and registering completion records", ENOMEM,
-            (rcx_demand_t){.pinned_bytes = record_pool.buffers_per_chunk * sizeof(rcx_op_t)});
+            (rcx_demand_t){.key = true,
+                           .pinned_bytes = record_pool.buffers_per_chunk * sizeof(rcx_op_t)});
     iface->sink = rcx_op_memory(rcx_pool_take(&iface->records));
     return UCS_OK;
 }
@@ -100,8 +101,8 @@ static void log_opening(const rcx_iface_t *iface, const char *why_no_device_memo
 static ucs_status_t learn_from_stock(rcx_iface_t *iface, const uct_iface_params_t *params,
                                      const rcx_settings_t *settings, rcx_fault_t *fault)
 {
-    ucs_status_t status =
-        rcx_md_facts(iface->base.md, iface->base.worker, iface->port.name, &iface->facts);
+    ucs_status_t status = rcx_md_facts(iface->base.md, iface->base.worker, iface->port.name,
+                                       !iface->devx_refused, &iface->facts);
 
     if (status != UCS_OK)
         return rcx_fail(fault, status,
@@ -112,6 +113,11 @@ static ucs_status_t learn_from_stock(rcx_iface_t *iface, const uct_iface_params_
                        ? settings->port.paths
                        : rcx_max(iface->facts.paths, iface->port.path_bits_count);
     return UCS_OK;
+}
+
+static void note_death(rcx_device_watch_t *watch)
+{
+    rcx_iface_add_chore(rcx_container_of(watch, rcx_iface_t, watch), RCX_CHORE_DEVICE_DIED);
 }
 
 static ucs_status_t set_up(rcx_iface_t *iface, const uct_iface_params_t *params,
@@ -139,6 +145,8 @@ static ucs_status_t set_up(rcx_iface_t *iface, const uct_iface_params_t *params,
         rcx_tags_set_callbacks(iface->tags, params);
     rcx_iface_set_limits(iface);
     rcx_iface_choose_data_path(iface);
+    iface->watch.on_death = note_death;
+    rcx_device_watch_start(&iface->watch, &iface->md, iface->base.worker);
     log_opening(iface, why_no_device_memory);
     return UCS_OK;
 }
@@ -199,6 +207,7 @@ void rcx_iface_close(uct_iface_h tl_iface)
 
     /* UCP may close an interface whose progress is still enabled. */
     uct_base_iface_progress_disable(tl_iface, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
+    rcx_device_watch_stop(&iface->watch);
     rcx_iface_destroy_eps(iface);
     rcx_counters_log(iface);
     tear_down(iface);

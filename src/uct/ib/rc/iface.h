@@ -3,6 +3,7 @@
 #ifndef RCX_RC_IFACE_H
 #define RCX_RC_IFACE_H
 
+#include "uct/abi/device_watch.h"
 #include "uct/abi/v2.h"
 #include "uct/api/rcx.h"
 #include "uct/ib/rc/counters.h"
@@ -18,7 +19,8 @@ typedef enum {
     RCX_CHORE_MORE_SEND_CQS = 1 << 0,
     RCX_CHORE_REFILL_RECEIVES = 1 << 1,
     RCX_CHORE_WAITING_EPS = 1 << 2,
-    RCX_CHORE_RETIRED_EPS = 1 << 3
+    RCX_CHORE_RETIRED_EPS = 1 << 3,
+    RCX_CHORE_DEVICE_DIED = 1 << 4
 } rcx_chore_t;
 
 /* QP numbers have 24 bits; half choose a page of the table. */
@@ -90,6 +92,8 @@ struct rcx_iface {
     rcx_internal_ops_t internal_ops;
     unsigned paths;
     bool publishes_flush_key;
+    bool devx_refused;
+    rcx_device_watch_t watch;
 
     rcx_wqe_t aside; /* where a WQE that may cross a ring's end is built */
     rcx_ep_t **ep_pages[RCX_EP_PAGE_SIZE];

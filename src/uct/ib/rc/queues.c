@@ -155,6 +155,7 @@ ucs_status_t rcx_iface_open_queues(rcx_iface_t *iface, const uct_iface_params_t 
     }
     ucs_diag("rcx: %s: %s; using verbs instead", iface->port.name, fault->text);
     input.devx = false;
+    iface->devx_refused = true;
     return open_with(iface, params, &input, fault);
 }
 
@@ -167,7 +168,8 @@ ucs_status_t rcx_iface_post_receives(rcx_iface_t *iface, rcx_fault_t *fault)
 
     bool full = rcx_srq_refill(srq);
     if (srq->posted == 0) {
-        rcx_demand_t demand = {.pinned_bytes = (size_t)iface->plan.rx.pool.buffers_per_chunk *
+        rcx_demand_t demand = {.key = true,
+                               .pinned_bytes = (size_t)iface->plan.rx.pool.buffers_per_chunk *
                                                iface->plan.segment_size};
 
         return rcx_fail_call(fault,

@@ -37,7 +37,8 @@ static const char *const vector_sets[] = {"auto", "avx2", "portable", NULL};
 
 /* clang-format off */
 static ucs_config_field_t ib_fields[] = {
-    {"", RCX_DEFAULT_ALLOC, NULL, AT(base), UCS_CONFIG_TYPE_TABLE(uct_iface_config_table)},
+    {"", RCX_DEFAULT_ALLOC ";MAX_NUM_EPS=256", NULL, AT(base),
+     UCS_CONFIG_TYPE_TABLE(uct_iface_config_table)},
 
     {"SEG_SIZE", "8256", "Size of a send or receive buffer, which bounds an active message.\n"
      "It must be the same on both sides.", AT(segment_size), BYTES(64, 65535, 0)},
