@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -214,10 +215,25 @@ static bool run_plan(struct plan *plan, const struct settings *settings)
     return all_ran;
 }
 
+/*
+ * On another core, the simulated adapter's thread would pull the rings into that core's cache, and
+ * host times would vary severalfold with where the scheduler put it. Threads inherit this.
+ */
+static void stay_on_one_core(void)
+{
+    cpu_set_t core;
+    CPU_ZERO(&core);
+    CPU_SET(sched_getcpu(), &core);
+    sched_setaffinity(0, sizeof(core), &core);
+}
+
 /* Leaves the kernel to tear down what may be thousands of endpoints. */
 static __attribute__((noreturn)) void work_as_child(struct job *job)
 {
     outcome_report_to(&job->result.outcome);
+    if (adapter_is_simulated() && (job->measures & MEASURE_TIME)) {
+        stay_on_one_core();
+    }
     switch (job->row.operation) {
     case OP_UCP_TAG:
         run_ucp_job(job);

@@ -12,6 +12,7 @@ enum {
     LABEL_WIDTH = 18,
     VALUE_WIDTH = 9,
     RATIO_WIDTH = 7,
+    TITLE_WIDTH = 19,
 };
 
 static const struct metric_info {
@@ -71,16 +72,29 @@ static void print_number(FILE *output, int width, int decimals, double value)
     }
 }
 
-static void print_heading(FILE *output, const struct plan *plan, const enum metric table[2])
+static int columns_width(const struct plan *plan)
 {
     int width = has_ratio(plan) ? RATIO_WIDTH : 0;
     for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++) {
         width += plan->transports[transport] ? VALUE_WIDTH : 0;
     }
-    fprintf(output, "\n%*s%*s  %*s\n%*s", LABEL_WIDTH, "", width, metrics[table[0]].title, width,
+    return width;
+}
+
+/* The space before a metric's columns, which makes them as wide as its title. */
+static int margin(const struct plan *plan)
+{
+    return 1 + (columns_width(plan) < TITLE_WIDTH ? TITLE_WIDTH - columns_width(plan) : 0);
+}
+
+static void print_heading(FILE *output, const struct plan *plan, const enum metric table[2])
+{
+    const int width = margin(plan) + columns_width(plan);
+    fprintf(output, "\n%*s%*s%*s\n%*s", LABEL_WIDTH, "", width, metrics[table[0]].title, width,
             metrics[table[1]].title, LABEL_WIDTH, "");
 
     for (int half = 0; half < 2; half++) {
+        fprintf(output, "%*s", margin(plan), "");
         for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++) {
             if (plan->transports[transport]) {
                 fprintf(output, "%*s", VALUE_WIDTH, transport_name(transport));
@@ -89,13 +103,14 @@ static void print_heading(FILE *output, const struct plan *plan, const enum metr
                 fprintf(output, "%*s", RATIO_WIDTH, "ratio");
             }
         }
-        fputs(half == 0 ? "  " : "\n", output);
     }
+    fputc('\n', output);
 }
 
 static void print_values(FILE *output, const struct plan *plan, size_t row, enum metric metric)
 {
     const struct result *results = plan->results[row];
+    fprintf(output, "%*s", margin(plan), "");
     for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++) {
         if (plan->transports[transport]) {
             print_number(output, VALUE_WIDTH, metrics[metric].decimals,
@@ -131,7 +146,6 @@ static void print_table(FILE *output, const struct plan *plan, const enum metric
         }
         fprintf(output, "%-*s", LABEL_WIDTH, plan->rows[row].label);
         print_values(output, plan, row, table[0]);
-        fputs("  ", output);
         print_values(output, plan, row, table[1]);
         fputc('\n', output);
     }
