@@ -7,16 +7,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char usage[] = "Usage: rcx COMMAND [ARGUMENT]...\n"
-                            "A faster rc_mlx5 transport for UCX.\n"
-                            "\n"
-                            "Commands:\n"
-                            "  run     run a program with rcx in place of stock rc_mlx5\n"
-                            "  bench   measure the cost of a message on rcx and on stock UCX\n"
-                            "\n"
-                            "Options:\n"
-                            "  -h, --help     show this text; each command has its own\n"
-                            "  -V, --version  show the version\n";
+static const char usage[] =
+    "Usage: rcx COMMAND [ARGUMENT]...\n"
+    "A faster rc_mlx5 transport for UCX.\n"
+    "\n"
+    "Commands:\n"
+    "  run     run a program with rcx in place of stock rc_mlx5\n"
+    "  doctor  check that rcx can work on this machine\n"
+    "  verify  check data on an adapter, against a stock peer too, and write a report\n"
+    "  bench   measure the cost of a message on rcx and on stock UCX\n"
+    "\n"
+    "Options:\n"
+    "  -h, --help     show this text; each command has its own\n"
+    "  -V, --version  show the version\n";
 
 static const char run_usage[] =
     "Usage: rcx run [--] PROGRAM [ARGUMENT]...\n"
@@ -88,7 +91,8 @@ int main(int argc, char **argv)
     if (strcmp(command, "run") == 0) {
         return run(argv + 2);
     }
-    if (strcmp(command, "bench") == 0) {
+    if (strcmp(command, "doctor") == 0 || strcmp(command, "verify") == 0 ||
+        strcmp(command, "bench") == 0) {
         return hand_over(argv + 1);
     }
     errx(LAUNCH_USAGE, "unknown %s '%s'; see 'rcx --help'", *command == '-' ? "option" : "command",

@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* rcx doctor: runs each examination in turn, and prints what was found. */
+#include "tools/rcx/doctor/findings.h"
+#include "tools/rcx/doctor/limits.h"
+#include "tools/rcx/doctor/trial.h"
+#include "tools/rcx/support/child.h"
+#include "tools/rcx/support/cli.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <ucp/api/ucp.h>
+#include <unistd.h>
+
+enum {
+    TRIAL_SECONDS = 60,
+};
+
+static const char usage[] =
+    "Usage: rcx doctor [--json]\n"
+    "Checks UCX, the adapters, the limits and the settings, and makes a loopback transfer\n"
+    "over rcx on each active port. Each finding comes with its remedy.\n"
+    "\n"
+    "  --json  print JSON instead of text\n"
+    "\n"
+    "The exit status is 0 unless rcx cannot work on this machine.\n";
+
+/* Why a trial failed, with what UCX and rcx said about it. */
+struct failure {
+    char text[900];
+};
+
+static bool examine_ucx(void)
+{
+    const struct topic topic = {"ucx", NULL};
+    Dl_info libuct = {.dli_fname = "?"};
+    dladdr((void *)uct_query_components, &libuct);
+
+    unsigned major, minor, release;
+    ucp_get_version(&major, &minor, &release);
+    if (major != UCT_VERNO_MAJOR || minor != UCT_VERNO_MINOR) {
+        found(LEVEL_ERROR, topic,
+              "Build rcx again with --with-ucx for this UCX, or take the other out of "
+              "LD_LIBRARY_PATH.",
+              "%s is version %s, but rcx was built for %d.%d", libuct.dli_fname,
+              ucp_get_version_string(), UCT_VERNO_MAJOR, UCT_VERNO_MINOR);
+        return false;
+    }
+    found_ok(topic, "version %s, which rcx was built for, in %s", ucp_get_version_string(),
+             libuct.dli_fname);
+    return true;
+}
+
+static bool run_trial(const struct mailbox *mailbox, struct failure *failure)
+{
+    struct trial *trial = mailbox->contents;
+    trial->outcome = (struct outcome){0};
+    const struct child_spec spec = {
+        .transport = TRANSPORT_RCX, .mailbox = mailbox, .output_fd = child_output_create()};
+    child_wait(child_start(&spec), TRIAL_SECONDS, &trial->outcome);
+
+    char output[480];
+    child_output_take(spec.output_fd, output, sizeof(output));
+    snprintf(failure->text, sizeof(failure->text), "%s%s%s", trial->outcome.reason,
+             *output != '\0' ? ". It said: " : "", output);
+    return trial->outcome.verdict == VERDICT_PASSED;
+}
+
+static bool examine_module(const struct mailbox *mailbox)
+{
+    const struct topic topic = {"module", NULL};
+    struct failure failure;
+    if (!run_trial(mailbox, &failure)) {
+        found(LEVEL_ERROR, topic,
+              "Install rcx again, and UCX's InfiniBand module (libuct_ib) if that is missing.",
+              "%s", failure.text);
+        return false;
+    }
+    found_ok(topic, "%s loads", ((const struct trial *)mailbox->contents)->module);
+    return true;
+}
+
+static void examine_gpu(const struct trial *trial)
+{
+    const struct topic topic = {"gpu", trial->port.text};
+    if (trial->registers_gpu_memory) {
+        found_ok(topic, "UCX can register GPU memory");
+    } else if (access("/dev/nvidiactl", F_OK) == 0 || access("/dev/kfd", F_OK) == 0) {
+        found(LEVEL_NOTE, topic,
+              "Run 'modprobe nvidia-peermem', and leave UCX_IB_GPU_DIRECT_RDMA at try.",
+              "there is a GPU, but UCX cannot register its memory, so data is copied through the "
+              "host");
+    } else {
+        found_ok(topic, "there is no GPU");
+    }
+}
+
+/* A port that fails is an error only if no other works. */
+static void examine_loopback(const struct mailbox *mailbox, const struct port_list *ports)
+{
+    struct trial *trial = mailbox->contents;
+    struct failure *failures = allocate(ports->count + 1, sizeof(*failures));
+    bool works[MAX_PORTS] = {false};
+    bool any_works = false;
+    for (unsigned i = 0; i < ports->count; i++) {
+        trial->port = ports->names[i];
+        works[i] = run_trial(mailbox, &failures[i]);
+        if (works[i]) {
+            examine_gpu(trial);
+            found_ok((struct topic){"loopback", trial->port.text},
+                     "rcx sent, wrote and read data intact");
+            any_works = true;
+        }
+    }
+    for (unsigned i = 0; i < ports->count; i++) {
+        if (!works[i]) {
+            found(any_works ? LEVEL_WARNING : LEVEL_ERROR,
+                  (struct topic){"loopback", ports->names[i].text},
+                  "Mend the setting or limit that the message names. If it names none, run 'rcx "
+                  "verify' and report the fault with its file.",
+                  "%s", failures[i].text);
+        }
+    }
+    free(failures);
+}
+
+static void examine_all(void)
+{
+    struct mailbox mailbox = mailbox_create(sizeof(struct trial));
+    struct trial *trial = mailbox.contents;
+    settings_collect(&trial->settings);
+
+    static struct port_list ports;
+    const bool loads = examine_ucx() && examine_module(&mailbox);
+    examine_adapters(&ports);
+    examine_limits();
+    examine_settings(&trial->settings, &ports);
+    if (loads) {
+        examine_loopback(&mailbox, &ports);
+    }
+    mailbox_destroy(&mailbox);
+}
+
+int main(int argc, char **argv)
+{
+    FILE *output = cli_start("rcx doctor");
+    struct trial *trial = child_mailbox(argc, argv, sizeof(*trial));
+    if (trial != NULL) {
+        trial_run(trial);
+        return EXIT_SUCCESS;
+    }
+
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},
+        {NULL, 0, NULL, 0},
+    };
+    bool as_json = false;
+    while (cli_next_option(argc, argv, options, usage) != -1) {
+        as_json = true;
+    }
+
+    examine_all();
+    (as_json ? findings_print_json : findings_print)(output);
+    cli_finish(output);
+    return findings_count(LEVEL_ERROR) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

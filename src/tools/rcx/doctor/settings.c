@@ -1,0 +1,225 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Examines the UCX_ settings in force, from the environment and from each ucx.conf. */
+#include "tools/rcx/doctor/settings.h"
+
+#include "tools/rcx/doctor/findings.h"
+
+#include <ctype.h>
+#include <dlfcn.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <ucs/config/parser.h>
+#include <unistd.h>
+
+static const char ucx_prefix[] = "UCX_";
+
+/* The rest of `text` if it starts with `prefix`; else NULL. */
+static const char *after(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+static void copy_trimmed(char *to, size_t size, const char *start, const char *end)
+{
+    while (start < end && isspace((unsigned char)*start)) {
+        start++;
+    }
+    while (start < end && isspace((unsigned char)end[-1])) {
+        end--;
+    }
+    snprintf(to, size, "%.*s", (int)(end - start), start);
+}
+
+/* Takes NAME=VALUE, in place of any earlier value. False if the name is not one of UCX's. */
+static bool add_setting(struct setting_list *list, const char *text, const char *source)
+{
+    struct setting setting = {0};
+    const char *equals = strchr(text, '=');
+    if (equals == NULL) {
+        return true;
+    }
+    copy_trimmed(setting.name, sizeof(setting.name), text, equals);
+    copy_trimmed(setting.value, sizeof(setting.value), equals + 1, equals + strlen(equals));
+    snprintf(setting.source, sizeof(setting.source), "%.*s", (int)sizeof(setting.source) - 1,
+             source);
+    if (after(setting.name, ucx_prefix) == NULL) {
+        return false;
+    }
+
+    unsigned index = 0;
+    while (index < list->count && strcmp(list->items[index].name, setting.name) != 0) {
+        index++;
+    }
+    if (index < MAX_SETTINGS) {
+        list->items[index] = setting;
+        list->count += index == list->count;
+    }
+    return true;
+}
+
+/* Leaves out the sections that UCX applies to certain processors only: they start with a filter. */
+static void collect_file(struct setting_list *list, const char *folder, const char *relative)
+{
+    char path[PATH_MAX];
+    if (folder == NULL ||
+        snprintf(path, sizeof(path), "%s/%s", folder, relative) >= (int)sizeof(path)) {
+        return;
+    }
+    FILE *file = fopen(path, "re");
+    if (file == NULL) {
+        return;
+    }
+    bool in_section = false;
+    bool is_filtered = false;
+    for (char line[1024]; fgets(line, sizeof(line), file) != NULL;) {
+        const char first = line[strspn(line, " \t")];
+        if (first == '[') {
+            in_section = true;
+            is_filtered = false;
+        } else if (first != '#' && first != ';' && !is_filtered) {
+            is_filtered = !add_setting(list, line, path) && in_section;
+        }
+    }
+    fclose(file);
+}
+
+void settings_collect(struct setting_list *list)
+{
+    Dl_info libucs;
+    char library[PATH_MAX] = "";
+    if (dladdr((void *)ucs_status_string, &libucs) != 0) {
+        snprintf(library, sizeof(library), "%s", libucs.dli_fname);
+    }
+
+    /* In UCX's order: each overrides those before it. */
+    collect_file(list, "/etc/ucx", "ucx.conf");
+    collect_file(list, dirname(library), "../etc/ucx/ucx.conf");
+    collect_file(list, getenv("HOME"), "ucx.conf");
+    collect_file(list, getenv("UCX_CONFIG_DIR"), "ucx.conf");
+    collect_file(list, ".", "ucx.conf");
+    for (char **entry = environ; *entry != NULL; entry++) {
+        add_setting(list, *entry, "the environment");
+    }
+}
+
+/* A field answers to its bare name, and to that name after the prefix of any table around it. */
+/* NOLINTNEXTLINE(misc-no-recursion): tables nest a few levels deep */
+static bool table_has(const ucs_config_field_t *table, const char *name)
+{
+    if (table == NULL || name == NULL) {
+return false;
+}
+for (const ucs_config_field_t *field = table; field->name != NULL; field++) {
+        if (field->parser.read != ucs_config_sscanf_table) {
+            if (strcmp(field->name, name) == 0) {
+                return true;
+            }
+        } else if (table_has(field->parser.arg, name) ||
+                   (*field->name != '\0' &&
+                    table_has(field->parser.arg, after(name, field->name)))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_known(const char *variable)
+{
+    if (strcmp(variable, "UCX_CONFIG_DIR") == 0 || strcmp(variable, "UCX_PLUGIN_PATH") == 0) {
+        return true;
+    }
+    const char *name = after(variable, ucx_prefix);
+    const ucs_config_global_list_entry_t *entry;
+    ucs_list_for_each(entry, &ucs_config_global_list, list) {
+        if (table_has(entry->table, name) ||
+            (entry->prefix != NULL && table_has(entry->table, after(name, entry->prefix)))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void settings_mark_unknown(struct setting_list *list)
+{
+    for (unsigned i = 0; i < list->count; i++) {
+        list->items[i].is_unknown = !is_known(list->items[i].name);
+    }
+}
+
+static bool list_has(const char *list, const char *wanted)
+{
+    do {
+        const size_t length = strcspn(list, ",");
+        if (length == strlen(wanted) && strncmp(list, wanted, length) == 0) {
+            return true;
+        }
+        list += length;
+    } while (*list++ != '\0');
+    return false;
+}
+
+/* Reads one of UCX's allow lists: "all", some names, or "^" and the names to leave out. */
+static bool allows_any(const char *list, const char *const *names, size_t count)
+{
+    const bool is_negated = *list == '^';
+    for (size_t i = 0; i < count; i++) {
+        if (list_has(list + is_negated, names[i])) {
+            return !is_negated;
+        }
+    }
+    return is_negated || strcasecmp(list, "all") == 0;
+}
+
+static bool allows_rc_mlx5(const char *transports)
+{
+    static const char *const names[] = {"rc_mlx5", "\\rc_mlx5", "rc_x", "rc", "ib"};
+    return allows_any(transports, names, COUNT_OF(names));
+}
+
+static bool allows_a_port(const char *devices, const struct port_list *usable)
+{
+    for (unsigned i = 0; i < usable->count; i++) {
+        if (allows_any(devices, &(const char *){usable->names[i].text}, 1)) {
+            return true;
+        }
+    }
+    return usable->count == 0;
+}
+
+static void examine_setting(const struct setting *setting, const struct port_list *usable)
+{
+    const struct topic topic = {"setting", setting->name};
+    const char *fault = NULL;
+    const char *remedy = NULL;
+    if (setting->is_unknown) {
+        fault = "this UCX has no such setting";
+        remedy = "Correct or remove it; 'rcx run -- ucx_info -c' lists the names.";
+    } else if (strcmp(setting->name, "UCX_TLS") == 0 && !allows_rc_mlx5(setting->value)) {
+        fault = "that leaves out rc_mlx5, so programs will not use rcx";
+        remedy = "Unset it, or let it include rc_x.";
+    } else if (strcmp(setting->name, "UCX_NET_DEVICES") == 0 &&
+               !allows_a_port(setting->value, usable)) {
+        fault = "that names no active mlx5 port, so programs may not use rcx";
+        remedy =
+            "Unset it, or name a port that is listed above, with its number, such as mlx5_0:1.";
+    }
+
+    if (fault != NULL) {
+        found(LEVEL_WARNING, topic, remedy, "is '%s', from %s; %s", setting->value, setting->source,
+              fault);
+    } else {
+        found_ok(topic, "is '%s', from %s", setting->value, setting->source);
+    }
+}
+
+void examine_settings(const struct setting_list *list, const struct port_list *usable)
+{
+    for (unsigned i = 0; i < list->count; i++) {
+        examine_setting(&list->items[i], usable);
+    }
+    if (list->count == 0) {
+        found_ok((struct topic){"setting", NULL}, "all are at their defaults");
+    }
+}

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The checks that need rcx loaded. */
+#include "tools/rcx/doctor/trial.h"
+
+#include "tools/rcx/support/adapter.h"
+#include "tools/rcx/support/clock.h"
+#include "tools/rcx/support/node.h"
+
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    AM_ID = 1,
+    BLOCK = 1 << 16,
+    TRANSFER_SECONDS = 20,
+};
+
+static const uint64_t greeting = 0x0123456789abcdef;
+
+struct loopback {
+    struct node nodes[2];
+    uct_completion_t completion;
+    bool completed;
+    bool greeted;
+};
+
+static int note_module(struct dl_phdr_info *object, size_t size, void *arg)
+{
+    (void)size;
+    struct trial *trial = arg;
+    if (strstr(basename(object->dlpi_name), "librcx.") != NULL &&
+        realpath(object->dlpi_name, trial->module) == NULL) {
+        snprintf(trial->module, sizeof(trial->module), "%s", object->dlpi_name);
+    }
+    return 0;
+}
+
+static void load_module(struct trial *trial)
+{
+    uct_component_h *components;
+    unsigned count;
+    require(uct_query_components(&components, &count), "list UCX's components");
+    uct_release_component_list(components);
+
+    settings_mark_unknown(&trial->settings);
+    dl_iterate_phdr(note_module, trial);
+    if (trial->module[0] == '\0') {
+        fail("librcx was not loaded");
+    }
+}
+
+static ucs_status_t on_greeting(void *arg, void *data, size_t length, unsigned flags)
+{
+    (void)flags;
+    if (length != sizeof(greeting) || memcmp(data, &greeting, length) != 0) {
+        fail("an active message arrived changed");
+    }
+    ((struct loopback *)arg)->greeted = true;
+    return UCS_OK;
+}
+
+static void on_completion(uct_completion_t *completion)
+{
+    require(completion->status, "complete an RDMA transfer");
+    ucs_container_of(completion, struct loopback, completion)->completed = true;
+}
+
+static void await(struct loopback *loopback, const bool *flag, const char *what)
+{
+    const struct deadline deadline = deadline_in(TRANSFER_SECONDS);
+    while (!*flag) {
+        if (deadline_passed(deadline)) {
+            fail("%s did not arrive within %d s", what, TRANSFER_SECONDS);
+        }
+        if (uct_worker_progress(loopback->nodes[0].worker) +
+                uct_worker_progress(loopback->nodes[1].worker) ==
+            0) {
+            adapter_yield();
+        }
+    }
+}
+
+/* Writes the first block of a region to its second, and reads that back into its third. */
+static void transfer_blocks(struct loopback *loopback, uct_ep_h ep, const struct domain *domain)
+{
+    struct region region = region_create(domain, (size_t)3 * BLOCK);
+    for (size_t i = 0; i < BLOCK; i++) {
+        region.bytes[i] = (uint8_t)(i % 251 + 1);
+    }
+    const uct_rkey_t rkey = region_key_unpack(domain, &region.key);
+    uct_iov_t iov = {.buffer = region.bytes, .length = BLOCK, .memh = region.memh, .count = 1};
+    loopback->completion = (uct_completion_t){.func = on_completion, .count = 2, .status = UCS_OK};
+    require(uct_ep_put_zcopy(ep, &iov, 1, region.key.address + BLOCK, rkey, &loopback->completion),
+            "write");
+    iov.buffer = region.bytes + (size_t)2 * BLOCK;
+    require(uct_ep_get_zcopy(ep, &iov, 1, region.key.address + BLOCK, rkey, &loopback->completion),
+            "read");
+
+    await(loopback, &loopback->completed, "an RDMA transfer");
+    if (memcmp(region.bytes, iov.buffer, BLOCK) != 0) {
+        fail("data that was written and read back differs");
+    }
+    region_destroy(domain, &region);
+}
+
+static void loop_back(struct trial *trial)
+{
+    struct domain domain;
+    node_open_domain(&domain, TRANSPORT_RCX, trial->port.text);
+    uct_md_attr_t attr;
+    require(uct_md_query(domain.md, &attr), "query the memory domain");
+    trial->registers_gpu_memory =
+        attr.cap.reg_mem_types & (UCS_BIT(UCS_MEMORY_TYPE_CUDA) | UCS_BIT(UCS_MEMORY_TYPE_ROCM));
+
+    struct loopback loopback = {0};
+    uct_ep_h eps[2];
+    node_open(&loopback.nodes[0], &domain, TRANSPORT_RCX, NULL);
+    node_open(&loopback.nodes[1], &domain, TRANSPORT_RCX, NULL);
+    require(uct_iface_set_am_handler(loopback.nodes[1].iface, AM_ID, on_greeting, &loopback, 0),
+            "set a message handler");
+    node_connect_pair(loopback.nodes, eps);
+
+    require(uct_ep_am_short(eps[0], AM_ID, greeting, NULL, 0), "send an active message");
+    await(&loopback, &loopback.greeted, "an active message");
+    transfer_blocks(&loopback, eps[0], &domain);
+
+    for (int side = 0; side < 2; side++) {
+        uct_ep_destroy(eps[side]);
+        node_close(&loopback.nodes[side]);
+    }
+    domain_close(&domain);
+}
+
+void trial_run(struct trial *trial)
+{
+    outcome_report_to(&trial->outcome);
+    if (trial->port.text[0] == '\0') {
+        load_module(trial);
+    } else {
+        loop_back(trial);
+    }
+    trial->outcome.verdict = VERDICT_PASSED;
+}

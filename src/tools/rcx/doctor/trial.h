@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The checks that need rcx loaded. Each runs in a child, where a crash is only a finding. */
+#ifndef TOOLS_RCX_DOCTOR_TRIAL_H
+#define TOOLS_RCX_DOCTOR_TRIAL_H
+
+#include "tools/rcx/doctor/settings.h"
+#include "tools/rcx/support/outcome.h"
+
+#include <limits.h>
+
+struct trial {
+    struct device_name port; /* for a loopback transfer; empty to load the module only */
+    struct setting_list settings;
+
+    struct outcome outcome;
+    char module[PATH_MAX];
+    bool registers_gpu_memory;
+};
+
+/* In the child. */
+void trial_run(struct trial *trial);
+
+#endif

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The set-ups that are verified: who runs which transport, with what settings. */
+#include "tools/rcx/verify/scenario.h"
+
+#include "tools/rcx/support/outcome.h"
+
+#define RCX   TRANSPORT_RCX
+#define STOCK TRANSPORT_RC_MLX5
+#define DATA  (CHECKS_MESSAGES | CHECKS_MEMORY)
+#define OURS  (DATA | CHECKS_EXTENSIONS)
+
+/* Stock alone comes first: if that fails, the fabric is at fault and not rcx. */
+const struct scenario scenarios[] = {
+    {"stock-alone", {STOCK, STOCK}, CHECKS_MESSAGES | CHECKS_SPEED, false, {NULL}},
+    {"defaults", {RCX, RCX}, OURS | CHECKS_SPEED, false, {NULL}},
+    {"stock-peer", {RCX, STOCK}, DATA, false, {NULL}},
+    {"bf_post", {RCX, RCX}, OURS, true, {"UCX_RC_MLX5_MMIO_MODE=bf_post"}},
+    {"bf_post_mt", {RCX, RCX}, OURS, true, {"UCX_RC_MLX5_MMIO_MODE=bf_post_mt"}},
+    {"db", {RCX, RCX}, OURS, false, {"UCX_RC_MLX5_MMIO_MODE=db"}},
+    {"db_lock", {RCX, RCX}, OURS, false, {"UCX_RC_MLX5_MMIO_MODE=db_lock"}},
+    {"no-devx", {RCX, RCX}, OURS, false, {"UCX_IB_MLX5_DEVX=n"}},
+    {"srq-list", {RCX, RCX}, OURS, false, {"UCX_RC_MLX5_SRQ_TOPO=list"}},
+    {"srq-cyclic", {RCX, RCX}, OURS, true, {"UCX_RC_MLX5_SRQ_TOPO=cyclic"}},
+    {"srq-cyclic-emulated", {RCX, RCX}, OURS, true, {"UCX_RC_MLX5_SRQ_TOPO=cyclic_emulated"}},
+    {"no-device-memory", {RCX, RCX}, OURS, false, {"UCX_RC_MLX5_DM_COUNT=0"}},
+    {"small-cqes",
+     {RCX, RCX},
+     OURS,
+     false,
+     {"UCX_RC_MLX5_RX_INLINE=0", "UCX_RC_MLX5_TX_INLINE_RESP=0"}},
+    {"compressed-cqes",
+     {RCX, RCX},
+     OURS,
+     true,
+     {"UCX_RC_MLX5_RX_CQE_ZIP_ENABLE=y", "UCX_RC_MLX5_TX_CQE_ZIP_ENABLE=y"}},
+    {"relaxed-ordering", {RCX, RCX}, OURS, true, {"UCX_IB_PCI_RELAXED_ORDERING=on"}},
+    {"tags",
+     {RCX, RCX},
+     DATA | CHECKS_TAGS,
+     true,
+     {"UCX_RC_MLX5_TM_ENABLE=y", "UCX_RC_MLX5_TM_MP_SRQ_ENABLE=n"}},
+    {"tags-multi-packet",
+     {RCX, RCX},
+     DATA | CHECKS_TAGS,
+     true,
+     {"UCX_RC_MLX5_TM_ENABLE=y", "UCX_RC_MLX5_TM_MP_SRQ_ENABLE=y"}},
+    {"tags-stock-peer",
+     {RCX, STOCK},
+     DATA | CHECKS_TAGS,
+     true,
+     {"UCX_RC_MLX5_TM_ENABLE=y", "UCX_RC_MLX5_TM_MP_SRQ_ENABLE=n"}},
+};
+
+const size_t scenario_count = COUNT_OF(scenarios);

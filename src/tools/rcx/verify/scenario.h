@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The set-ups that are verified: who runs which transport, with what settings. */
+#ifndef TOOLS_RCX_VERIFY_SCENARIO_H
+#define TOOLS_RCX_VERIFY_SCENARIO_H
+
+#include "tools/rcx/support/transport.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum {
+    MAX_SCENARIO_SETTINGS = 3,
+};
+
+/* The kinds of check, as bits. */
+enum check_kind {
+    CHECKS_MESSAGES = 1,
+    CHECKS_MEMORY = 2,
+    CHECKS_TAGS = 4,
+    CHECKS_SPEED = 8,
+    CHECKS_EXTENSIONS = 16,
+};
+
+struct scenario {
+    const char *name;
+    enum transport transports[2];
+    enum check_kind checks;
+    bool is_optional; /* the adapter may lack what the settings demand */
+    const char *settings[MAX_SCENARIO_SETTINGS + 1];
+};
+
+extern const struct scenario scenarios[];
+extern const size_t scenario_count;
+
+#endif
