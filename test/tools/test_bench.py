@@ -1,0 +1,119 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""rcx bench. Its counts are checked; of its times, only that they are there."""
+
+import csv
+import json
+import platform
+from typing import Any
+
+from harness import Case, each
+
+Row = dict[str, Any]
+BOTH = "--transports=rcx,rc_mlx5"
+
+
+def bench(t: Case, *options: str, inside: tuple[str, ...] = ()) -> dict[str, Row]:
+    process = t.run([*t.simulator(), *inside, "rcx", "bench", "--json", "--bursts=2", *options])
+    report = json.loads(process.out)
+    assert report["simulated"]
+    return {row["label"]: row for row in report["rows"]}
+
+
+def is_one(per_message: float) -> bool:
+    """One for each message, and at most one more for a credit grant among 32 or more."""
+    return 1 <= per_message < 1 + 2 / 32
+
+
+def need_counts(t: Case) -> None:
+    if platform.machine() != "x86_64":
+        t.skip("instructions are counted on x86-64 only")
+    if t.build.sanitizers:
+        t.skip("stepping through a sanitizer's instrumentation is slow and says nothing")
+
+
+def test_counts_are_exact_and_add_up(t: Case) -> None:
+    need_counts(t)
+    options = ("--rows=am_short", "--measure=counts")
+    row = bench(t, *options, "--profile=profile")["am_short:8"]
+    with (t.dir / "profile").open() as file:
+        sites = list(csv.DictReader(file, delimiter="\t"))
+    for transport in ("rcx", "rc_mlx5", "rc_verbs"):
+        listed = sum(float(s["per_message"]) for s in sites if s["transport"] == transport)
+        assert abs(listed - row[transport]["whole_instructions"]) < 0.5
+        assert row[transport]["mmio_bytes"] >= 64
+        assert row[transport]["post_fences"] >= 1
+    # Not stock's: where the compiler made a memmove of its BlueFlame copy, it stores twice.
+    assert is_one(row["rcx"]["doorbells"])
+    assert is_one(row["rcx"]["mmio_bytes"] / 64)
+    assert row["rcx"]["post_caller_instructions"] == row["rc_mlx5"]["post_caller_instructions"]
+    ratio = row["rcx"]["post_instructions"] / row["rc_mlx5"]["post_instructions"]
+    assert abs(row["rcx_over"]["rc_mlx5"]["post_instructions"] - ratio) < 0.001
+
+    # Under `rcx run` too, stock must be stock.
+    assert bench(t, *options, inside=("rcx", "run", "--"))["am_short:8"] == row
+
+
+def test_a_batch_rings_once(t: Case) -> None:
+    need_counts(t)
+    rows = bench(t, "--rows=am_short,batch", "--measure=counts", "--transports=rcx")
+    assert round(rows["batch:8"]["rcx"]["doorbells"] * 64) in (2, 3)  # two batches, perhaps a grant
+    assert rows["batch:8"]["rcx"]["post_instructions"] < rows["am_short:8"]["rcx"]["post_instructions"]
+
+
+def test_every_operation_runs(t: Case) -> None:
+    need_counts(t)
+    names = "am_bcopy,am_zcopy,put_short,put_bcopy,put_zcopy,get_bcopy,get_zcopy,fadd64,progress,ucp_tag"
+    rows = bench(t, f"--rows={names}", "--measure=counts", "--transports=rcx", "--bursts=1")
+    assert len(rows) == len(names.split(","))
+    for label, row in rows.items():
+        assert row["rcx"]["post_instructions"] > row["rcx"]["post_caller_instructions"], label
+        assert is_one(row["rcx"]["doorbells"] + (label == "progress")), label
+
+
+def test_mpi_row(t: Case) -> None:
+    need_counts(t)
+    t.need("mpirun")
+    if t.build.ucx_minor != 13 and not (t.build.ucx_prefix / "bin/mpirun").exists():
+        t.skip("there is no Open MPI for this UCX")
+    t.env.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
+    row = bench(t, "--rows=mpi", "--measure=counts", "--transports=rcx", "--bursts=1")["mpi:8"]
+    assert is_one(row["rcx"]["doorbells"])
+    assert row["rcx"]["whole_instructions"] > row["rcx"]["post_instructions"]
+
+
+def test_times_memory_and_many_endpoints(t: Case) -> None:
+    rows = bench(t, "--rows=am_short@3,memory@40", "--measure=time,wire", "--transports=rcx")
+    for key in ("post_ns", "completion_ns", "latency_us", "million_messages_per_second", "connect_us"):
+        assert key in rows["am_short:8@3"]["rcx"]
+    assert "post_instructions" not in rows["am_short:8@3"]["rcx"]
+    assert rows["memory@40"]["rcx"]["endpoint_kib"] >= 16
+
+
+def test_table_names_the_simulator_and_what_was_skipped(t: Case) -> None:
+    process = t.run([*t.simulator(), "rcx", "bench", "--rows=put_short,put_short:1M", "--measure=time", BOTH])
+    assert "not hardware figures" in process.out
+    assert "ratio" in process.out
+    assert "put_short:1048576 on rcx skipped: its limit is" in process.out
+    assert "[2/2] put_short:1048576" in process.err
+
+
+def test_a_failed_job_fails_the_command(t: Case) -> None:
+    command = [*t.simulator(), "rcx", "bench", "--rows=am_short", "--transports=rcx"]
+    process = t.run(command, {"UCX_RC_MLX5_MMIO_MODE": "wrong"}, status=1)
+    assert "am_short:8 on rcx failed" in process.out
+    assert "'mlx5_9' is no active mlx5 port" in t.run([*command, "--device=mlx5_9"], status=1).err
+
+
+@each("case", {
+    "row": ("--rows=am_shrot", "unknown row 'am_shrot'"),
+    "empty": ("--rows=", "unknown row ''"),
+    "size": ("--rows=am_short:-1", "the size must be a number from 0 to 1048576, not '-1'"),
+    "fixed": ("--rows=fadd64:4", "fadd64 takes no size"),
+    "endpoints": ("--rows=am_short@0", "endpoints must be a number from 1"),
+    "bursts": ("--bursts=99999999999999999999", "--bursts must be a number from 1 to 1000"),
+    "transport": ("--transports=rcx,tcp", "not 'tcp'"),
+    "value": ("--rows", "--rows needs a value"),
+    "argument": ("core", "unexpected argument 'core'"),
+})
+def test_refuses(t: Case, case: tuple[str, str]) -> None:
+    assert case[1] in t.run(["rcx", "bench", case[0]], status=2).err

@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""rcx doctor, on healthy and on broken set-ups."""
+
+import json
+import shutil
+from pathlib import Path
+
+from harness import Case, Env
+
+Findings = dict[str, dict[str, str]]
+
+
+def examine(t: Case, command: list[str], env: Env | None = None, status: int = 0) -> Findings:
+    report = json.loads(t.run([*command, "doctor", "--json"], env, status).out)
+    assert report["works"] == (status == 0)
+    for finding in report["findings"]:
+        assert (finding["level"] == "ok") != ("remedy" in finding), finding
+    return {f"{f['check']} {f['subject']}".strip(): f for f in report["findings"]}
+
+
+def test_healthy_machine(t: Case) -> None:
+    found = examine(t, [*t.simulator(), "rcx"])
+    adapter = ("adapter", "devx", "blueflame", "device-memory", "tag-matching")
+    port = ("port", "gid", "pkey", "gpu", "loopback")
+    for topic in ("ucx", "module", "limit locked-memory", *(f"{c} mlx5_0" for c in adapter),
+                  *(f"{c} mlx5_0:1" for c in port)):
+        assert found[topic]["level"] == "ok", topic
+    assert "rcx works here, on a simulated adapter" in t.run([*t.simulator(), "rcx", "doctor"]).out
+
+
+def test_absent_offloads_are_notes(t: Case) -> None:
+    options = ("--without=devx,blueflame,device-memory,tag-matching", "--link=roce")
+    found = examine(t, [*t.simulator(*options), "rcx"])
+    for check in ("devx", "blueflame", "device-memory", "tag-matching"):
+        assert found[f"{check} mlx5_0"]["level"] == "note", check
+    assert "RoCE v2" in found["gid mlx5_0:1"]["detail"]
+
+
+def test_a_port_that_is_down_is_fatal_only_if_it_is_the_last(t: Case) -> None:
+    found = examine(t, [*t.simulator("--devices=2", "--port-down=mlx5_0:1"), "rcx"])
+    assert found["port mlx5_0:1"]["level"] == "warning"
+    assert found["loopback mlx5_1:1"]["level"] == "ok"
+    found = examine(t, [*t.simulator("--port-down=mlx5_0:1"), "rcx"], status=1)
+    assert found["port"]["level"] == "error"
+
+
+def test_no_adapter(t: Case) -> None:
+    if Path("/sys/class/infiniband_verbs").exists():
+        t.skip("this machine has RDMA devices")
+    found = examine(t, ["rcx"], status=1)
+    assert found["adapter"]["level"] == "error"
+    assert "mlx5sim run" in found["adapter"]["remedy"]
+    assert found["module"]["level"] == "ok"
+
+
+def test_missing_module(t: Case) -> None:
+    moved = shutil.copytree(t.build.stage, t.dir / "moved", symlinks=True)
+    (moved / "lib/ucx/libuct_rcx.so.0").unlink()
+    found = examine(t, [*t.simulator(), str(moved / "bin/rcx")], status=1)
+    assert "cannot find libuct_rcx" in found["module"]["detail"]
+
+
+def test_settings(t: Case) -> None:
+    (t.dir / "ucx.conf").write_text("# a comment\nUCX_IB_SL = 0\nUCX_RC_TIMEOUT=2s\n")
+    found = examine(t, [*t.simulator(), "rcx"], {
+        "UCX_RC_TIMEOUT": "3s",
+        "UCX_RC_MLX5_TX_QUEUE_LEN": "512",
+        "UCX_RNDV_THRESH": "8k",
+        "UCX_RC_MLX5_TX_QUEUE_LENGTH": 'a"\\',
+        "UCX_TLS": "^rc,tcp",
+        "UCX_NET_DEVICES": "mlx5_0",
+    })
+    assert found["setting UCX_IB_SL"]["detail"].startswith("is '0', from ./ucx.conf")
+    assert found["setting UCX_RC_TIMEOUT"]["detail"] == "is '3s', from the environment"
+    warned = {topic.split()[1] for topic, f in found.items() if f["check"] == "setting" and f["level"] != "ok"}
+    assert warned == {"UCX_RC_MLX5_TX_QUEUE_LENGTH", "UCX_TLS", "UCX_NET_DEVICES"}
+
+
+def test_bad_value_is_named(t: Case) -> None:
+    found = examine(t, [*t.simulator(), "rcx"], {"UCX_RC_MLX5_MMIO_MODE": "fast"}, status=1)
+    assert "MMIO_MODE" in found["loopback mlx5_0:1"]["detail"]
+
+
+def test_low_limit(t: Case) -> None:
+    found = examine(t, ["prlimit", "--nofile=200", *t.simulator(), "rcx"])
+    assert found["limit open-files"]["level"] == "warning"
+
+
+def test_corrupt_transfer(t: Case) -> None:
+    env = {"LD_PRELOAD": str(t.build.dir / "test/tools/.libs/libcorrupt.so"), "CORRUPT": "put_zcopy"}
+    found = examine(t, [*t.simulator(), "rcx"], env, status=1)
+    assert "differs" in found["loopback mlx5_0:1"]["detail"]
