@@ -41,7 +41,7 @@ void Fixture::TearDown()
     }
     EXPECT_EQ(files_before_, open_files()) << "file descriptors have leaked";
     if (HasFailure() && !logs::text().empty())
-        printf("The log held:\n%.6000s", logs::text().c_str());
+        printf("The log held:\n%.6000s\n", logs::text().c_str());
     logs::release();
 }
 

@@ -96,6 +96,8 @@ TEST_F(Adapters, WithoutUncachedUarsStillRingPlainDoorbells)
 {
     if (!on_rcx())
         GTEST_SKIP() << "stock does not fall back";
+    if (!ucx_at_least(22))
+        GTEST_SKIP() << "older memory domains cannot open such an adapter";
     if (rerun_on("--without nc-uar"))
         return;
     open_pair({{{"MMIO_MODE", "db"}}});

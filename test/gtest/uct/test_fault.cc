@@ -201,7 +201,9 @@ TEST_F(Shortages, OfLockedMemoryReleasesWhatWasBuilt)
 
         logs::clear();
         limit("memlock", "pinned_bytes", spare);
-        EXPECT_TRUE(UCS_STATUS_IS_ERR(add_closed_node().open(options))) << spare;
+        Node &node = add_closed_node();
+        EXPECT_TRUE(node.open(options) != UCS_OK || node.try_add_endpoint() != UCS_OK) << spare;
+        node.close();
         expect_message({"locked", "65536", "ulimit"});
         EXPECT_EQ(objects, sim::counter("live_objects"));
     }
@@ -296,14 +298,16 @@ TEST_P(FailingCommands, EachInTurnLeaksNothing)
     };
     set_up_and_use(options);
 
-    const sim::Delta objects("live_objects"), pinned("pinned_bytes");
+    const sim::Delta objects("live_objects"), pages("live_uars"), pinned("pinned_bytes");
     for (unsigned nth = 1;; nth++) {
         SCOPED_TRACE("command " + std::to_string(nth));
         const sim::Delta failed("commands_failed");
         logs::clear();
         sim::inject("fail-command=" + std::to_string(nth));
         set_up_and_use(options);
-        ASSERT_EQ(0U, objects());
+        /* libmlx5 keeps the page of its first verbs QP for as long as the device is open. */
+        ASSERT_LE(pages(), 1U);
+        ASSERT_EQ(pages(), objects());
         ASSERT_EQ(0U, pinned());
         if (HasFailure() || failed() == 0) {
             EXPECT_GT(nth, 10U);

@@ -8,7 +8,10 @@
 namespace
 {
 
-constexpr size_t longest_inline = 234;
+bool has_device_memory(const Node &node)
+{
+    return node.attr.cap.put.max_short >= 1024;
+}
 
 class DeviceMemory : public SimulatorFixture
 {
@@ -19,11 +22,6 @@ protected:
         if (!IsSkipped() && !has_device_memory(add_node()))
             GTEST_SKIP() << "the adapter has no device memory";
         close_nodes();
-    }
-
-    static bool has_device_memory(const Node &node)
-    {
-        return node.attr.cap.am.max_short > longest_inline;
     }
 
     uint64_t reads_for(Op op, size_t length)
@@ -267,6 +265,25 @@ TEST_P(CompressedCqes, DeliverEverythingOverManyLapsOfTheQueue)
     EXPECT_GT(compressed(), 0U);
 }
 
+TEST_P(CompressedCqes, OfEachDirectionHaveASettingOfTheirOwn)
+{
+    for (const char *setting : {"TX_CQE_ZIP_ENABLE", "RX_CQE_ZIP_ENABLE"}) {
+        const NodeOptions options(
+            {{setting, "y"}, {"RX_INLINE", GetParam()}, {"TX_INLINE_RESP", GetParam()}});
+        open_pair(setting[0] == 'T' ? options : NodeOptions(),
+                  setting[0] == 'R' ? options : NodeOptions());
+        const sim::Delta compressed("cqes_compressed");
+        {
+            sim::Pause pause;
+            for (int i = 0; i < 50; i++)
+                post(*ep, transfer(Op::am_zcopy, 200, &make<Completion>()));
+        }
+        await_messages(50);
+        ASSERT_EQ(UCS_OK, flush(*ep));
+        EXPECT_GT(compressed(), 0U) << setting;
+    }
+}
+
 TEST_P(CompressedCqes, OfADestroyedEndpointDoNotDisturbOthers)
 {
     logs::capture();
@@ -384,11 +401,11 @@ TEST_F(DeviceOnlyMemory, ServesNcclsWriteReadAndFlush)
     EXPECT_EQ(source.data[0], flush_byte.data[0]);
 }
 
-TEST_F(DeviceOnlyMemory, NcclsLongestShortMessageFitsWithDeviceMemory)
+TEST_F(DeviceOnlyMemory, NcclsLongestShortMessageFits)
 {
     const Node &node = add_node({{{"TX_INLINE_RESP", "0"}}});
-    if (node.attr.cap.am.max_short <= longest_inline)
-        GTEST_SKIP() << "the adapter has no device memory";
+    if (!on_rcx() && !has_device_memory(node))
+        GTEST_SKIP() << "stock needs device memory for it";
     EXPECT_GE(node.attr.cap.am.max_short, 280U);
 }
 

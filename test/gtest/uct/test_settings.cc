@@ -57,7 +57,7 @@ const Known known[] = {
     {"PKEY", "0x7fff", true, "Networks.PartitionIsFoundAtItsIndex"},
     {"PATH_MTU", "1024"},
     {"COUNTER_SET_ID", "1", true},
-    {"AR_ENABLE", "n"},
+    {"AR_ENABLE", "y"},
     {"ROCE_LOCAL_SUBNET", "y", false, "Networks.RoceSubnetsLimitWhoIsReached"},
     {"ROCE_SUBNET_PREFIX_LEN", "24", true, "Networks.RoceSubnetsLimitWhoIsReached"},
     {"ROCE_SUBNETS", "127.0.0.0/8", false, "Networks.RoceSubnetsLimitWhoIsReached"},
@@ -67,7 +67,7 @@ const Known known[] = {
     {"DM_COUNT", "0", true},
     {"MMIO_MODE", "db"},
     {"TX_CQE_ZIP_ENABLE", "y"},
-    {"RX_CQE_ZIP_ENABLE", "y"},
+    {"RX_CQE_ZIP_ENABLE", "y", false, "CompressedCqes.OfEachDirectionHaveASettingOfTheirOwn"},
     {"CQE_ZIPPING_ENABLE", "y"},
     {"SEND_OVERHEAD", "bcopy:0.5us,cqe:0.02us,db:0.04us,wqe_fetch:0.35us,wqe_post:0.04us"},
     {"MAX_RD_ATOMIC", "2", true},
@@ -78,7 +78,7 @@ const Known known[] = {
     {"EXP_BACKOFF", "1", true},
     {"LOG_ACK_REQ_FREQ", "3", true},
     {"ECE", "0", true},
-    {"DDP_ENABLE", "n"},
+    {"DDP_ENABLE", "y"},
     {"FENCE", "none", false, "Fences.MarkOneRequestEachAndNoneWhenSwitchedOff"},
     {"FC_ENABLE", "n"},
     {"FC_WND_SIZE", "32", true},
@@ -143,8 +143,10 @@ protected:
         if (open_with(name, value) != UCS_OK)
             return "refused";
         std::ostringstream seen;
-        seen << testing::PrintToString(sender->attr.cap) << sender->attr.max_num_eps << ' '
-             << sender->attr.dev_num_paths << testing::PrintToString(sender->address().device)
+        const auto &cap = sender->attr.cap;
+        seen << std::hash<std::string_view>()({reinterpret_cast<const char *>(&cap), sizeof(cap)})
+             << ' ' << sender->attr.max_num_eps << ' ' << sender->attr.dev_num_paths
+             << testing::PrintToString(sender->address().device)
              << v2::estimate(sender->iface, 1).send_pre_overhead;
         for (const char *field :
              {"sl", "path_mtu", "timeout", "retry_count", "rnr_retry", "min_rnr_timer",

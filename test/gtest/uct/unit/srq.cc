@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The receive ring, with completions out of order, kept buffers, and too few of them. */
+#include "rings.h"
+
+#include <set>
+
+namespace
+{
+
+struct Shape {
+    bool linked;
+    uint32_t strides;
+    size_t buffers;
+};
+
+void PrintTo(const Shape &shape, std::ostream *out)
+{
+    *out << (shape.linked ? "linked_" : "cyclic_") << shape.strides << "_strides_" << shape.buffers
+         << "_buffers";
+}
+
+/* Its buffers are mere addresses, which nothing dereferences. */
+struct Pool : rcx_buffer_source_t {
+    Pool() : rcx_buffer_source_t{take_one, give_one_back} {}
+
+    static bool take_one(rcx_buffer_source_t *base, rcx_dma_t *buffer)
+    {
+        std::set<uint64_t> &spare = static_cast<Pool *>(base)->spare;
+        if (spare.empty())
+            return false;
+        const uint64_t address = spare.extract(spare.begin()).value();
+        *buffer = rcx_dma(address, key_of(address));
+        return true;
+    }
+
+    static void give_one_back(rcx_buffer_source_t *base, uint8_t *buffer)
+    {
+        EXPECT_TRUE(
+            static_cast<Pool *>(base)->spare.insert(reinterpret_cast<uintptr_t>(buffer)).second);
+    }
+
+    static uint32_t key_of(uint64_t address) { return address ^ 0x55; }
+
+    std::set<uint64_t> spare;
+};
+
+class ReceiveRing : public testing::TestWithParam<Shape>
+{
+protected:
+    static constexpr uint32_t count = 16, depth = 15, batch = 3, buffer_size = 4096;
+
+    void SetUp() override
+    {
+        for (size_t i = 1; i <= shape.buffers; i++)
+            pool.spare.insert(i * buffer_size);
+        const rcx_srq_memory_t memory = {entries_, count, shape.strides, &record_};
+        const rcx_srq_policy_t policy = {shape.linked, depth, batch, buffer_size, &pool};
+        ASSERT_TRUE(rcx_srq_init(&srq, &memory, &policy));
+        rcx_srq_refill(&srq);
+    }
+
+    void TearDown() override { rcx_srq_cleanup(&srq); }
+
+    uint16_t available() const { return big_endian_at(&record_, 0, 4) - taken; }
+
+    /* The adapter takes the next entry. Its buffers must be nobody else's. */
+    void take_entry()
+    {
+        const uint8_t *entry = entries_ + next_ * (shape.strides == 1 ? 32 : shape.strides * 32);
+        for (uint32_t stride = 0; stride < shape.strides; stride++) {
+            const uint8_t *pointer = entry + 16 * (1 + stride);
+            const uint64_t address = big_endian_at(pointer, 8, 8);
+            ASSERT_NE(0U, address);
+            ASSERT_EQ(buffer_size, big_endian_at(pointer, 0, 4));
+            ASSERT_EQ(Pool::key_of(address), big_endian_at(pointer, 4, 4));
+            ASSERT_TRUE(pool.spare.count(address) == 0 && in_use_.insert(address).second);
+            /* A cyclic ring is named by a running count, a linked one by the entry. */
+            arriving.push_back(
+                {static_cast<uint16_t>(shape.linked ? next_ : taken), stride, address});
+        }
+        next_ = shape.linked ? big_endian_at(entry, 2, 2) : (next_ + 1) % count;
+        ASSERT_LT(next_, count);
+        taken++;
+    }
+
+    void complete(size_t index, bool keep)
+    {
+        const auto [counter, stride, address] = arriving[index];
+        arriving.erase(arriving.begin() + index);
+        ASSERT_EQ(address, reinterpret_cast<uintptr_t>(rcx_srq_buffer(&srq, counter, stride)));
+        if (keep) {
+            kept.push_back(address);
+            rcx_srq_replace_buffer(&srq, counter, stride);
+        } else {
+            in_use_.erase(address);
+        }
+        rcx_srq_release_strides(&srq, counter, 1);
+    }
+
+    void release_kept()
+    {
+        in_use_.erase(kept.back());
+        pool.spare.insert(kept.back());
+        kept.pop_back();
+    }
+
+    void drain()
+    {
+        while (!arriving.empty())
+            complete(0, false);
+        while (!kept.empty())
+            release_kept();
+        rcx_srq_refill(&srq);
+    }
+
+    struct Arrival {
+        uint16_t counter;
+        uint32_t stride;
+        uint64_t address;
+    };
+
+    const Shape shape = GetParam();
+    rcx_srq_t srq = {};
+    Pool pool;
+    std::vector<Arrival> arriving;
+    std::vector<uint64_t> kept;
+    uint32_t taken = 0;
+    Random random{1};
+
+private:
+    alignas(64) uint8_t entries_[count * 512] = {};
+    __be32 record_ = 0;
+    uint32_t next_ = 0;
+    std::set<uint64_t> in_use_;
+};
+
+TEST_P(ReceiveRing, NeverHandsOutABufferTwiceNorStalls)
+{
+    const uint32_t entries = shape.strides == 1 && shape.buffers > 100 ? 70000 : 2000;
+    while (taken < entries && !HasFailure()) {
+        ASSERT_LE(available(), depth);
+        for (size_t more = random.below(std::min<size_t>(available(), 3) + 1); more != 0; more--)
+            take_entry();
+        for (size_t more = random.below(4 * shape.strides); more != 0 && !arriving.empty(); more--)
+            complete(random.one_in(3) ? random.below(arriving.size()) : 0, random.one_in(10));
+        while (!kept.empty() && !random.one_in(shape.strides + 1))
+            release_kept();
+        rcx_srq_repost(&srq, shape.linked);
+        if (random.one_in(100)) {
+            drain();
+            ASSERT_GE(available(), shape.buffers > 100 ? depth : 1);
+        }
+    }
+}
+
+TEST_P(ReceiveRing, RepostsOnlyOnceABatchHasComeBack)
+{
+    if (shape.buffers < 100)
+        GTEST_SKIP() << "short of buffers, it posts whatever it can";
+    for (uint32_t i = 0; i < 20 * count; i++) {
+        take_entry();
+        while (!arriving.empty())
+            complete(0, false);
+        ASSERT_TRUE(rcx_srq_repost(&srq, shape.linked));
+        /* On the first lap some entries have no buffer yet. */
+        if (i > count) {
+            ASSERT_GT(available(), depth - batch);
+        }
+    }
+    uint32_t reposts = 0;
+    for (uint32_t i = 0; i < 10 * batch; i++) {
+        take_entry();
+        while (!arriving.empty())
+            complete(0, false);
+        const uint16_t before = available();
+        rcx_srq_repost(&srq, shape.linked);
+        reposts += available() != before;
+    }
+    EXPECT_EQ(10U, reposts);
+}
+
+const Shape shapes[] = {{true, 1, 1000}, {false, 1, 1000}, {true, 8, 1000}, {false, 16, 1000},
+                        {true, 1, 1},    {false, 1, 6},    {true, 8, 20},   {false, 8, 8}};
+INSTANTIATE_TEST_SUITE_P(, ReceiveRing, testing::ValuesIn(shapes),
+                         testing::PrintToStringParamName());
+
+} // namespace
