@@ -47,10 +47,11 @@ RCX_INLINE void rcx_copy_short(uint8_t *to, const void *source, size_t length)
 {
     const uint8_t *from = (const uint8_t *)source;
 
-    if (length <= 16) {
-        if (length >= 8) {
-            rcx_copy_ends(to, from, length, 8);
-        } else if (length >= 4) {
+    /* A word or two is what latency-bound programs send. */
+    if (rcx_likely(length - 8 <= 8)) {
+        rcx_copy_ends(to, from, length, 8);
+    } else if (length < 8) {
+        if (length >= 4) {
             rcx_copy_ends(to, from, length, 4);
         } else if (length != 0) {
             rcx_copy_ends(to, from, length, 1);

@@ -32,7 +32,8 @@ RCX_INLINE volatile rcx_block_t *rcx_doorbell_take_half(rcx_doorbell_t *doorbell
 {
     volatile rcx_block_t *half = doorbell->half;
 
-    doorbell->half = (volatile rcx_block_t *)((uintptr_t)half ^ RCX_BLUEFLAME_HALF);
+    __asm__("" : "+m"(*doorbell)); /* so that the next line is one instruction, on memory */
+    doorbell->half = (volatile rcx_block_t *)((uintptr_t)doorbell->half ^ RCX_BLUEFLAME_HALF);
     return half;
 }
 

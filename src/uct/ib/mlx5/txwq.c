@@ -5,7 +5,7 @@
 void rcx_txwq_init(rcx_txwq_t *txwq, const rcx_txwq_memory_t *memory, rcx_doorbell_t *doorbell)
 {
     *txwq = (rcx_txwq_t){
-        .record = (volatile __be16 *)memory->record + 1,
+        .record = (__be16 *)memory->record + 1,
         .doorbell = doorbell,
         .qpn_word = rcx_qpn_word(memory->qpn),
         .blocks = memory->blocks,

@@ -19,9 +19,9 @@ enum {
 
 typedef struct {
     /* All that a post touches comes first. */
-    uint64_t head;           /* where the next WQE starts */
-    uintptr_t origin;        /* where position 0 would lie, seen from the current lap */
-    volatile __be16 *record; /* the low half of the doorbell record */
+    uint64_t head;    /* where the next WQE starts */
+    uintptr_t origin; /* where position 0 would lie, seen from the current lap */
+    __be16 *record;   /* the low half of the doorbell record; barriers surround each store */
     rcx_doorbell_t *doorbell;
     __be32 qpn_word;
     uint32_t tally; /* free for the ring's user, since the cache line has room */

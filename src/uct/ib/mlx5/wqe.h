@@ -66,6 +66,12 @@ RCX_INLINE size_t rcx_inline_segments(size_t length)
     return (sizeof(rcx_inline_t) + length + RCX_SEGMENT_BYTES - 1) / RCX_SEGMENT_BYTES;
 }
 
+/* The segments of a WQE that ends with inline data, after `before` other segments of its body. */
+RCX_INLINE size_t rcx_inline_wqe_segments(size_t before, size_t length)
+{
+    return rcx_inline_segments((1 + before) * RCX_SEGMENT_BYTES + length);
+}
+
 RCX_INLINE size_t rcx_blocks_for(size_t segments)
 {
     return (segments + RCX_SEGMENTS_PER_BLOCK - 1) / RCX_SEGMENTS_PER_BLOCK;

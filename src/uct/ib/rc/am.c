@@ -58,7 +58,7 @@ RCX_OPERATION(ucs_status_t, am_short_iov,
     rcx_ep_t *ep = rcx_ep_of(tl_ep);
     size_t limit = rcx_ep_iface(ep)->max_short_send - RCX_AM_HEADER_SIZE;
     size_t length = rcx_iov_total(iov, iovcnt);
-    size_t segments = 1 + rcx_inline_segments(RCX_AM_HEADER_SIZE + length);
+    size_t segments = rcx_inline_wqe_segments(0, RCX_AM_HEADER_SIZE + length);
     rcx_slot_t slot;
 
     if (rcx_unlikely(id > RCX_AM_ID_MASK))
@@ -81,13 +81,22 @@ RCX_OPERATION(ucs_status_t, am_short_iov,
     return UCS_OK;
 }
 
-RCX_INLINE void write_short(const rcx_slot_t *slot, uint8_t id, uint64_t header,
-                            const void *payload, size_t length)
-{
-    uint8_t *to = begin_inline(slot, id, sizeof(header) + length);
+typedef struct {
+    uint8_t id;
+    uint64_t header;
+    const void *payload;
+    size_t length;
+} short_t;
 
-    memcpy(to, &header, sizeof(header));
-    rcx_copy_short(to + sizeof(header), payload, length);
+RCX_INLINE void send_short(rcx_ep_t *ep, rcx_pace_t pace, const rcx_slot_t *slot, short_t message,
+                           size_t blocks)
+{
+    uint8_t *to = begin_inline(slot, message.id, sizeof(message.header) + message.length);
+
+    memcpy(to, &message.header, sizeof(message.header));
+    rcx_copy_short(to + sizeof(message.header), message.payload, message.length);
+    rcx_submit(ep, pace, slot, send_verb,
+               rcx_inline_wqe_segments(0, SHORT_HEADERS + message.length), blocks);
 }
 
 RCX_OPERATION(ucs_status_t, am_short_large,
@@ -115,7 +124,7 @@ RCX_OPERATION(ucs_status_t, am_short_any,
     rcx_ep_t *ep = rcx_ep_of(tl_ep);
     size_t limit = rcx_ep_iface(ep)->max_short_send;
     size_t total = SHORT_HEADERS + (size_t)length;
-    size_t segments = 1 + rcx_inline_segments(total);
+    size_t segments = rcx_inline_wqe_segments(0, total);
     rcx_slot_t slot;
 
     if (rcx_unlikely(id > RCX_AM_ID_MASK))
@@ -128,8 +137,7 @@ RCX_OPERATION(ucs_status_t, am_short_any,
     if (!rcx_claim(ep, pace, RCX_KIND_AM_SHORT, rcx_blocks_for(segments), NULL, &slot))
         return RCX_RETRY(am_short_any, slot, tl_ep, id, header, payload, length);
 
-    write_short(&slot, id, header, payload, length);
-    rcx_submit(ep, pace, &slot, send_verb, segments, rcx_blocks_for(segments));
+    send_short(ep, pace, &slot, (short_t){id, header, payload, length}, rcx_blocks_for(segments));
     return UCS_OK;
 }
 
@@ -146,8 +154,7 @@ RCX_OPERATION(ucs_status_t, am_short,
     if (!rcx_claim(ep, pace, RCX_KIND_AM_SHORT, 1, NULL, &slot))
         return RCX_RETRY(am_short, slot, tl_ep, id, header, payload, length);
 
-    write_short(&slot, id, header, payload, length);
-    rcx_submit(ep, pace, &slot, send_verb, 1 + rcx_inline_segments(SHORT_HEADERS + length), 1);
+    RCX_EITHER_WAY(slot, send_short(ep, pace, &slot, (short_t){id, header, payload, length}, 1));
     return UCS_OK;
 }
 
@@ -204,7 +211,7 @@ RCX_OPERATION(ucs_status_t, am_zcopy,
 
     size_t segments = 1 + before + payload.segments;
     rcx_copy_short(begin_inline(&slot, id, header_length), header, header_length);
-    verb.flags |= rcx_signal_for(ep, comp);
+    verb.flags |= rcx_signal_for(ep, &slot, comp);
     rcx_submit(ep, pace, &slot, verb, segments, rcx_blocks_for(segments));
     return UCS_INPROGRESS;
 }

@@ -83,7 +83,7 @@ RCX_INLINE bool post(rcx_ep_t *ep, rcx_pace_t pace, request_t request, rcx_slot_
     rcx_segment_set_remote(slot->wqe->body, remote.address, remote.key);
     rcx_segment_set_operands(&slot->wqe->body[1], request.atomic, request.size);
     if (request.fetches) {
-        rcx_op_t *op = rcx_expect_completion(ep, &iface->records, request.comp);
+        rcx_op_t *op = rcx_expect_completion(ep, slot, request.comp);
 
         op->finish = request.size == 4 ? finish32 : iface->finish_atomic64;
         op->result = request.result;

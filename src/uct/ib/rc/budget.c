@@ -154,7 +154,7 @@ RCX_INLINE uint8_t flow_bits(const rcx_ep_t *ep, const rcx_plan_t *plan)
                                                        : 0);
 }
 
-bool rcx_ep_admit(rcx_ep_t *ep, rcx_pool_t *pool, rcx_slot_t *slot)
+bool rcx_ep_admit(rcx_ep_t *ep, rcx_slot_t *slot)
 {
     rcx_iface_t *iface = rcx_ep_iface(ep);
     uint64_t head = ep->txwq.head;
@@ -162,7 +162,7 @@ bool rcx_ep_admit(rcx_ep_t *ep, rcx_pool_t *pool, rcx_slot_t *slot)
 
     rcx_ep_revoke_budget(ep);
     rcx_ep_settle(ep);
-    slot->status = control ? UCS_OK : check_request(ep, slot->kind, pool);
+    slot->status = control ? UCS_OK : check_request(ep, slot->kind, slot->pool);
     if (slot->status != UCS_OK)
         return false;
 

@@ -6,7 +6,7 @@
 static bool admit(rcx_ep_t *ep, rcx_slot_t *slot)
 {
     *slot = (rcx_slot_t){.kind = RCX_KIND_CONTROL};
-    return rcx_ep_admit(ep, NULL, slot);
+    return rcx_ep_admit(ep, slot);
 }
 
 static void commit(rcx_ep_t *ep, const rcx_slot_t *slot, rcx_verb_t verb, size_t segments)
@@ -70,7 +70,7 @@ static void pay_finishes(rcx_ep_t *ep, bool send)
             rcx_tag_header_set(rcx_segment_set_inline(slot.wqe->body, sizeof(struct ibv_tmh)),
                                IBV_TMH_FIN, op->reply, op->length);
             commit(ep, &slot, (rcx_verb_t){.opcode = MLX5_OPCODE_SEND, .flags = RCX_WQE_SOLICITED},
-                   1 + rcx_inline_segments(sizeof(struct ibv_tmh)));
+                   rcx_inline_wqe_segments(0, sizeof(struct ibv_tmh)));
         }
         rcx_op_free(op);
     }

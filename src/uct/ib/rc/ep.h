@@ -168,6 +168,8 @@ RCX_INLINE void rcx_ep_complete_ops(rcx_ep_t *ep, uint64_t through, rcx_cqe_t *c
 /* Room for one request. */
 typedef struct {
     rcx_wqe_t *wqe;
+    uint64_t position;
+    rcx_pool_t *pool; /* from which the request will take a record, or NULL */
     rcx_kind_t kind;
     ucs_status_t status; /* why there is none */
     uint8_t flow_bits;   /* for the header of an active message */
@@ -176,7 +178,7 @@ typedef struct {
 } rcx_slot_t;
 
 /* The careful way to post: these two do all that the budget lets a post skip. */
-bool rcx_ep_admit(rcx_ep_t *ep, rcx_pool_t *pool, rcx_slot_t *slot);
+bool rcx_ep_admit(rcx_ep_t *ep, rcx_slot_t *slot);
 void rcx_ep_commit(rcx_ep_t *ep, const rcx_slot_t *slot, size_t blocks);
 
 /* Whether a request of any kind would be admitted, were nothing pending. */

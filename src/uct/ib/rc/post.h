@@ -37,16 +37,15 @@
 #define RCX_RETRY(name, slot, ...)                                                                 \
     (pace == RCX_PACE_CAREFUL ? (slot).status : name##_CAREFUL(__VA_ARGS__))
 
-/* `pool`, unless NULL, is one from which the request will take a record. */
 RCX_INLINE bool rcx_claim(rcx_ep_t *ep, rcx_pace_t pace, rcx_kind_t kind, size_t blocks,
                           rcx_pool_t *pool, rcx_slot_t *slot)
 {
     rcx_lane_t lane = kind < RCX_KIND_PUT_SHORT ? RCX_LANE_MESSAGE : RCX_LANE_DIRECT;
     uint64_t end = ep->txwq.head + blocks;
 
-    *slot = (rcx_slot_t){.kind = kind};
+    *slot = (rcx_slot_t){.position = ep->txwq.head, .pool = pool, .kind = kind};
     if (pace == RCX_PACE_CAREFUL)
-        return rcx_ep_admit(ep, pool, slot);
+        return rcx_ep_admit(ep, slot);
 
     if (pool != NULL && rcx_unlikely(pool->free == NULL))
         return false;
@@ -59,12 +58,26 @@ RCX_INLINE bool rcx_claim(rcx_ep_t *ep, rcx_pace_t pace, rcx_kind_t kind, size_t
     return true;
 }
 
+/*
+ * Runs `statement`, which submits `slot`, in two copies, so that neither tests for a held doorbell.
+ * It is for the shortest operations, where that test shows.
+ */
+#define RCX_EITHER_WAY(slot, statement)                                                            \
+    do {                                                                                           \
+        if (rcx_likely(!(slot).held)) {                                                            \
+            statement;                                                                             \
+        } else {                                                                                   \
+            __asm__("" ::: "memory"); /* or the compiler would merge the copies again */           \
+            statement;                                                                             \
+        }                                                                                          \
+    } while (0)
+
 /* Completes a WQE whose body is written. `blocks` follows from `segments`, but may be a constant.
  */
 RCX_INLINE void rcx_submit(rcx_ep_t *ep, rcx_pace_t pace, const rcx_slot_t *slot, rcx_verb_t verb,
                            size_t segments, size_t blocks)
 {
-    uint64_t start = ep->txwq.head;
+    uint64_t start = slot->position;
 
     rcx_wqe_set_control(slot->wqe, ep->txwq.qpn_word, start, segments, verb);
     if (pace == RCX_PACE_CAREFUL) {
@@ -86,22 +99,23 @@ RCX_INLINE void rcx_submit(rcx_ep_t *ep, rcx_pace_t pace, const rcx_slot_t *slot
 }
 
 /* Takes a record for the request at the head, which the caller must signal. */
-RCX_INLINE rcx_op_t *rcx_expect_completion(rcx_ep_t *ep, rcx_pool_t *pool, uct_completion_t *comp)
+RCX_INLINE rcx_op_t *rcx_expect_completion(rcx_ep_t *ep, const rcx_slot_t *slot,
+                                           uct_completion_t *comp)
 {
-    rcx_op_t *op = rcx_pool_take(pool);
+    rcx_op_t *op = rcx_pool_take(slot->pool);
 
     op->comp = comp;
-    rcx_ep_track(ep, op, ep->txwq.head);
-    ep->ledger.signalled = ep->txwq.head;
+    rcx_ep_track(ep, op, slot->position);
+    ep->ledger.signalled = slot->position;
     return op;
 }
 
 /* Returns the flags of a zero-copy send or put, which is signalled only if someone waits for it. */
-RCX_INLINE uint8_t rcx_signal_for(rcx_ep_t *ep, uct_completion_t *comp)
+RCX_INLINE uint8_t rcx_signal_for(rcx_ep_t *ep, const rcx_slot_t *slot, uct_completion_t *comp)
 {
     if (comp == NULL)
         return 0;
-    rcx_expect_completion(ep, &rcx_ep_iface(ep)->records, comp);
+    rcx_expect_completion(ep, slot, comp);
     return RCX_WQE_SIGNALLED;
 }
 
@@ -178,7 +192,7 @@ RCX_INLINE void rcx_submit_buffer(rcx_ep_t *ep, rcx_pace_t pace, const rcx_slot_
     if (is_short ? rcx_ep_iface(ep)->device_slots->free != NULL : rcx_unlikely(rcx_ep_is_quiet(ep)))
         op = rcx_move_to_device(ep, op, length);
     rcx_segment_set_pointer(&slot->wqe->body[before], rcx_op_memory(op), length);
-    rcx_ep_track(ep, op, ep->txwq.head);
+    rcx_ep_track(ep, op, slot->position);
     verb.flags |= op->wqe_flags;
     rcx_submit(ep, pace, slot, verb, 2 + before, 1);
 }

@@ -24,11 +24,20 @@ RCX_INLINE void aim_put(const rcx_ep_t *ep, const rcx_slot_t *slot, uint64_t add
     rcx_segment_set_remote(slot->wqe->body, remote.address, remote.key);
 }
 
-/* Returns the WQE's segments. */
-RCX_INLINE size_t write_inline(const rcx_slot_t *slot, const void *buffer, size_t length)
+typedef struct {
+    const void *buffer;
+    size_t length;
+    uint64_t address;
+    uct_rkey_t rkey;
+} inline_put_t;
+
+RCX_INLINE void put_inline(rcx_ep_t *ep, rcx_pace_t pace, const rcx_slot_t *slot, rcx_verb_t verb,
+                           inline_put_t put, size_t blocks)
 {
-    rcx_copy_short(rcx_segment_set_inline(&slot->wqe->body[1], length), buffer, length);
-    return 2 + rcx_inline_segments(length);
+    aim_put(ep, slot, put.address, put.rkey);
+    rcx_copy_short(rcx_segment_set_inline(&slot->wqe->body[1], put.length), put.buffer, put.length);
+    rcx_submit(ep, pace, slot, verb, put.length == 0 ? 2 : rcx_inline_wqe_segments(1, put.length),
+               blocks);
 }
 
 RCX_OPERATION(ucs_status_t, put_short_large,
@@ -57,17 +66,15 @@ RCX_OPERATION(ucs_status_t, put_short_any,
               tl_ep, buffer, length, address, rkey)
 {
     rcx_ep_t *ep = rcx_ep_of(tl_ep);
-    size_t segments = length == 0 ? 2 : 2 + rcx_inline_segments(length);
+    size_t blocks = rcx_blocks_for(rcx_inline_wqe_segments(1, length));
     rcx_slot_t slot;
 
     if (length > RCX_MAX_INLINE_PUT)
         return put_short_large_at[pace](ep, buffer, length, address, rkey);
-    if (!rcx_claim(ep, pace, RCX_KIND_PUT_SHORT, rcx_blocks_for(segments), NULL, &slot))
+    if (!rcx_claim(ep, pace, RCX_KIND_PUT_SHORT, blocks, NULL, &slot))
         return RCX_RETRY(put_short_any, slot, tl_ep, buffer, length, address, rkey);
 
-    aim_put(ep, &slot, address, rkey);
-    write_inline(&slot, buffer, length);
-    rcx_submit(ep, pace, &slot, write_verb, segments, rcx_blocks_for(segments));
+    put_inline(ep, pace, &slot, write_verb, (inline_put_t){buffer, length, address, rkey}, blocks);
     return UCS_OK;
 }
 
@@ -85,8 +92,8 @@ RCX_OPERATION(ucs_status_t, put_short,
     if (!rcx_claim(ep, pace, RCX_KIND_PUT_SHORT, 1, NULL, &slot))
         return RCX_RETRY(put_short, slot, tl_ep, buffer, length, address, rkey);
 
-    aim_put(ep, &slot, address, rkey);
-    rcx_submit(ep, pace, &slot, write_verb, write_inline(&slot, buffer, length), 1);
+    RCX_EITHER_WAY(slot, put_inline(ep, pace, &slot, write_verb,
+                                    (inline_put_t){buffer, length, address, rkey}, 1));
     return UCS_OK;
 }
 
@@ -155,7 +162,7 @@ RCX_INLINE ucs_status_t write_gathered(rcx_ep_t *ep, rcx_pace_t pace, const rcx_
     if (rcx_unlikely(payload.bytes > limit))
         return rcx_refuse_length(ep, "put_zcopy", payload.bytes, limit);
     aim_put(ep, slot, put.address, put.rkey);
-    verb.flags |= rcx_signal_for(ep, put.comp);
+    verb.flags |= rcx_signal_for(ep, slot, put.comp);
     submit_transfer(ep, pace, slot, verb, put.iovcnt, payload.segments);
     return UCS_INPROGRESS;
 }
@@ -226,7 +233,7 @@ RCX_OPERATION(ucs_status_t, get_bcopy,
     if (!rcx_claim(ep, pace, RCX_KIND_GET_BCOPY, 1, &iface->buffers, &slot))
         return RCX_RETRY(get_bcopy, slot, tl_ep, unpack, arg, length, address, rkey, comp);
 
-    rcx_op_t *op = rcx_expect_completion(ep, &iface->buffers, comp);
+    rcx_op_t *op = rcx_expect_completion(ep, &slot, comp);
     op->finish = pace == RCX_PACE_CAREFUL ? unpack_counted_get : unpack_get;
     op->unpack = unpack;
     op->result = arg;
@@ -257,7 +264,7 @@ RCX_INLINE ucs_status_t read_scattered(rcx_ep_t *ep, rcx_pace_t pace, const rcx_
         return refuse_get(ep, payload.bytes);
     rcx_segment_set_remote(slot->wqe->body, get.address, (uint32_t)get.rkey);
 
-    rcx_op_t *op = rcx_expect_completion(ep, &iface->records, get.comp);
+    rcx_op_t *op = rcx_expect_completion(ep, slot, get.comp);
     if (pace == RCX_PACE_CAREFUL) {
         op->finish = uncount_get;
         count_get(op, pace, payload.bytes);
@@ -302,19 +309,17 @@ RCX_OPERATION(ucs_status_t, notify_short,
               tl_ep, buffer, length, address, rkey, immediate)
 {
     rcx_ep_t *ep = rcx_ep_of(tl_ep);
-    size_t segments = length == 0 ? 2 : 2 + rcx_inline_segments(length);
+    size_t blocks = rcx_blocks_for(rcx_inline_wqe_segments(1, length));
     rcx_slot_t slot;
 
     _Static_assert(RCX_PUT_NOTIFY_MAX_SHORT == RCX_MAX_INLINE_PUT, "the public limit is a WQE's");
     if (rcx_unlikely(length > RCX_MAX_INLINE_PUT))
         return rcx_refuse_length(ep, "rcx_put_notify_short", length, RCX_MAX_INLINE_PUT);
-    if (!may_skip_fence(ep, pace) ||
-        !rcx_claim(ep, pace, RCX_KIND_NOTIFY, rcx_blocks_for(segments), NULL, &slot))
+    if (!may_skip_fence(ep, pace) || !rcx_claim(ep, pace, RCX_KIND_NOTIFY, blocks, NULL, &slot))
         return RCX_RETRY(notify_short, slot, tl_ep, buffer, length, address, rkey, immediate);
 
-    aim_put(ep, &slot, address, rkey);
-    write_inline(&slot, buffer, length);
-    rcx_submit(ep, pace, &slot, notify_verb(immediate), segments, rcx_blocks_for(segments));
+    put_inline(ep, pace, &slot, notify_verb(immediate),
+               (inline_put_t){buffer, length, address, rkey}, blocks);
     return UCS_OK;
 }
 

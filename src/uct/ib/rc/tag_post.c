@@ -19,7 +19,7 @@ RCX_INLINE rcx_verb_t eager_verb(uint64_t immediate)
 RCX_INLINE void send_inline(rcx_ep_t *ep, rcx_pace_t pace, const rcx_slot_t *slot, rcx_verb_t verb,
                             uct_tag_t tag, const void *data, size_t length)
 {
-    size_t segments = 1 + rcx_inline_segments(TAG_HEADER + length);
+    size_t segments = rcx_inline_wqe_segments(0, TAG_HEADER + length);
     uint8_t *to = rcx_segment_set_inline(slot->wqe->body, TAG_HEADER + length);
 
     rcx_tag_header_set(to, IBV_TMH_EAGER, tag, 0);
@@ -29,7 +29,7 @@ RCX_INLINE void send_inline(rcx_ep_t *ep, rcx_pace_t pace, const rcx_slot_t *slo
 
 RCX_INLINE size_t inline_blocks(size_t length)
 {
-    return rcx_blocks_for(1 + rcx_inline_segments(TAG_HEADER + length));
+    return rcx_blocks_for(rcx_inline_wqe_segments(0, TAG_HEADER + length));
 }
 
 RCX_OPERATION(ucs_status_t, eager_short_large,
@@ -117,7 +117,7 @@ RCX_OPERATION(ucs_status_t, eager_zcopy,
 
     rcx_tag_header_set(rcx_segment_set_inline(slot.wqe->body, TAG_HEADER), IBV_TMH_EAGER, tag,
                        immediate >> 32);
-    verb.flags |= rcx_signal_for(ep, comp);
+    verb.flags |= rcx_signal_for(ep, &slot, comp);
     rcx_submit(ep, pace, &slot, verb, segments, rcx_blocks_for(segments));
     return UCS_INPROGRESS;
 }
@@ -166,7 +166,7 @@ RCX_OPERATION(ucs_status_ptr_t, rendezvous,
     size_t kept = rcx_min(header_length, iface->tags->rendezvous_header_room);
     size_t spilled = header_length - kept;
     size_t length = TAG_HEADER + sizeof(struct ibv_rvh) + kept;
-    size_t segments = 1 + rcx_inline_segments(length);
+    size_t segments = rcx_inline_wqe_segments(0, length);
     ucs_status_t status = check_rendezvous(ep, header_length, iov, iovcnt);
     rcx_slot_t slot;
 
