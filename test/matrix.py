@@ -24,5 +24,6 @@ class Row:
 
 
 ROWS = [
+    Row("rcx", "threads", only="*Thread*", group="threads"),
     Row("stock", "default", only=EVERYTHING),
 ]

@@ -19,7 +19,7 @@ FABRICS = {
     "partition": ("--pkeys=0xffff,0x8005", {"UCX_IB_PKEY": "0x5", "UCX_IB_SL": "3"}),
     "global": ("--subnet-prefix=0xfec0000000000007 --mtu=2048", {"UCX_IB_IS_GLOBAL": "y"}),
 }
-RAILS = {"devices": "--devices=2", "ports": "--ports=2", "ib_and_roce": "--devices=2 --link=ib,roce"}
+RAILS = {"devices": "--devices=2", "ports": "--ports=2", "mixed": "--devices=2 --link=ib,roce"}
 
 
 @each("fabric", FABRICS)
@@ -36,6 +36,8 @@ def test_mpi_on_roce(t: Case) -> None:
 
 @each("adapter", RAILS)
 def test_rendezvous_uses_both_rails(t: Case, adapter: str) -> None:
+    if "--ports" in adapter and t.build.ucx_minor >= 22:
+        t.skip("this UCP takes two ports of one adapter for one device, also with stock")
     env = RC_ALONE | {"UCX_MAX_RNDV_RAILS": "2", "UCX_RNDV_SCHEME": "get_zcopy"}
     _, receiver = perftest.run(t, "-t tag_bw -s 200000", env=env, adapter=adapter.split())
     closed = re.findall(r"rcx:.*?(mlx5_\d:\d).*\bposted=(\d+)", receiver.output)

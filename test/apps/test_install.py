@@ -19,7 +19,7 @@ NOT_SHIPPED = re.compile(r"\.gitignore|\.ci/.*")
 
 def configure_arguments(t: Case) -> list[str]:
     return [f"--with-ucx={t.build.ucx_prefix}", f"--with-verbs={t.build.verbs_prefix}",
-            f"CC={' '.join(t.build.cc)}"]
+            f"CC={' '.join(t.build.cc)}", "CFLAGS=-O0"]  # which compiles fastest
 
 
 def need_checkout(t: Case) -> None:
@@ -111,7 +111,8 @@ def test_debian_packages(t: Case) -> None:
     t.need("dh")
     if t.build.ucx_prefix != SYSTEM:
         t.skip("the packages are for the system's UCX")
-    packages = t.run([t.build.source / "contrib/build-deb", t.dir / "deb"]).out.split()[-2:]
+    built = t.run([t.build.source / "contrib/build-deb", t.dir / "deb"], {"DEB_BUILD_OPTIONS": "noopt"})
+    packages = built.out.split()[-2:]
     t.run(["apt-get", "install", "--simulate", "--no-install-recommends", *packages])
     for package in packages:
         name = Path(package).name.partition("_")[0]
