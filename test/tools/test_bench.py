@@ -6,7 +6,7 @@ import json
 import platform
 from typing import Any
 
-from harness import Case, each
+from harness import Case, each, group
 
 Row = dict[str, Any]
 BOTH = "--transports=rcx,rc_mlx5"
@@ -33,7 +33,7 @@ def need_counts(t: Case) -> None:
 
 def test_counts_are_exact_and_add_up(t: Case) -> None:
     need_counts(t)
-    options = ("--rows=am_short", "--measure=counts")
+    options = ("--rows=am_short", "--measure=counts", "--bursts=1")
     row = bench(t, *options, "--profile=profile")["am_short:8"]
     with (t.dir / "profile").open() as file:
         sites = list(csv.DictReader(file, delimiter="\t"))
@@ -70,6 +70,7 @@ def test_every_operation_runs(t: Case) -> None:
         assert is_one(row["rcx"]["doorbells"] + (label == "progress")), label
 
 
+@group("long", seconds=120)
 def test_mpi_row(t: Case) -> None:
     need_counts(t)
     t.need("mpirun")

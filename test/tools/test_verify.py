@@ -28,7 +28,7 @@ def test_one_host(t: Case) -> None:
         assert evidence in report, evidence
 
 
-@group("long", 600)
+@group("long", seconds=600)
 def test_everything(t: Case) -> None:
     process = t.run(verify(t))
     assert "0 skipped, 0 failed" in process.out

@@ -17,6 +17,7 @@ enum {
     MAX_BURSTS = 1000,
     JOB_LIMIT_SECONDS = 300,
     BURST_LIMIT_SECONDS = 10,
+    TIMING_ROUNDS = 5,
 };
 
 static const char usage[] =
@@ -176,8 +177,8 @@ static pid_t start_job(const struct mailbox *mailbox)
     });
 }
 
-static void run_job(struct plan *plan, size_t row, enum transport transport,
-                    const struct settings *settings)
+static struct result run_job(const struct plan *plan, size_t row, enum transport transport,
+                             const struct settings *settings)
 {
     struct mailbox mailbox = mailbox_create(sizeof(struct job));
     struct job *job = mailbox.contents;
@@ -194,8 +195,38 @@ static void run_job(struct plan *plan, size_t row, enum transport transport,
 
     child_wait(start_job(&mailbox), JOB_LIMIT_SECONDS + BURST_LIMIT_SECONDS * job->row.bursts,
                &job->result.outcome);
-    plan->results[row][transport] = job->result;
+    const struct result result = job->result;
     mailbox_destroy(&mailbox);
+    return result;
+}
+
+static void keep_best_times(struct result *best, const struct result *other)
+{
+    best->outcome = other->outcome;
+    double *values = best->values;
+    values[POST_NS] = fmin(values[POST_NS], other->values[POST_NS]);
+    values[COMPLETION_NS] = fmin(values[COMPLETION_NS], other->values[COMPLETION_NS]);
+    values[WHOLE_NS] = values[POST_NS] + values[COMPLETION_NS];
+}
+
+/* A processor's speed drifts, so the transports take several turns where a job is quick to start.
+ */
+static void run_row(struct plan *plan, size_t row, struct settings settings)
+{
+    const bool is_quick = plan->rows[row].endpoints == 1 && plan->rows[row].operation != OP_MPI;
+    const int rounds = (settings.measures & MEASURE_TIME) && is_quick ? TIMING_ROUNDS : 1;
+    for (int round = 0; round < rounds; round++) {
+        for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++) {
+            struct result *best = &plan->results[row][transport];
+            if (round == 0 && plan->transports[transport]) {
+                *best = run_job(plan, row, transport, &settings);
+            } else if (best->outcome.verdict == VERDICT_PASSED) {
+                const struct result again = run_job(plan, row, transport, &settings);
+                keep_best_times(best, &again);
+            }
+        }
+        settings.measures = MEASURE_TIME;
+    }
 }
 
 static bool run_plan(struct plan *plan, const struct settings *settings)
@@ -205,11 +236,9 @@ static bool run_plan(struct plan *plan, const struct settings *settings)
         if (!settings->quiet) {
             fprintf(stderr, "[%zu/%zu] %s\n", row + 1, plan->row_count, plan->rows[row].label);
         }
+        run_row(plan, row, *settings);
         for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++) {
-            if (plan->transports[transport]) {
-                run_job(plan, row, transport, settings);
-                all_ran &= plan->results[row][transport].outcome.verdict != VERDICT_FAILED;
-            }
+            all_ran &= plan->results[row][transport].outcome.verdict != VERDICT_FAILED;
         }
     }
     return all_ran;

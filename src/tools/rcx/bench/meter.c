@@ -9,12 +9,9 @@
 #include <stdlib.h>
 
 enum {
-    MIN_TIMED_CYCLES = 3,
-    MAX_TIMED_CYCLES = 101,
+    TIMED_CYCLES = 12,
     CLOCK_SAMPLES = 1000,
 };
-
-static const double timing_seconds = 0.5;
 
 void meter_release_adapter(const struct meter *meter)
 {
@@ -96,46 +93,48 @@ static void count(struct traffic *traffic, struct job *job)
     free(meter.tallies);
 }
 
-static int compare_doubles(const void *left, const void *right)
+static int64_t least(int64_t left, int64_t right)
 {
-    const double difference = *(const double *)left - *(const double *)right;
-    return (difference > 0) - (difference < 0);
-}
-
-static double median(double *samples, size_t count)
-{
-    qsort(samples, count, sizeof(*samples), compare_doubles);
-    return samples[count / 2];
+    return left < right ? left : right;
 }
 
 static int64_t clock_cost_ns(void)
 {
-    double samples[CLOCK_SAMPLES];
-    for (size_t i = 0; i < CLOCK_SAMPLES; i++) {
+    int64_t cost = INT64_MAX;
+    for (int i = 0; i < CLOCK_SAMPLES; i++) {
         const int64_t start = clock_ns();
-        samples[i] = (double)(clock_ns() - start);
+        cost = least(cost, clock_ns() - start);
     }
-    return (int64_t)median(samples, CLOCK_SAMPLES);
+    return cost;
 }
 
-/* A sample is a whole cycle, so that it holds its share of the work that is done only at times. */
+/*
+ * Other work on the machine only adds time, so the shortest sample is the truest. Bursts differ
+ * in the work that is done only at times, so each is compared with those at its place in a cycle.
+ */
 static void time_cycles(struct traffic *traffic, struct result *result)
 {
-    double samples[PHASE_COUNT][MAX_TIMED_CYCLES];
+    int64_t best[CYCLE_BURSTS][PHASE_COUNT];
     const int64_t clock_cost = clock_cost_ns();
-    const struct deadline deadline = deadline_in(timing_seconds);
-    size_t cycles = 0;
-    while (cycles < MIN_TIMED_CYCLES || (cycles < MAX_TIMED_CYCLES && !deadline_passed(deadline))) {
+    meter_hold_adapter(&(struct meter){0});
+    for (int burst = 0; burst < TIMED_CYCLES * CYCLE_BURSTS; burst++) {
         struct meter meter = {.clock_cost_ns = clock_cost};
-        run_bursts(traffic, &meter, CYCLE_BURSTS);
+        traffic->run_burst(traffic, &meter);
+        int64_t *place = best[burst % CYCLE_BURSTS];
         for (int phase = 0; phase < PHASE_COUNT; phase++) {
-            samples[phase][cycles] = (double)meter.ns[phase] / (CYCLE_BURSTS * BURST);
+            place[phase] =
+                burst < CYCLE_BURSTS ? meter.ns[phase] : least(place[phase], meter.ns[phase]);
         }
-        cycles++;
     }
-    result->values[POST_NS] = median(samples[PHASE_POST], cycles);
-    result->values[COMPLETION_NS] = median(samples[PHASE_COMPLETION], cycles);
-    result->values[WHOLE_NS] = result->values[POST_NS] + result->values[COMPLETION_NS];
+    adapter_release();
+
+    double *values = result->values;
+    values[POST_NS] = values[COMPLETION_NS] = 0;
+    for (int burst = 0; burst < CYCLE_BURSTS; burst++) {
+        values[POST_NS] += (double)best[burst][PHASE_POST] / (CYCLE_BURSTS * BURST);
+        values[COMPLETION_NS] += (double)best[burst][PHASE_COMPLETION] / (CYCLE_BURSTS * BURST);
+    }
+    values[WHOLE_NS] = values[POST_NS] + values[COMPLETION_NS];
 }
 
 void meter_measure(struct traffic *traffic, struct job *job)

@@ -109,9 +109,9 @@ void settings_collect(struct setting_list *list)
 static bool table_has(const ucs_config_field_t *table, const char *name)
 {
     if (table == NULL || name == NULL) {
-return false;
-}
-for (const ucs_config_field_t *field = table; field->name != NULL; field++) {
+        return false;
+    }
+    for (const ucs_config_field_t *field = table; field->name != NULL; field++) {
         if (field->parser.read != ucs_config_sscanf_table) {
             if (strcmp(field->name, name) == 0) {
                 return true;
