@@ -82,6 +82,7 @@ static bool read_attribute(const struct qp *qp, const char *name, uint64_t *valu
         {"max_dest_rd_atomic", attrs->max_reads_in},
         {"exp_backoff", attrs->log_backoff},
         {"log_ack_req_freq", attrs->log_ack_frequency},
+        {"counter_set", attrs->counter_set},
         {"send_blocks", qp->sq.blocks ? 1U << qp->sq.log_size : 0},
         {"send_cqe_size", qp->send_cq->ring.entry_size},
         {"receive_cqe_size", qp->receive_cq->ring.entry_size},

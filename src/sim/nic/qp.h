@@ -37,6 +37,7 @@ struct qp_attrs {
     uint8_t log_max_message;
     uint8_t log_backoff;
     uint8_t log_ack_frequency;
+    uint8_t counter_set;
 };
 
 /* The ring itself is the record of what is in flight: a retry reads its WQEs again. */

@@ -25,6 +25,7 @@
 #define QPC_LOG_RQ_STRIDE     QPC(0x04d, 3)
 #define QPC_NO_SQ             QPC(0x050, 1)
 #define QPC_LOG_SQ_SIZE       QPC(0x051, 4)
+#define QPC_COUNTER_SET       QPC(0x060, 8)
 #define QPC_UAR               QPC(0x068, 24)
 #define QPC_RECORD_MODE       QPC(0x080, 2)
 #define QPC_USER_INDEX        QPC(0x088, 24)
@@ -256,6 +257,8 @@ enum prm_status devx_modify_qp(struct firmware_call *call)
         take_optional(&attrs, in,
                       change->from == IBV_QPS_RESET ? UINT32_MAX : prm_get(in, QP_OPTIONAL_MASK));
     }
+    if (change->opcode == OP_RST2INIT_QP)
+        attrs.counter_set = prm_get(in, QPC_COUNTER_SET);
     if (change->opcode == OP_INIT2RTR_QP)
         take_connection(&attrs, in);
     if (change->opcode == OP_RTR2RTS_QP)
@@ -297,6 +300,7 @@ enum prm_status devx_query_qp(struct firmware_call *call)
     prm_set(out, QPC_MTU, mtu_code(attrs->mtu));
     prm_set(out, QPC_LOG_MAX_MESSAGE, attrs->log_max_message);
     prm_set(out, QPC_LOG_SQ_SIZE, qp->sq.log_size);
+    prm_set(out, QPC_COUNTER_SET, attrs->counter_set);
     prm_set(out, QPC_USER_INDEX, qp->user_index);
     prm_set(out, QPC_REMOTE_QPN, attrs->dest_qpn);
     prm_set(out, QPC_LOG_ACK_FREQUENCY, attrs->log_ack_frequency);

@@ -155,7 +155,7 @@ protected:
     {
         const uint32_t psn = Route().send_psn;
 
-        return modify(qp, 0x502, {{PATH + 0x128, 8, 1}}) == 0 &&
+        return modify(qp, 0x502, {{PATH + 0x128, 8, 1}, {QPC + 0x60, 8, 6}}) == 0 &&
                modify(qp, 0x503,
                       {{QPC + 0x40, 3, IBV_MTU_1024},
                        {QPC + 0x43, 5, 30},

@@ -69,6 +69,7 @@ TEST_F(Devx, QueryShowsWhatWasProgrammed)
     EXPECT_EQ(read_field(reply, QPC, 4), IBV_QPS_RTS);
     EXPECT_EQ(read_field(reply, QPC + 0xa8, 24), a.qp->qp_num);
     EXPECT_EQ(read_field(reply, QPC + 0x380, 4), 5U);
+    EXPECT_EQ(read_field(reply, QPC + 0x60, 8), 6U);
     EXPECT_TRUE(mlx5sim_qp_attribute(qp.number, "exp_backoff", &value));
     EXPECT_EQ(value, 3U);
     EXPECT_FALSE(mlx5sim_qp_attribute(qp.number, "colour", &value));
