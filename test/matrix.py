@@ -5,7 +5,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 EVERYTHING = "*"
-REPEATED = "-*Once*"  # such suites choose their own settings
+# Leaves out the suites that choose their own adapter, or that range over the settings themselves.
+REPEATED = "-Adapters.*:Networks.*:Fences.*:Configuration.*:Each*:FailingCommands.*:Shortages.*"
+# Every operation and each offload, in a few seconds.
+SAMPLE = ":".join([
+    "Streams.*/defaults", "Transfers.EveryShortSizeWithoutDeviceMemory/*", "Atomics.Each*",
+    "Wire.*", "Batch.Of*", "Events.Each*", "Failure.LostPeer*", "Destruction.InFlight*",
+    "DeviceMemory.Size*", "Tags.Expected*", "Race.*/single_packet"])
 
 
 @dataclass(frozen=True)
@@ -26,4 +32,13 @@ class Row:
 ROWS = [
     Row("rcx", "threads", only="*Thread*", group="threads"),
     Row("stock", "default", only=EVERYTHING),
+    Row("rcx", "default", only=EVERYTHING),
+    Row("rcx", "verbs-portable", "IB_MLX5_DEVX=n RC_MLX5_SIMD=portable", only=SAMPLE),
+    Row("rcx", "strict", simulator="--strict", only=SAMPLE),
+    Row("rcx", "verbs", "IB_MLX5_DEVX=n", group="long"),
+    Row("rcx", "portable", "RC_MLX5_SIMD=portable", group="long"),
+    Row("rcx", "list", "RC_SRQ_TOPO=list", group="long"),
+    Row("rcx", "cx4", simulator="--profile cx4", group="long"),
+    Row("rcx", "vf", simulator="--profile vf", group="long"),
+    Row("rcx", "roce", simulator="--link roce", group="long"),
 ]

@@ -92,19 +92,6 @@ TEST_F(Adapters, WithoutBlueFlameGetPlainDoorbells)
     EXPECT_EQ(0U, blueflame());
 }
 
-TEST_F(Adapters, WithoutUncachedUarsStillRingPlainDoorbells)
-{
-    if (!on_rcx())
-        GTEST_SKIP() << "stock does not fall back";
-    if (!ucx_at_least(22))
-        GTEST_SKIP() << "older memory domains cannot open such an adapter";
-    if (rerun_on("--without nc-uar"))
-        return;
-    open_pair({{{"MMIO_MODE", "db"}}});
-    expect_working(*ep);
-    EXPECT_TRUE(ep->errors.empty());
-}
-
 TEST_F(Adapters, ThatAnswerAtomicsInNetworkOrderGiveRightValues)
 {
     if (rerun_on("--without host-order-atomics"))

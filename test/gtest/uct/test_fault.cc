@@ -212,14 +212,14 @@ TEST_F(Shortages, OfLockedMemoryReleasesWhatWasBuilt)
 TEST_F(Shortages, OfLockedMemoryForSendBuffersLosesNothing)
 {
     if (!on_rcx())
-        GTEST_SKIP() << "stock floods the log, and may abort";
+        GTEST_SKIP() << "stock does not survive it";
     open_pair(small_queues);
     Stream &stream = add_stream(*ep);
     stream.ops = {Op::am_bcopy, Op::put_bcopy, Op::get_bcopy};
     stream.run(10);
     limit("memlock", "pinned_bytes");
     stream.run(3000);
-    EXPECT_LE(logs::count({}), 10U) << "the log is flooded";
+    EXPECT_GE(logs::count({"ibv_reg_mr"}), 1U) << "no pool had to grow";
 }
 
 TEST_F(Shortages, OfUarPagesIsNamedAfterManyWorkers)

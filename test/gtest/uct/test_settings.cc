@@ -150,7 +150,7 @@ protected:
              << v2::estimate(sender->iface, 1).send_pre_overhead;
         for (const char *field :
              {"sl", "path_mtu", "timeout", "retry_count", "rnr_retry", "min_rnr_timer",
-              "max_rd_atomic", "exp_backoff", "log_ack_req_freq"})
+              "max_rd_atomic", "exp_backoff", "log_ack_req_freq", "counter_set"})
             seen << ' ' << field << '=' << sim::qp_attribute(ep->qp_number(), field);
         for (Op op : {Op::put_short, Op::am_short, Op::put_bcopy, Op::get_zcopy})
             seen << ' ' << behaviour(op);
@@ -188,6 +188,7 @@ class EachSetting : public Configuration, public testing::WithParamInterface<Kno
 TEST_P(EachSetting, HasAnEffectOrSaysOnceThatItHasNone)
 {
     const Known &setting = GetParam();
+
     const std::string usual = fingerprint(setting.name, "");
     ASSERT_EQ(usual, fingerprint(setting.name, "")) << "the fingerprint must not vary by itself";
     EXPECT_EQ(0U, logs::count({"no effect"}));
