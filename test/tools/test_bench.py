@@ -98,6 +98,12 @@ def test_table_names_the_simulator_and_what_was_skipped(t: Case) -> None:
     assert "[2/2] put_short:1048576" in process.err
 
 
+def test_says_that_strict_mode_prevents_counting(t: Case) -> None:
+    need_counts(t)
+    command = ["rcx", "bench", "--rows=put_short", "--measure=counts", "--transports=rcx"]
+    assert "Nothing was counted" in t.run([*t.simulator("--strict"), *command]).out
+
+
 def test_a_failed_job_fails_the_command(t: Case) -> None:
     command = [*t.simulator(), "rcx", "bench", "--rows=am_short", "--transports=rcx"]
     process = t.run(command, {"UCX_RC_MLX5_MMIO_MODE": "wrong"}, status=1)

@@ -67,18 +67,23 @@ def test_settings(t: Case) -> None:
         "UCX_RC_MLX5_TX_QUEUE_LEN": "512",
         "UCX_RNDV_THRESH": "8k",
         "UCX_RC_MLX5_TX_QUEUE_LENGTH": 'a"\\',
+        "UCX_TX_QUEUE_LEN": "512",
+        "UCX_ZCOPY_THRESH": "large",
+        "UCX_RC_TX_NUM_GET_OPS": "1",
         "UCX_TLS": "^rc,tcp",
         "UCX_NET_DEVICES": "mlx5_0",
     })
     assert found["setting UCX_IB_SL"]["detail"].startswith("is '0', from ./ucx.conf")
     assert found["setting UCX_RC_TIMEOUT"]["detail"] == "is '3s', from the environment"
     warned = {topic.split()[1] for topic, f in found.items() if f["check"] == "setting" and f["level"] != "ok"}
-    assert warned == {"UCX_RC_MLX5_TX_QUEUE_LENGTH", "UCX_TLS", "UCX_NET_DEVICES"}
+    assert warned == {"UCX_RC_MLX5_TX_QUEUE_LENGTH", "UCX_TX_QUEUE_LEN", "UCX_ZCOPY_THRESH", "UCX_TLS",
+                      "UCX_NET_DEVICES"}
 
 
 def test_bad_value_is_named(t: Case) -> None:
     found = examine(t, [*t.simulator(), "rcx"], {"UCX_RC_MLX5_MMIO_MODE": "fast"}, status=1)
     assert "MMIO_MODE" in found["loopback mlx5_0:1"]["detail"]
+    assert "bf_post" in found["setting UCX_RC_MLX5_MMIO_MODE"]["detail"]
 
 
 def test_low_limit(t: Case) -> None:

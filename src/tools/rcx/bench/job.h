@@ -67,6 +67,7 @@ enum metric {
 struct result {
     struct outcome outcome;
     double values[METRIC_COUNT]; /* NAN where not measured */
+    bool could_not_count;
 };
 
 /* The kinds of measurement, as bits. */

@@ -57,6 +57,7 @@ static void check_who_ran(const struct tally *post, enum transport transport)
 static void count(struct traffic *traffic, struct job *job)
 {
     if (!stepper_start()) {
+        job->result.could_not_count = true;
         return;
     }
     const bool sees_mmio = mmio_find();

@@ -166,6 +166,17 @@ static void print_gaps(FILE *output, const struct plan *plan)
     }
 }
 
+static bool lacks_counts(const struct plan *plan)
+{
+    bool lacks = false;
+    for (size_t row = 0; row < plan->row_count; row++) {
+        for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++) {
+            lacks |= plan->results[row][transport].could_not_count;
+        }
+    }
+    return lacks;
+}
+
 void report_tables(FILE *output, const struct plan *plan)
 {
     fprintf(output, "%s and UCX %s on %s, %s.\n", PACKAGE_STRING, ucp_get_version_string(),
@@ -174,9 +185,11 @@ void report_tables(FILE *output, const struct plan *plan)
                                    : "a real adapter");
     fprintf(output, "Costs are per message, in bursts of %d.%s\n", BURST,
             has_ratio(plan) ? " A ratio is rcx over stock rc_mlx5." : "");
-#ifndef __x86_64__
-    fputs("Instructions, fences and doorbells are counted on x86-64 only.\n", output);
-#endif
+    if (lacks_counts(plan)) {
+        fputs(
+            "Nothing was counted: that needs x86-64, and cannot be done under mlx5sim --strict.\n",
+            output);
+    }
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         print_table(output, plan, tables[i]);
     }

@@ -130,8 +130,8 @@ bool stepper_start(void)
 {
     const struct sigaction trap = {.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO};
     const struct sigaction fault = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO};
-    return sigaction(SIGTRAP, &trap, &saved_trap) == 0 &&
-           sigaction(SIGSEGV, &fault, &saved_fault) == 0;
+    return sigaction(SIGTRAP, NULL, &saved_trap) == 0 && saved_trap.sa_handler == SIG_DFL &&
+           sigaction(SIGTRAP, &trap, NULL) == 0 && sigaction(SIGSEGV, &fault, &saved_fault) == 0;
 }
 
 void stepper_stop(void)

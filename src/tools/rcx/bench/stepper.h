@@ -31,7 +31,10 @@ struct tally {
     uint16_t site_index[2 * TALLY_SITES]; /* a hash table of positions in `sites`, plus one */
 };
 
-/* Takes over SIGTRAP and SIGSEGV until stepper_stop. False on a processor that cannot step. */
+/*
+ * Takes over SIGTRAP and SIGSEGV until stepper_stop. False on a processor that cannot step, and
+ * if something else in the process steps already.
+ */
 bool stepper_start(void);
 void stepper_stop(void);
 

@@ -21,7 +21,7 @@ static void examine_locked_memory(void)
     if (limit.rlim_cur == RLIM_INFINITY) {
         found_ok(topic, "unlimited");
     } else if (adapter_is_simulated()) {
-        found_ok(topic, "%llu KiB, which does not bind a simulated adapter",
+        found_ok(topic, "%llu KiB; a real adapter would need no limit",
                  (unsigned long long)limit.rlim_cur / 1024);
     } else {
         found(LEVEL_WARNING, topic,

@@ -36,9 +36,7 @@ static bool examine_ucx(void)
     Dl_info libuct = {.dli_fname = "?"};
     dladdr((void *)uct_query_components, &libuct);
 
-    unsigned major, minor, release;
-    ucp_get_version(&major, &minor, &release);
-    if (major != UCT_VERNO_MAJOR || minor != UCT_VERNO_MINOR) {
+    if (!ucx_is_as_built()) {
         found(LEVEL_ERROR, topic,
               "Build rcx again with --with-ucx for this UCX, or take the other out of "
               "LD_LIBRARY_PATH.",
@@ -51,6 +49,20 @@ static bool examine_ucx(void)
     return true;
 }
 
+/* Takes each line once, without the time and place that UCX puts before it. */
+static void add_messages(struct failure *failure, char *output)
+{
+    while (output != NULL) {
+        const char *line = strsep(&output, "\n");
+        const char *tag = strstr(line, " UCX  ");
+        const char *message = tag != NULL ? tag + 1 : line;
+        if (strstr(failure->text, message) == NULL) {
+            const size_t used = strlen(failure->text);
+            snprintf(failure->text + used, sizeof(failure->text) - used, ". %s", message);
+        }
+    }
+}
+
 static bool run_trial(const struct mailbox *mailbox, struct failure *failure)
 {
     struct trial *trial = mailbox->contents;
@@ -59,10 +71,10 @@ static bool run_trial(const struct mailbox *mailbox, struct failure *failure)
         .transport = TRANSPORT_RCX, .mailbox = mailbox, .output_fd = child_output_create()};
     child_wait(child_start(&spec), TRIAL_SECONDS, &trial->outcome);
 
-    char output[480];
+    char output[4096];
     child_output_take(spec.output_fd, output, sizeof(output));
-    snprintf(failure->text, sizeof(failure->text), "%s%s%s", trial->outcome.reason,
-             *output != '\0' ? ". It said: " : "", output);
+    snprintf(failure->text, sizeof(failure->text), "%s", trial->outcome.reason);
+    add_messages(failure, output);
     return trial->outcome.verdict == VERDICT_PASSED;
 }
 

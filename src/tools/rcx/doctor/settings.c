@@ -104,47 +104,50 @@ void settings_collect(struct setting_list *list)
     }
 }
 
-/* A field answers to its bare name, and to that name after the prefix of any table around it. */
+static void try_field(struct setting *setting, const ucs_config_field_t *field, size_t config_size)
+{
+    setting->is_unknown = false;
+    const bool is_cut_short = strlen(setting->value) == sizeof(setting->value) - 1;
+    if (is_cut_short || field->offset == UCS_CONFIG_DEPRECATED_FIELD_OFFSET) {
+        return;
+    }
+    const ucs_config_parser_t *parser = &field->parser;
+    void *parsed = allocate(1, config_size);
+    if (parser->read(setting->value, parsed, parser->arg) == 1) {
+        parser->release(parsed, parser->arg);
+    } else {
+        parser->help(setting->wanted_syntax, sizeof(setting->wanted_syntax), parser->arg);
+    }
+    free(parsed);
+}
+
+/* A field answers to its name after the prefix of its own table, or of any table around that. */
 /* NOLINTNEXTLINE(misc-no-recursion): tables nest a few levels deep */
-static bool table_has(const ucs_config_field_t *table, const char *name)
+static void try_table(struct setting *setting, const ucs_config_field_t *table, const char *prefix,
+                      size_t config_size)
 {
-    if (table == NULL || name == NULL) {
-        return false;
-    }
-    for (const ucs_config_field_t *field = table; field->name != NULL; field++) {
-        if (field->parser.read != ucs_config_sscanf_table) {
-            if (strcmp(field->name, name) == 0) {
-                return true;
-            }
-        } else if (table_has(field->parser.arg, name) ||
-                   (*field->name != '\0' &&
-                    table_has(field->parser.arg, after(name, field->name)))) {
-            return true;
+    const char *name = after(after(setting->name, ucx_prefix), prefix);
+    for (const ucs_config_field_t *field = table; field != NULL && field->name != NULL; field++) {
+        if (field->parser.read == ucs_config_sscanf_table) {
+            try_table(setting, field->parser.arg, prefix, config_size);
+            try_table(setting, field->parser.arg, field->name, config_size);
+        } else if (name != NULL && strcmp(field->name, name) == 0) {
+            try_field(setting, field, config_size);
         }
     }
-    return false;
 }
 
-static bool is_known(const char *variable)
+void settings_try(struct setting_list *list)
 {
-    if (strcmp(variable, "UCX_CONFIG_DIR") == 0 || strcmp(variable, "UCX_PLUGIN_PATH") == 0) {
-        return true;
-    }
-    const char *name = after(variable, ucx_prefix);
-    const ucs_config_global_list_entry_t *entry;
-    ucs_list_for_each(entry, &ucs_config_global_list, list) {
-        if (table_has(entry->table, name) ||
-            (entry->prefix != NULL && table_has(entry->table, after(name, entry->prefix)))) {
-            return true;
+    for (struct setting *setting = list->items; setting < list->items + list->count; setting++) {
+        /* UCX reads these two without a table. */
+        setting->is_unknown = strcmp(setting->name, "UCX_CONFIG_DIR") != 0 &&
+                              strcmp(setting->name, "UCX_PLUGIN_PATH") != 0;
+        const ucs_config_global_list_entry_t *entry;
+        ucs_list_for_each(entry, &ucs_config_global_list, list) {
+            try_table(setting, entry->table, entry->prefix != NULL ? entry->prefix : "",
+                      entry->size);
         }
-    }
-    return false;
-}
-
-void settings_mark_unknown(struct setting_list *list)
-{
-    for (unsigned i = 0; i < list->count; i++) {
-        list->items[i].is_unknown = !is_known(list->items[i].name);
     }
 }
 
@@ -196,6 +199,9 @@ static void examine_setting(const struct setting *setting, const struct port_lis
     if (setting->is_unknown) {
         fault = "this UCX has no such setting";
         remedy = "Correct or remove it; 'rcx run -- ucx_info -c' lists the names.";
+    } else if (setting->wanted_syntax[0] != '\0') {
+        fault = "that value is refused. The syntax is: ";
+        remedy = "Correct or remove it; 'rcx run -- ucx_info -cf' explains each setting.";
     } else if (strcmp(setting->name, "UCX_TLS") == 0 && !allows_rc_mlx5(setting->value)) {
         fault = "that leaves out rc_mlx5, so programs will not use rcx";
         remedy = "Unset it, or let it include rc_x.";
@@ -207,8 +213,8 @@ static void examine_setting(const struct setting *setting, const struct port_lis
     }
 
     if (fault != NULL) {
-        found(LEVEL_WARNING, topic, remedy, "is '%s', from %s; %s", setting->value, setting->source,
-              fault);
+        found(LEVEL_WARNING, topic, remedy, "is '%s', from %s; %s%s", setting->value,
+              setting->source, fault, setting->wanted_syntax);
     } else {
         found_ok(topic, "is '%s', from %s", setting->value, setting->source);
     }

@@ -14,6 +14,7 @@ struct setting {
     char value[256];
     char source[256];
     bool is_unknown;
+    char wanted_syntax[256]; /* if the value is refused */
 };
 
 struct setting_list {
@@ -23,8 +24,8 @@ struct setting_list {
 
 void settings_collect(struct setting_list *list);
 
-/* Marks the names that no part of UCX reads. UCX's modules and rcx must be loaded by now. */
-void settings_mark_unknown(struct setting_list *list);
+/* Tries each setting on the tables of UCX's modules and of rcx, which must be loaded by now. */
+void settings_try(struct setting_list *list);
 
 void examine_settings(const struct setting_list *list, const struct port_list *usable);
 

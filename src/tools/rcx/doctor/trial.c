@@ -44,7 +44,7 @@ static void load_module(struct trial *trial)
     require(uct_query_components(&components, &count), "list UCX's components");
     uct_release_component_list(components);
 
-    settings_mark_unknown(&trial->settings);
+    settings_try(&trial->settings);
     dl_iterate_phdr(note_module, trial);
     if (trial->module[0] == '\0') {
         fail("librcx was not loaded");

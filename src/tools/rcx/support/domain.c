@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <ucp/api/ucp.h>
 
 /* Opening no other component keeps the commands off the machine's TCP interfaces. */
 static uct_component_h find_ib_component(void)
@@ -87,8 +88,19 @@ void domain_close(struct domain *domain)
     uct_md_close(domain->md);
 }
 
+bool ucx_is_as_built(void)
+{
+    unsigned major, minor, release;
+    ucp_get_version(&major, &minor, &release);
+    return major == UCT_VERNO_MAJOR && minor == UCT_VERNO_MINOR;
+}
+
 struct device_name domain_choose_device(const char *wanted)
 {
+    if (!ucx_is_as_built()) {
+        fail("this is UCX %s, but rcx was built for %d.%d", ucp_get_version_string(),
+             UCT_VERNO_MAJOR, UCT_VERNO_MINOR);
+    }
     struct domain domain;
     if (!domain_open(&domain, "rc_mlx5", wanted)) {
         if (*wanted != '\0') {

@@ -37,6 +37,9 @@ struct region {
 bool domain_open(struct domain *domain, const char *uct_name, const char *wanted);
 void domain_close(struct domain *domain);
 
+/* Whether the UCX in this process has the layouts that the commands and rcx were built for. */
+bool ucx_is_as_built(void);
+
 /* Names the port that domain_open would choose for rc_mlx5, or fails and says what to do. */
 struct device_name domain_choose_device(const char *wanted);
 
