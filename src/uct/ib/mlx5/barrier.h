@@ -5,6 +5,7 @@
 
 #include "uct/abi/compiler.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the text of an asm statement takes none */
 #if defined(__x86_64__)
 #define RCX_BARRIER(x86_64, aarch64) __asm__ volatile(x86_64 ::: "memory")
 #elif defined(__aarch64__)
@@ -12,6 +13,7 @@
 #else
 #error "rcx has barriers for x86-64 and AArch64 only"
 #endif
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* An adapter that is already at work may fetch a WQE as soon as the record counts it. */
 RCX_INLINE void rcx_order_wqe_before_record(void)

@@ -32,6 +32,7 @@ static ucs_status_t join_thread_domain(rcx_adapter_t *adapter, rcx_fault_t *faul
 
     if (shared != NULL) {
         adapter->verbs->domain = rcx_container_of(shared, thread_domain_t, shared);
+        adapter->own_register = adapter->verbs->domain->td != NULL;
         return UCS_OK;
     }
 
@@ -47,6 +48,8 @@ static ucs_status_t join_thread_domain(rcx_adapter_t *adapter, rcx_fault_t *faul
                  adapter->port->name);
         return UCS_OK;
     }
+
+    adapter->own_register = true;
 
     struct ibv_parent_domain_init_attr parent = {.pd = adapter->md->pd, .td = domain->td};
     domain->pd = ibv_alloc_parent_domain(context_of(adapter), &parent);
@@ -64,7 +67,6 @@ static ucs_status_t verbs_open(rcx_adapter_t *adapter, rcx_fault_t *fault)
     ucs_status_t status = join_thread_domain(adapter, fault);
     if (status != UCS_OK)
         return status;
-    adapter->own_register = adapter->verbs->domain->td != NULL;
 
     adapter->verbs->channel = ibv_create_comp_channel(context_of(adapter));
     if (adapter->verbs->channel == NULL)

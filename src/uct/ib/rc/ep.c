@@ -64,7 +64,7 @@ static void drop_qp(rcx_ep_t *ep, rcx_qp_t *qp)
     iface->adapter.driver->destroy_qp(&iface->adapter, qp);
 }
 
-/* Needs the control lock. */
+/* Needs the control lock. The endpoint must be on no list. */
 static void release(rcx_ep_t *ep)
 {
     if (ep->tag_qp != NULL)
@@ -74,7 +74,6 @@ static void release(rcx_ep_t *ep)
         ep->cq->free_seats++;
     if (ep->borrowed != 0)
         rcx_ep_return_cq_credits(ep);
-    ucs_list_del(&ep->in_iface);
     free(ep->tag_qp);
     free(ep);
 }
@@ -123,12 +122,13 @@ ucs_status_t rcx_ep_create(const uct_ep_params_t *params, uct_ep_h *created)
     ucs_list_head_init(&ep->in_waiting);
 
     pthread_mutex_lock(&iface->control_lock);
-    ucs_list_add_tail(&iface->endpoints, &ep->in_iface);
     ucs_status_t status = equip(ep, &fault);
-    if (status == UCS_OK)
+    if (status == UCS_OK) {
+        ucs_list_add_tail(&iface->endpoints, &ep->in_iface);
         *created = &ep->public_part;
-    else
+    } else {
         release(ep);
+    }
     pthread_mutex_unlock(&iface->control_lock);
 
     if (status != UCS_OK)
@@ -168,8 +168,8 @@ void rcx_ep_destroy(uct_ep_h tl_ep)
         retire(ep);
 
     pthread_mutex_lock(&iface->control_lock);
+    ucs_list_del(&ep->in_iface);
     if (ep->connected) {
-        ucs_list_del(&ep->in_iface);
         ucs_list_add_tail(&iface->retired, &ep->in_iface);
         rcx_iface_add_chore(iface, RCX_CHORE_RETIRED_EPS);
     } else {
@@ -209,12 +209,13 @@ static bool is_forgotten(rcx_ep_t *ep)
 /* Stops at the first that must wait, and takes it last next time, so that a call costs little. */
 void rcx_iface_reap_retired(rcx_iface_t *iface)
 {
-    pthread_mutex_lock(&iface->control_lock);
-    while (!ucs_list_is_empty(&iface->retired)) {
-        rcx_ep_t *ep = ucs_list_head(&iface->retired, rcx_ep_t, in_iface);
+    rcx_ep_t *ep;
+    rcx_ep_t *next;
 
+    pthread_mutex_lock(&iface->control_lock);
+    ucs_list_for_each_safe(ep, next, &iface->retired, in_iface) {
+        ucs_list_del(&ep->in_iface);
         if (!is_forgotten(ep)) {
-            ucs_list_del(&ep->in_iface);
             ucs_list_add_tail(&iface->retired, &ep->in_iface);
             break;
         }
@@ -230,12 +231,20 @@ void rcx_iface_destroy_eps(rcx_iface_t *iface)
     if (!ucs_list_is_empty(&iface->endpoints))
         ucs_warn("rcx: %s: closing an interface with %lu endpoints that were not destroyed",
                  iface->port.name, ucs_list_length(&iface->endpoints));
-    while (!ucs_list_is_empty(&iface->endpoints))
-        rcx_ep_destroy(&ucs_list_head(&iface->endpoints, rcx_ep_t, in_iface)->public_part);
 
-    /* The queues go too, so there is nothing to wait for. */
-    while (!ucs_list_is_empty(&iface->retired))
-        release(ucs_list_head(&iface->retired, rcx_ep_t, in_iface));
+    /* Completions run here, and may destroy other endpoints. The queues go too, so nothing waits.
+     */
+    for (rcx_ep_t *first; !ucs_list_is_empty(&iface->endpoints);) {
+        first = ucs_list_extract_head(&iface->endpoints, rcx_ep_t, in_iface);
+        ucs_list_add_tail(&iface->retired, &first->in_iface);
+        if (first->connected)
+            retire(first);
+    }
+
+    rcx_ep_t *ep;
+    rcx_ep_t *next;
+    ucs_list_for_each_safe(ep, next, &iface->retired, in_iface)
+        release(ep);
 
     for (size_t i = 0; i < RCX_EP_PAGE_SIZE; i++) {
         if (iface->ep_pages[i] != empty_page)

@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The example and the generated page, against the installed product."""
+
+import re
+from pathlib import Path
+
+from harness import Case
+
+
+def build_example(t: Case) -> str:
+    stage = t.build.stage
+    # The staged rcx.pc names the prefix that the build was configured for.
+    where = [f"--define-variable={name}={stage / folder}"
+             for name, folder in (("libdir", "lib"), ("includedir", "include"))]
+    flags = t.run([t.need("pkg-config"), *where, "--cflags", "--libs", "rcx"],
+                  {"PKG_CONFIG_PATH": str(stage / "lib/pkgconfig")}).out.split()
+    sanitize = [f"-fsanitize={name}" for name in t.build.sanitizers]
+    t.run([*t.build.cc, "-Wall", "-Wextra", "-Werror", *sanitize, "-o", "batch",
+           t.build.source / "examples/batch.c", *flags, f"-Wl,-rpath,{stage / 'lib'}"])
+    return "./batch"
+
+
+def test_example_runs_on_rcx(t: Case) -> None:
+    out = t.run([*t.simulator(), "rcx", "run", "--", build_example(t)]).out
+    assert out == "notified with 0xc0ffee of 6 bytes: hello\n32 messages arrived, of 33 requests\n"
+
+
+def test_example_is_refused_on_stock(t: Case) -> None:
+    job = t.run([*t.simulator(), build_example(t)], status=1)
+    assert "rcx_batch_start: Unsupported operation" in job.err
+
+
+def test_settings_page_is_current(t: Case) -> None:
+    listing = t.run(["rcx", "run", "--", "ucx_info", "-cf"]).out
+    script = t.build.source / "contrib/settings-page"
+    page = t.run(["sh", "-c", 'rcx run -- ucx_info -cf | "$0"', script]).out
+    assert listing.count("\nUCX_RC_MLX5_SEG_SIZE=") == 1, "stock's table is listed too"
+    assert page == (t.build.source / "docs/settings.md").read_text(), "regenerate docs/settings.md"
+
+
+def test_every_setting_of_stock_is_known(t: Case) -> None:
+    def names(*launcher: str) -> set[str]:
+        return set(re.findall(r"^UCX_RC_MLX5_\w+", t.run([*launcher, "ucx_info", "-c"]).out, re.M))
+
+    stock = names()
+    assert len(stock) > 50 and stock <= names("rcx", "run", "--")
+
+
+def test_every_public_call_has_a_manual_page(t: Case) -> None:
+    header = (t.build.stage / "include/rcx/rcx.h").read_text()
+    calls = re.findall(r"^ucs_status_t (rcx_\w+)\(", header, re.M)
+    pages = {page.stem for page in t.build.stage.glob("share/man/man3/*.3")}
+    assert len(calls) >= 7 and set(calls) == pages
+
+
+def test_links_between_pages_resolve(t: Case) -> None:
+    def anchors(page: Path) -> set[str]:
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+        return {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}
+
+    for page in (t.build.source / "README.md", *t.build.source.glob("docs/*.md")):
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name} links to {name}"
+            assert not anchor or anchor in anchors(target), f"{page.name} links to {name}#{anchor}"
