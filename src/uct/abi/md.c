@@ -78,9 +78,10 @@ static rcx_md_settings_t read_settings(const uct_md_config_t *config)
         settings.gid_index = strtoul(gid_index.text, NULL, 10);
 
     ucs_config_sscanf_ternary(setting(config, "MLX5_DEVX").text, &settings.devx, NULL);
-    if (strstr(objects.text, "auto") == NULL &&
-        (strstr(objects.text, "rcqp") == NULL || strstr(objects.text, "rcsrq") == NULL))
-        settings.devx = UCS_NO;
+    if (strstr(objects.text, "auto") != NULL)
+        settings.devx_queues = RCX_DEVX_QUEUES_WITHOUT_ODP;
+    else if (strstr(objects.text, "rcqp") != NULL && strstr(objects.text, "rcsrq") != NULL)
+        settings.devx_queues = RCX_DEVX_QUEUES_YES;
     return settings;
 }
 

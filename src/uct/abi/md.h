@@ -16,6 +16,11 @@ typedef struct rcx_stock_device rcx_stock_device_t;
 typedef struct {
     unsigned long gid_index;
     ucs_ternary_auto_value_t devx;
+    enum {
+        RCX_DEVX_QUEUES_NO,
+        RCX_DEVX_QUEUES_YES,
+        RCX_DEVX_QUEUES_WITHOUT_ODP
+    } devx_queues;
     bool may_relax_ordering;
 } rcx_md_settings_t;
 

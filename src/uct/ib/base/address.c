@@ -87,6 +87,14 @@ bool rcx_prefix_is_global(const union ibv_gid *gid)
     return !is_site_local(gid) && memcmp(gid->raw, default_prefix, PREFIX_BYTES) != 0;
 }
 
+uint16_t rcx_floating_lid(const union ibv_gid *gid)
+{
+    static const uint8_t site_local[] = {0xfe, 0xc0, 0, 0};
+
+    return memcmp(gid->raw, site_local, sizeof(site_local)) == 0 ? gid->raw[4] << 8 | gid->raw[5]
+                                                                 : 0;
+}
+
 static uint8_t flags_of(const rcx_address_t *address)
 {
     uint8_t flags = (address->mtu != IBV_MTU_4096 ? HAS_MTU : 0) |

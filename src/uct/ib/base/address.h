@@ -49,6 +49,9 @@ bool rcx_address_same_port(const rcx_address_t *a, const rcx_address_t *b);
 /* Whether the prefix is neither the default nor site-local, so that packets need a GRH. */
 bool rcx_prefix_is_global(const union ibv_gid *gid);
 
+/* A prefix fec0:0:F:S holds a LID F that is valid across routers, and the subnet's number S. */
+uint16_t rcx_floating_lid(const union ibv_gid *gid);
+
 rcx_address_text_t rcx_address_text(const rcx_address_t *address);
 
 static inline unsigned rcx_mtu_bytes(enum ibv_mtu mtu)

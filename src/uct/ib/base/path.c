@@ -11,19 +11,10 @@ enum {
     FLOW_LABEL_MASK = 0xfffff
 };
 
-/* A prefix fec0:0:F:S holds a LID F that is valid across routers, and the subnet's number S. */
-static uint16_t floating_lid(const union ibv_gid *gid)
-{
-    static const uint8_t site_local[] = {0xfe, 0xc0, 0, 0};
-
-    return memcmp(gid->raw, site_local, sizeof(site_local)) == 0 ? gid->raw[4] << 8 | gid->raw[5]
-                                                                 : 0;
-}
-
 static bool routes_by_floating_lid(const rcx_port_t *port, const rcx_address_t *peer)
 {
-    return port->flid_route && floating_lid(&port->address.gid) != 0 &&
-           floating_lid(&peer->gid) != 0;
+    return port->flid_route && rcx_floating_lid(&port->address.gid) != 0 &&
+           rcx_floating_lid(&peer->gid) != 0;
 }
 
 static const char *infiniband_obstacle(const rcx_port_t *port, const rcx_address_t *peer)
@@ -110,7 +101,7 @@ rcx_path_t rcx_path_to(const rcx_port_t *port, const rcx_address_t *peer, unsign
 
         path.route.src_path_bits = port->path_bits[index % port->path_bits_count];
         path.route.dlid =
-            (floating ? floating_lid(&peer->gid) : peer->lid) | path.route.src_path_bits;
+            (floating ? rcx_floating_lid(&peer->gid) : peer->lid) | path.route.src_path_bits;
     }
     return path;
 }

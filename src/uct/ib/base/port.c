@@ -112,6 +112,17 @@ static ucs_status_t choose_roce_gid(const rcx_port_t *port, int table_length, co
     return UCS_OK;
 }
 
+/* A subnet manager that routes by floating LID puts an alias GUID of a known vendor in entry 1. */
+static unsigned default_infiniband_gid(const rcx_port_t *port)
+{
+    static const uint8_t alias_vendor[] = {0x00, 0x14, 0x05};
+    struct ibv_gid_entry entry;
+
+    return port->flid_route && read_gid(port->pd->context, port->number, 1, &entry) &&
+           rcx_floating_lid(&entry.gid) != 0 &&
+           memcmp(&entry.gid.raw[8], alias_vendor, sizeof(alias_vendor)) == 0;
+}
+
 static ucs_status_t choose_gid(rcx_port_t *port, const struct ibv_port_attr *attr,
                                unsigned long index, const char *subnets, rcx_fault_t *fault)
 {
@@ -129,7 +140,7 @@ static ucs_status_t choose_gid(rcx_port_t *port, const struct ibv_port_attr *att
         status = rcx_fail(fault, UCS_ERR_INVALID_PARAM,
                           "UCX_IB_GID_INDEX and ROCE_SUBNETS both choose the GID; set only one");
     } else {
-        index = index == RCX_GID_INDEX_AUTO ? 0 : index;
+        index = index == RCX_GID_INDEX_AUTO ? default_infiniband_gid(port) : index;
         status = read_gid(port->pd->context, port->number, index, &entry)
                      ? UCS_OK
                      : rcx_port_check_gid_index(port->pd->context, port->number, index, fault);
@@ -243,7 +254,6 @@ static void choose_routing(rcx_port_t *port, const struct ibv_port_attr *attr,
     port->traffic_class =
         settings->traffic_class == RCX_AUTO ? default_traffic_class(port) : settings->traffic_class;
     port->hop_limit = settings->hop_limit;
-    port->flid_route = settings->flid_route;
     port->path_factor = settings->path_factor;
     port->reach_mode = settings->local_subnet ? RCX_REACH_BY_SUBNET : settings->reach_mode;
 
@@ -282,6 +292,7 @@ ucs_status_t rcx_port_open(rcx_port_t *port, const rcx_md_t *md, const char *nam
         .number = number,
         .max_message = rcx_min(attr.max_msg_sz, 1U << 30),
         .link_mtu = attr.active_mtu,
+        .flid_route = settings->flid_route,
         .address = {.ethernet = ethernet, .lid = ethernet ? 0 : attr.lid, .source_gid_index = -1},
     };
     snprintf(port->name, sizeof(port->name), "%s", name);

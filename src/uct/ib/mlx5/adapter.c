@@ -20,18 +20,18 @@ ucs_status_t rcx_adapter_create_cq(rcx_adapter_t *adapter, rcx_completion_queue_
     if (spec->compressed) {
         size_t size = (size_t)memory.count * memory.entry_size;
 
-        cq->expanded = aligned_alloc(RCX_CACHE_LINE, size);
-        if (cq->expanded == NULL)
+        cq->plain_copy = aligned_alloc(RCX_CACHE_LINE, size);
+        if (cq->plain_copy == NULL)
             return rcx_fail_allocation(fault, "expanded CQEs", size);
     }
-    rcx_cq_init(&cq->ring, &memory, cq->expanded, spec->burst);
+    rcx_cq_init(&cq->ring, &memory, cq->plain_copy, spec->burst);
     return UCS_OK;
 }
 
 void rcx_adapter_destroy_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq)
 {
     adapter->driver->destroy_cq(adapter, &cq->handle);
-    free(cq->expanded);
+    free(cq->plain_copy);
     *cq = (rcx_completion_queue_t){0};
 }
 

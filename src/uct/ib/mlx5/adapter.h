@@ -51,7 +51,7 @@ typedef struct {
 typedef struct {
     rcx_cq_t ring;
     rcx_handle_t handle;
-    uint8_t *expanded;
+    uint8_t *plain_copy; /* of a compressed ring */
 } rcx_completion_queue_t;
 
 typedef struct {
@@ -90,6 +90,7 @@ typedef struct {
 /* Timers are in the adapter's encodings. */
 typedef struct {
     uint8_t timeout, retries, rnr_timer, rnr_retries, reads, log_backoff, log_ack_frequency;
+    bool unordered_rdma;
 } rcx_reliability_t;
 
 typedef struct {

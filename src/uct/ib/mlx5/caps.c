@@ -94,8 +94,8 @@ static int query_firmware(const rcx_port_t *port, rcx_caps_t *caps)
     caps->blueflame = rcx_field_get(general, CAP_BLUEFLAME);
     caps->receive_pool = rcx_field_get(general, CAP_LOG_MAX_RMP) != 0;
     caps->multi_packet = rcx_field_get(general, CAP_FEW_STRIDES);
-    caps->may_reorder =
-        rcx_field_get(general, CAP_UNORDERED_RDMA) || rcx_field_get(general, CAP_UNORDERED_ALL);
+    caps->unordered_rdma = rcx_field_get(general, CAP_UNORDERED_RDMA);
+    caps->unordered_sends = rcx_field_get(general, CAP_UNORDERED_ALL);
     if (rcx_field_get(general, CAP_ENHANCED_COMPRESSION))
         caps->compressed_sizes = rcx_field_get(general, CAP_COMPRESSION_64) * 64 |
                                  rcx_field_get(general, CAP_COMPRESSION_128) * 128;
@@ -120,6 +120,7 @@ ucs_status_t rcx_caps_query(const rcx_port_t *port, bool try_devx, rcx_caps_t *c
         .max_reads = device.orig_attr.max_qp_rd_atom,
         .device_memory = device.max_dm_size,
         .tag_list_size = device.tm_caps.flags & IBV_TM_CAP_RC ? device.tm_caps.max_num_tags : 0,
+        .on_demand_paging = device.odp_caps.general_caps & IBV_ODP_SUPPORT,
         .tag_header_size = device.tm_caps.max_rndv_hdr_size,
     };
     /* Verbs report atomics only on an adapter that replies in the host's byte order. */

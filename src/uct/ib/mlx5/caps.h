@@ -18,6 +18,7 @@ typedef struct {
     rcx_atomic_caps_t atomics;
     unsigned tag_list_size; /* 0 without tag matching */
     unsigned tag_header_size;
+    bool on_demand_paging;
 
     /* The rest is known through DEVX alone. */
     bool devx;
@@ -25,7 +26,8 @@ typedef struct {
     bool blueflame;
     bool receive_pool; /* an RMP: the only receive queue that can be cyclic */
     bool multi_packet;
-    bool may_reorder;          /* it may place data out of order, if the fabric is so set up */
+    bool unordered_rdma;       /* a QP may ask for adaptive routing of its reads and writes */
+    bool unordered_sends;      /* and for direct data placement, as stock does by default */
     unsigned compressed_sizes; /* has the bits 64 and 128, for CQEs of so many bytes */
     unsigned lag_ports;        /* 0 unless ports are bonded and a QP can choose among them */
     bool knows_adaptive_sls;

@@ -97,6 +97,11 @@ RCX_INLINE rcx_burst_t rcx_cq_begin(rcx_cq_t *cq)
     return burst;
 }
 
+RCX_INLINE bool rcx_cq_is_in_burst(const rcx_cq_t *cq)
+{
+    return cq->next == &rcx_cq_nothing[cq->owner];
+}
+
 /* Hands back the CQEs before `cqe`, the first that was not consumed. */
 RCX_INLINE void rcx_cq_end(rcx_cq_t *cq, rcx_cqe_t *cqe)
 {

@@ -169,6 +169,7 @@ static ucs_status_t move_to_rtr(const rcx_adapter_t *adapter, rcx_qp_t *qp, cons
     rcx_command_t command = rcx_command(RCX_CMD_INIT_TO_RTR, "INIT2RTR_QP", RCX_CMD_CONTEXT_SIZE);
 
     rcx_command_set(&command, QP_PEER, link->peer_qpn);
+    rcx_command_set(&command, QP_UNORDERED_RDMA, link->reliability.unordered_rdma);
     rcx_command_set(&command, QP_MTU, link->path.mtu);
     rcx_command_set(&command, QP_LOG_MAX_MESSAGE, rcx_log2(adapter->port->max_message));
     rcx_command_set(&command, QP_LOG_READS_IN, rcx_log2(link->reliability.reads));

@@ -105,6 +105,7 @@ enum {
 #define QP_LAG_PORT           QP(0x004, 4)
 #define QP_MIGRATION_STATE    QP(0x013, 2)
 #define QP_OFFLOAD            QP(0x018, 4)
+#define QP_UNORDERED_RDMA     QP(0x026, 1)
 #define QP_PD                 QP(0x028, 24)
 #define QP_MTU                QP(0x040, 3)
 #define QP_LOG_MAX_MESSAGE    QP(0x043, 5)

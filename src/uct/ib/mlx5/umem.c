@@ -13,6 +13,24 @@ enum {
     LARGEST_STEP = 512 * 1024
 };
 
+/*
+ * A ring may start anywhere in a umem only if the kernel keeps to small pages. A kernel too old to
+ * be told so knows no others.
+ */
+static struct mlx5dv_devx_umem *pin(struct ibv_context *context, const rcx_umem_t *umem,
+                                    size_t page)
+{
+    struct mlx5dv_devx_umem_in request = {.addr = umem->start,
+                                          .size = umem->size,
+                                          .access = IBV_ACCESS_LOCAL_WRITE,
+                                          .pgsz_bitmap = page};
+    struct mlx5dv_devx_umem *registration = mlx5dv_devx_umem_reg_ex(context, &request);
+
+    if (registration != NULL || (errno != EPROTONOSUPPORT && errno != EOPNOTSUPP))
+        return registration;
+    return mlx5dv_devx_umem_reg(context, umem->start, umem->size, IBV_ACCESS_LOCAL_WRITE);
+}
+
 ucs_status_t rcx_umem_create(struct ibv_context *context, size_t size, rcx_umem_t **created,
                              rcx_fault_t *fault)
 {
@@ -30,8 +48,7 @@ ucs_status_t rcx_umem_create(struct ibv_context *context, size_t size, rcx_umem_
         return rcx_fail_allocation(fault, "a ring", size);
     }
 
-    umem->registration =
-        mlx5dv_devx_umem_reg(context, umem->start, umem->size, IBV_ACCESS_LOCAL_WRITE);
+    umem->registration = pin(context, umem, page);
     if (umem->registration == NULL) {
         ucs_status_t status = rcx_fail_call(fault, "mlx5dv_devx_umem_reg", errno,
                                             (rcx_demand_t){.pinned_bytes = umem->size});
@@ -55,7 +72,7 @@ void rcx_umem_destroy(rcx_umem_t *umem)
 
 void rcx_slab_init(rcx_slab_t *slab, size_t piece_size)
 {
-    *slab = (rcx_slab_t){.piece_size = piece_size, .next_umem_size = piece_size};
+    *slab = (rcx_slab_t){.piece_size = piece_size, .next_umem_size = 2 * piece_size};
 }
 
 void rcx_slab_cleanup(rcx_slab_t *slab)
@@ -90,8 +107,9 @@ static ucs_status_t grow(rcx_slab_t *slab, struct ibv_context *context, rcx_faul
     umem->next = slab->umems;
     slab->umems = umem;
     slab->next_umem_size = rcx_max(rcx_min(2 * umem->size, LARGEST_STEP), slab->piece_size);
-    for (size_t end = umem->size; end != 0; end -= slab->piece_size)
-        rcx_slab_give_back(slab, (rcx_pinned_t){umem, umem->start + end - slab->piece_size});
+    /* The last piece goes out first, so that the very first QP shows whether offsets work. */
+    for (size_t offset = 0; offset != umem->size; offset += slab->piece_size)
+        rcx_slab_give_back(slab, (rcx_pinned_t){umem, umem->start + offset});
     return UCS_OK;
 }
 

@@ -7,9 +7,6 @@ enum {
     ONE_BLOCK_PAYLOAD = RCX_INLINE_ROOM(1, 0) - SHORT_HEADERS
 };
 
-/* A sleeping stock receiver wakes for solicited messages alone. */
-static const rcx_verb_t send_verb = {.opcode = MLX5_OPCODE_SEND, .flags = RCX_WQE_SOLICITED};
-
 static RCX_COLD ucs_status_t refuse_id(rcx_ep_t *ep, uint8_t id)
 {
     return rcx_ep_refuse(ep, "active message id %u exceeds the limit of %u", id, RCX_AM_ID_MASK);
@@ -47,7 +44,7 @@ RCX_OPERATION(ucs_status_t, am_short_copied,
         if (rcx_iov_length(&iov[i]) != 0)
             memcpy(to, iov[i].buffer, rcx_iov_length(&iov[i]));
     }
-    rcx_submit_buffer(ep, pace, &slot, send_verb, 0, op, RCX_AM_HEADER_SIZE + length, true);
+    rcx_submit_buffer(ep, pace, &slot, rcx_send_verb, 0, op, RCX_AM_HEADER_SIZE + length, true);
     return UCS_OK;
 }
 
@@ -77,7 +74,7 @@ RCX_OPERATION(ucs_status_t, am_short_iov,
         rcx_copy_short(to, iov->buffer, part);
         to += part;
     }
-    rcx_submit(ep, pace, &slot, send_verb, segments, rcx_blocks_for(segments));
+    rcx_submit(ep, pace, &slot, rcx_send_verb, segments, rcx_blocks_for(segments));
     return UCS_OK;
 }
 
@@ -95,7 +92,7 @@ RCX_INLINE void send_short(rcx_ep_t *ep, rcx_pace_t pace, const rcx_slot_t *slot
 
     memcpy(to, &message.header, sizeof(message.header));
     rcx_copy_short(to + sizeof(message.header), message.payload, message.length);
-    rcx_submit(ep, pace, slot, send_verb,
+    rcx_submit(ep, pace, slot, rcx_send_verb,
                rcx_inline_wqe_segments(0, SHORT_HEADERS + message.length), blocks);
 }
 
@@ -113,7 +110,7 @@ RCX_OPERATION(ucs_status_t, am_short_large,
     uint8_t *to = begin_buffer(&slot, op, id);
     memcpy(to, &header, sizeof(header));
     memcpy(to + sizeof(header), payload, length);
-    rcx_submit_buffer(ep, pace, &slot, send_verb, 0, op, SHORT_HEADERS + length, true);
+    rcx_submit_buffer(ep, pace, &slot, rcx_send_verb, 0, op, SHORT_HEADERS + length, true);
     return UCS_OK;
 }
 
@@ -178,7 +175,7 @@ RCX_OPERATION(ssize_t, am_bcopy,
         rcx_op_free(op);
         return rcx_refuse_length(ep, "am_bcopy", length, limit);
     }
-    rcx_submit_buffer(ep, pace, &slot, send_verb, 0, op, RCX_AM_HEADER_SIZE + length, false);
+    rcx_submit_buffer(ep, pace, &slot, rcx_send_verb, 0, op, RCX_AM_HEADER_SIZE + length, false);
     return (ssize_t)length;
 }
 
@@ -190,7 +187,7 @@ RCX_OPERATION(ucs_status_t, am_zcopy,
     rcx_ep_t *ep = rcx_ep_of(tl_ep);
     rcx_iface_t *iface = rcx_ep_iface(ep);
     size_t before = rcx_inline_segments(RCX_AM_HEADER_SIZE + (size_t)header_length);
-    rcx_verb_t verb = send_verb;
+    rcx_verb_t verb = rcx_send_verb;
     rcx_slot_t slot;
 
     if (rcx_unlikely(id > RCX_AM_ID_MASK))

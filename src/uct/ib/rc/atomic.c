@@ -89,11 +89,11 @@ RCX_INLINE bool post(rcx_ep_t *ep, rcx_pace_t pace, request_t request, rcx_slot_
         op->result = request.result;
         reply = rcx_op_memory(op);
     }
+    /* Even a reply that nobody wants may be meant for a CQE, so there must be one. */
+    ep->ledger.signalled = slot->position;
     rcx_segment_set_pointer(&slot->wqe->body[segments - 2], reply, request.size);
-    rcx_submit(
-        ep, pace, slot,
-        rcx_atomic_verb(request.atomic, request.size, request.fetches ? RCX_WQE_SIGNALLED : 0),
-        segments, rcx_blocks_for(segments));
+    rcx_submit(ep, pace, slot, rcx_atomic_verb(request.atomic, request.size, RCX_WQE_SIGNALLED),
+               segments, rcx_blocks_for(segments));
     return true;
 }
 

@@ -76,7 +76,7 @@ RCX_INLINE ucs_status_t close_batch(uct_ep_h tl_ep, bool send)
     ep->batch.open = false;
     rcx_ep_iface(ep)->open_batches--;
 
-    if (rcx_unlikely(ep->ledger.debts != 0))
+    if (rcx_unlikely(ep->ledger.debts != 0 || ep->owing))
         rcx_ep_pay_debts(ep);
     /* Callbacks belong to progress. */
     if (rcx_unlikely(ep->pending != NULL))

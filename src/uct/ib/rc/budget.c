@@ -7,17 +7,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static bool costs_credit(rcx_kind_t kind)
-{
-    return kind <= RCX_KIND_NOTIFY;
-}
-
-static bool obeys_fence(rcx_kind_t kind)
-{
-    return kind == RCX_KIND_NOTIFY || (kind >= RCX_KIND_PUT_SHORT && kind <= RCX_KIND_ATOMIC);
-}
-
-/* Borrows or returns CQ credits so as to cover the lease. Returns how far the ring may be filled.
+/*
+ * Borrows or returns CQ credits so as to cover the lease. Returns how far the ring may be filled.
  */
 RCX_INLINE uint64_t cover_lease(rcx_ep_t *ep)
 {
@@ -112,13 +103,27 @@ static RCX_COLD ucs_status_t refuse_for_error(rcx_ep_t *ep)
     return fail_request(ep, ep->error);
 }
 
+/* A pool that stopped short of its limit may have all its buffers behind unsignalled requests. */
+static void recall_lazy_buffers(rcx_iface_t *iface)
+{
+    rcx_ep_t *holder;
+
+    ucs_list_for_each(holder, &iface->busy, in_busy) {
+        if (holder->ops != NULL && holder->hold != RCX_HOLD_BATCH)
+            rcx_ep_signal_newest(holder);
+    }
+}
+
 static RCX_COLD ucs_status_t refill(rcx_ep_t *ep, rcx_pool_t *pool)
 {
     if (rcx_pool_refill(pool))
         return UCS_OK;
     /* Records in use will come back, but a pool that never had one gives nothing to wait for. */
-    if (pool->drawn != 0)
+    if (pool->behind.taken != 0) {
+        if (pool->behind.taken < rcx_ep_iface(ep)->plan.tx.pool.max_buffers)
+            recall_lazy_buffers(rcx_ep_iface(ep));
         return UCS_ERR_NO_RESOURCE;
+    }
 
     rcx_fault_t fault;
     pool->dry = false;
@@ -135,9 +140,11 @@ RCX_INLINE ucs_status_t check_request(rcx_ep_t *ep, rcx_kind_t kind, rcx_pool_t 
 {
     if (rcx_unlikely(ep->error != UCS_OK))
         return refuse_for_error(ep);
+    if (rcx_unlikely(ep->batch.open && ep->hold != RCX_HOLD_BATCH))
+        return ep->batch.error; /* a cancel has dropped the batch */
     if (rcx_unlikely(ep->pending != NULL) && ep->hold != RCX_HOLD_PENDING)
         return UCS_ERR_NO_RESOURCE;
-    if (costs_credit(kind) && ep->ledger.credits <= 0)
+    if (rcx_kind_costs_credit(kind) && ep->ledger.credits <= 0)
         return UCS_ERR_NO_RESOURCE;
     if ((kind == RCX_KIND_GET_BCOPY || kind == RCX_KIND_GET_ZCOPY) &&
         rcx_ep_iface(ep)->get_bytes_left <= 0)
@@ -177,8 +184,8 @@ bool rcx_ep_admit(rcx_ep_t *ep, rcx_slot_t *slot)
         ep->fence_epoch = iface->fence_epoch;
         ep->ledger.fenced = ep->batch.ledger.fenced = true;
     }
-    slot->fenced = ep->ledger.fenced && obeys_fence(slot->kind);
-    slot->flow_bits = costs_credit(slot->kind) ? flow_bits(ep, &iface->plan) : 0;
+    slot->fenced = ep->ledger.fenced && rcx_kind_obeys_fence(slot->kind);
+    slot->flow_bits = rcx_kind_costs_credit(slot->kind) ? flow_bits(ep, &iface->plan) : 0;
     slot->wqe = rcx_txwq_slot_or(&ep->txwq, &iface->aside);
     return true;
 }
@@ -187,8 +194,8 @@ RCX_INLINE void enter_in_ledger(rcx_ep_t *ep, const rcx_slot_t *slot)
 {
     rcx_ep_iface(ep)->counters.posted += slot->kind != RCX_KIND_CONTROL;
     ep->settled = ep->txwq.head;
-    if (!costs_credit(slot->kind)) {
-        ep->wrote_remotely |= obeys_fence(slot->kind);
+    if (!rcx_kind_costs_credit(slot->kind)) {
+        ep->wrote_remotely |= rcx_kind_obeys_fence(slot->kind);
         return;
     }
 
@@ -220,7 +227,8 @@ RCX_INLINE void grant_budget(rcx_ep_t *ep, rcx_iface_t *iface, uint64_t limit)
     uint64_t end =
         rcx_min(rcx_min(ep->ledger.signal_at, ep->txwq.lap_end), limit - RCX_WQE_MAX_BLOCKS);
 
-    if (rcx_unlikely(ep->error != UCS_OK) || (ep->pending != NULL && ep->hold != RCX_HOLD_PENDING))
+    if (rcx_unlikely(ep->error != UCS_OK || (ep->batch.open && ep->hold != RCX_HOLD_BATCH)) ||
+        (ep->pending != NULL && ep->hold != RCX_HOLD_PENDING))
         return;
     stop[RCX_LANE_MESSAGE] = rcx_min(end, ep->txwq.head + plain_messages_left(ep, &iface->plan));
     stop[RCX_LANE_DIRECT] = ep->ledger.fenced ? 0 : end;

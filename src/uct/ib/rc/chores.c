@@ -4,10 +4,10 @@
 
 void rcx_iface_expand_cqs(rcx_iface_t *iface)
 {
-    if (iface->receive_cq.expanded != NULL)
+    if (iface->receive_cq.plain_copy != NULL)
         rcx_cq_expand(&iface->receive_cq.ring);
     for (rcx_send_cq_t *cq = &iface->send_cq; cq != NULL; cq = rcx_send_cq_next(cq)) {
-        if (cq->queue.expanded != NULL)
+        if (cq->queue.plain_copy != NULL)
             rcx_cq_expand(&cq->queue.ring);
     }
 }
@@ -41,6 +41,16 @@ static void resume_waiting(rcx_iface_t *iface)
         rcx_iface_drop_chore(iface, RCX_CHORE_WAITING_EPS);
 }
 
+/* Progress that a callback calls must not free an endpoint that the outer call still refers to. */
+static bool is_inside_callback(const rcx_iface_t *iface)
+{
+    for (const rcx_send_cq_t *cq = &iface->send_cq; cq != NULL; cq = rcx_send_cq_next(cq)) {
+        if (rcx_cq_is_in_burst(&cq->queue.ring))
+            return true;
+    }
+    return rcx_cq_is_in_burst(&iface->receive_cq.ring) || iface->failing_all_eps;
+}
+
 static RCX_NOINLINE unsigned do_all(rcx_iface_t *iface)
 {
     unsigned count = 0;
@@ -51,11 +61,11 @@ static RCX_NOINLINE unsigned do_all(rcx_iface_t *iface)
     }
     if ((rcx_iface_chores(iface) & RCX_CHORE_REFILL_RECEIVES) && rcx_srq_refill(&iface->srq.ring))
         rcx_iface_drop_chore(iface, RCX_CHORE_REFILL_RECEIVES);
-    if (rcx_iface_chores(iface) & RCX_CHORE_DEVICE_DIED)
+    if ((rcx_iface_chores(iface) & RCX_CHORE_DEVICE_DIED) && !is_inside_callback(iface))
         rcx_iface_fail_all_eps(iface);
     if (rcx_iface_chores(iface) & RCX_CHORE_WAITING_EPS)
         resume_waiting(iface);
-    if (rcx_iface_chores(iface) & RCX_CHORE_RETIRED_EPS)
+    if ((rcx_iface_chores(iface) & RCX_CHORE_RETIRED_EPS) && !is_inside_callback(iface))
         rcx_iface_reap_retired(iface);
     return count;
 }

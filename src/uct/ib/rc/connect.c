@@ -107,6 +107,17 @@ static rcx_peer_kind_t kind_of(const rcx_ep_t *ep, const rcx_ep_address_t *addre
     return get24(address->tag_qpn) == RCX_EP_SIGNATURE ? RCX_PEER_RCX : RCX_PEER_STOCK;
 }
 
+/* Both ends must agree on it, and the address does not say whether the peer uses it. */
+static void warn_of_direct_placement(const rcx_iface_t *iface)
+{
+    static bool warned;
+
+    if (!__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
+        ucs_warn("rcx: %s: a peer runs stock, which on this adapter may use direct data placement, "
+                 "as rcx does not; set UCX_RC_MLX5_DDP_ENABLE=n in jobs that mix both",
+                 iface->port.name);
+}
+
 /* What can be seen to be wrong now must not show up as a time-out later. */
 static ucs_status_t check_peer(const rcx_ep_t *ep, const rcx_ep_address_t *address,
                                rcx_fault_t *fault)
@@ -124,6 +135,8 @@ static ucs_status_t check_peer(const rcx_ep_t *ep, const rcx_ep_address_t *addre
                         "settle on the smaller; set UCX_IB_PATH_MTU=%u on both sides",
                         rcx_mtu_bytes(own_mtu), rcx_mtu_bytes(ep->peer.mtu),
                         rcx_mtu_bytes(ep->peer.mtu));
+    if (ep->peer_kind == RCX_PEER_STOCK && rcx_ep_iface(ep)->caps.unordered_sends)
+        warn_of_direct_placement(rcx_ep_iface(ep));
     return UCS_OK;
 }
 

@@ -89,8 +89,12 @@ void rcx_ep_owe_finish(rcx_ep_t *ep, uct_tag_t tag, uint32_t rendezvous)
 {
     rcx_pool_t *records = &rcx_ep_iface(ep)->records;
 
-    if (records->free == NULL && !rcx_pool_refill(records))
+    if (records->free == NULL && !rcx_pool_refill(records)) {
+        ucs_error("rcx: %s: out of memory to answer a rendezvous from %s; stopping the connection",
+                  rcx_ep_iface(ep)->port.name, rcx_address_text(&ep->peer).text);
+        rcx_ep_invalidate(&ep->public_part);
         return;
+    }
 
     rcx_op_t *op = rcx_pool_take(records);
     op->reply = tag;
@@ -132,6 +136,8 @@ void rcx_ep_take_flow_bits(rcx_ep_t *ep, uint8_t bits)
     if (granted) {
         rcx_ep_settle(ep);
         ep->ledger.credits = ep->batch.ledger.credits = rcx_ep_iface(ep)->plan.window;
+        /* The budget was cut to the old thresholds, and might now run past the new. */
+        ep->stop[RCX_LANE_MESSAGE] = ep->held_stop[RCX_LANE_MESSAGE] = 0;
     }
     if (!pure && (bits & RCX_FLOW_SOFT_REQUEST)) {
         ep->ledger.grant_wanted = ep->batch.ledger.grant_wanted = true;

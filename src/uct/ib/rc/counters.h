@@ -5,32 +5,10 @@
 
 #include "uct/ib/mlx5/cq.h"
 #include "uct/ib/mlx5/wqe.h"
+#include "uct/ib/rc/kind.h"
 
 typedef struct rcx_iface rcx_iface_t;
 typedef struct rcx_ep rcx_ep_t;
-
-typedef enum {
-    /* These cost a credit. */
-    RCX_KIND_AM_SHORT,
-    RCX_KIND_AM_BCOPY,
-    RCX_KIND_AM_ZCOPY,
-    RCX_KIND_NOTIFY,
-
-    RCX_KIND_TAG_EAGER,
-    RCX_KIND_TAG_RENDEZVOUS,
-
-    /* These obey a fence, as a notifying put does. */
-    RCX_KIND_PUT_SHORT,
-    RCX_KIND_PUT_BCOPY,
-    RCX_KIND_PUT_ZCOPY,
-    RCX_KIND_GET_BCOPY,
-    RCX_KIND_GET_ZCOPY,
-    RCX_KIND_ATOMIC,
-
-    RCX_KIND_CONTROL, /* the transport's own: grants, flushes and keepalives */
-    RCX_KIND_RECEIVED,
-    RCX_KINDS
-} rcx_kind_t;
 
 /* Always counted, where tag matching is on. */
 typedef enum {

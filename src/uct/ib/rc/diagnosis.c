@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Explains an error CQE: first what was observed, then, apart from that, what may have caused it.
+/*
+ * Explains an error CQE: first what was observed, then, apart from that, what may have caused it.
  */
 #include "uct/ib/mlx5/describe.h"
 #include "uct/ib/rc/ep.h"

@@ -6,20 +6,11 @@
 #include "uct/ib/rc/tags.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 /* The event never comes if the memory domain reads none (UCX_IB_ASYNC_EVENTS=n). */
 #define LAST_WQE_PATIENCE_SECONDS 5.0
 
 static rcx_ep_t *empty_page[RCX_EP_PAGE_SIZE];
-
-static double now(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 void rcx_iface_init_eps(rcx_iface_t *iface)
 {
@@ -156,7 +147,7 @@ static void retire(rcx_ep_t *ep)
     rcx_list_leave(&ep->in_budgeted);
     rcx_list_leave(&ep->in_busy);
     rcx_list_leave(&ep->in_waiting);
-    ep->retirement.deadline = now() + LAST_WQE_PATIENCE_SECONDS;
+    ep->retirement.deadline = rcx_seconds() + LAST_WQE_PATIENCE_SECONDS;
 }
 
 void rcx_ep_destroy(uct_ep_h tl_ep)
@@ -184,17 +175,22 @@ static bool is_drained(rcx_ep_t *ep)
 
     return (adapter->driver->qp_is_drained(adapter, &ep->qp) &&
             (ep->tag_qp == NULL || adapter->driver->qp_is_drained(adapter, ep->tag_qp))) ||
-           now() > ep->retirement.deadline;
+           rcx_seconds() > ep->retirement.deadline;
 }
 
-/* Its last receive CQE came before the event, so it is consumed once the CQ has been empty since.
+/*
+ * Its last receive CQE came before the event, so it is consumed once the CQ has been empty since.
  */
 static bool is_forgotten(rcx_ep_t *ep)
 {
     rcx_iface_t *iface = rcx_ep_iface(ep);
     rcx_cq_t *cq = &iface->receive_cq.ring;
 
-    if (ep->hold != RCX_HOLD_NONE || !rcx_txwq_is_idle(&ep->txwq))
+    /* A dead device will never write the last CQE. */
+    bool abandoned = iface->device_died && rcx_seconds() > ep->retirement.deadline &&
+                     !rcx_cq_is_ready(&ep->cq->queue.ring);
+
+    if (ep->hold != RCX_HOLD_NONE || !(rcx_txwq_is_idle(&ep->txwq) || abandoned))
         return false;
     if (!ep->retirement.drained) {
         if (!is_drained(ep))
@@ -232,7 +228,8 @@ void rcx_iface_destroy_eps(rcx_iface_t *iface)
         ucs_warn("rcx: %s: closing an interface with %lu endpoints that were not destroyed",
                  iface->port.name, ucs_list_length(&iface->endpoints));
 
-    /* Completions run here, and may destroy other endpoints. The queues go too, so nothing waits.
+    /*
+     * Completions run here, and may destroy other endpoints. The queues go too, so nothing waits.
      */
     for (rcx_ep_t *first; !ucs_list_is_empty(&iface->endpoints);) {
         first = ucs_list_extract_head(&iface->endpoints, rcx_ep_t, in_iface);

@@ -79,7 +79,7 @@ struct rcx_ep {
     uint64_t fence_epoch;
     uct_pending_req_t *pending, *pending_last;
     ucs_list_link_t in_budgeted, in_busy, in_waiting;
-    bool wrote_remotely; /* since the last remote flush */
+    bool wrote_remotely; /* or may have, since the last remote flush */
     bool owing;          /* counted in the interface's eps_owing */
 
     struct {
@@ -192,20 +192,20 @@ RCX_COLD RCX_PRINTF(3) ucs_status_t
     rcx_ep_refuse_as(rcx_ep_t *ep, ucs_status_t status, const char *format, ...);
 #define rcx_ep_refuse(ep, ...) rcx_ep_refuse_as(ep, UCS_ERR_INVALID_PARAM, __VA_ARGS__)
 
-/* The low half of the ring's tally counts blocks that start no WQE, the high half free requests. */
+/* The tally's low half counts blocks that start no WQE; the high, requests that cost no credit. */
 enum {
-    RCX_TALLY_FREE_REQUEST = 1 << 16
+    RCX_TALLY_UNCHARGED = 1 << 16
 };
 
 /* Brings the posts that the budget let through into the ledger. */
 RCX_INLINE void rcx_ep_settle(rcx_ep_t *ep)
 {
     uint32_t tally = ep->txwq.tally;
-    uint64_t requests = ep->txwq.head - ep->settled - tally % RCX_TALLY_FREE_REQUEST;
+    uint64_t requests = ep->txwq.head - ep->settled - tally % RCX_TALLY_UNCHARGED;
 
     rcx_ep_iface(ep)->counters.posted += requests;
-    ep->ledger.credits -= (int64_t)(requests - tally / RCX_TALLY_FREE_REQUEST);
-    ep->wrote_remotely |= tally >= RCX_TALLY_FREE_REQUEST;
+    ep->ledger.credits -= (int64_t)(requests - tally / RCX_TALLY_UNCHARGED);
+    ep->wrote_remotely |= tally >= RCX_TALLY_UNCHARGED;
     ep->txwq.tally = 0;
     ep->settled = ep->txwq.head;
 }
@@ -234,6 +234,7 @@ void rcx_ep_wait_on_iface(rcx_ep_t *ep);
 /* Takes back an open batch's requests, and makes the batch fail with `status`. */
 void rcx_ep_drop_batch(rcx_ep_t *ep, ucs_status_t status);
 
+/* Holds the doorbell back, for a batch or for a run of the pending queue. */
 RCX_INLINE void rcx_ep_hold(rcx_ep_t *ep, rcx_hold_t holder)
 {
     ep->hold = holder;
@@ -262,7 +263,7 @@ ucs_status_t rcx_ep_fence(uct_ep_h tl_ep, unsigned flags);
 ucs_status_t rcx_ep_check(uct_ep_h tl_ep, unsigned flags, uct_completion_t *comp);
 ucs_status_t rcx_iface_flush(uct_iface_h tl_iface, unsigned flags, uct_completion_t *comp);
 ucs_status_t rcx_iface_fence(uct_iface_h tl_iface, unsigned flags);
-/* Makes sure that a CQE will come for the newest request. False if it already has. */
+/* Makes sure that a CQE will come for the newest request. False if the ring is idle. */
 bool rcx_ep_signal_newest(rcx_ep_t *ep);
 
 /* failure.c */

@@ -30,7 +30,8 @@ ucs_status_t rcx_iface_arm(uct_iface_h tl_iface, unsigned events)
     bool any_receive = (events & UCT_EVENT_SEND_COMP) && iface->plan.hard_credits != 0;
     bool receives = any_receive || (events & (UCT_EVENT_RECV | UCT_EVENT_RECV_SIG));
 
-    if (iface->adapter.driver->take_cq_events(&iface->adapter) != 0)
+    if (iface->adapter.driver->take_cq_events(&iface->adapter) != 0 ||
+        (rcx_iface_chores(iface) & RCX_CHORE_DEVICE_DIED))
         return UCS_ERR_BUSY;
     if (rcx_iface_chores(iface) & RCX_CHORE_REFILL_RECEIVES)
         rcx_srq_refill(&iface->srq.ring);

@@ -49,11 +49,14 @@ static ucs_status_t complete_with_newest(rcx_ep_t *ep, uct_completion_t *comp)
 static ucs_status_t cancel(rcx_ep_t *ep)
 {
     rcx_ep_drop_batch(ep, UCS_ERR_CANCELED);
-    if (!start_flush(ep))
+    if (!start_flush(ep) && ep->rendezvous_sent == 0)
         return UCS_OK;
 
     ucs_status_t status = rcx_ep_halt(ep, UCS_ERR_CANCELED);
     ep->silenced = true;
+    /* A rendezvous outlasts its WQE, and ends with the first error CQE: make sure of one. */
+    if (ep->rendezvous_sent != 0)
+        rcx_ep_post_control(ep, RCX_CONTROL_NOP, true);
     return status == UCS_OK ? UCS_INPROGRESS : status;
 }
 

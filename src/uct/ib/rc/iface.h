@@ -93,6 +93,8 @@ struct rcx_iface {
     unsigned paths;
     bool publishes_flush_key;
     bool devx_refused;
+    bool device_died;
+    bool failing_all_eps;
     rcx_device_watch_t watch;
 
     rcx_wqe_t aside; /* where a WQE that may cross a ring's end is built */

@@ -20,16 +20,16 @@ ucs_status_t rcx_pool_init(rcx_pool_t *pool, rcx_uct_iface_t *iface, size_t data
 {
     /* A copy to device memory reads whole blocks; one more catches a pack that runs over. */
     size_t blocks = data_size == 0 ? 0 : data_size / sizeof(rcx_block_t) + 2;
-    ucs_status_t status =
-        uct_iface_mpool_init(iface, &pool->behind, sizeof(rcx_op_t) + blocks * sizeof(rcx_block_t),
-                             0, RCX_CACHE_LINE, config, config->buffers_per_chunk, note_key,
-                             data_size ? "rcx_send_buffers" : "rcx_records");
+    ucs_status_t status = uct_iface_mpool_init(
+        iface, &pool->behind.mpool, sizeof(rcx_op_t) + blocks * sizeof(rcx_block_t), 0,
+        RCX_CACHE_LINE, config, config->buffers_per_chunk, note_key,
+        data_size ? "rcx_send_buffers" : "rcx_records");
 
     if (status != UCS_OK)
         return rcx_fail(fault, status, "cannot set up a pool of send buffers: %s",
                         ucs_status_string(status));
     pool->iface = iface;
-    pool->has_data = data_size != 0;
+    pool->holds_buffers = data_size != 0;
     pool->lazy_left = rcx_min(config->max_buffers / 2, MOST_LAZY_BUFFERS);
     return UCS_OK;
 }
@@ -37,7 +37,7 @@ ucs_status_t rcx_pool_init(rcx_pool_t *pool, rcx_uct_iface_t *iface, size_t data
 void rcx_pool_cleanup(rcx_pool_t *pool)
 {
     if (pool->iface != NULL)
-        ucs_mpool_cleanup(&pool->behind, 0);
+        ucs_mpool_cleanup(&pool->behind.mpool, 0);
     *pool = (rcx_pool_t){0};
 }
 
@@ -49,7 +49,7 @@ void rcx_pool_cleanup(rcx_pool_t *pool)
 static void prepare(rcx_pool_t *pool, rcx_op_t *op)
 {
     op->pool = pool;
-    op->address = htobe64(pool->has_data ? (uintptr_t)op->data : (uintptr_t)&op->reply);
+    op->address = htobe64(pool->holds_buffers ? (uintptr_t)op->data : (uintptr_t)&op->reply);
     if (pool->lazy_left != 0)
         pool->lazy_left--;
     else
@@ -59,14 +59,14 @@ static void prepare(rcx_pool_t *pool, rcx_op_t *op)
 bool rcx_pool_refill(rcx_pool_t *pool)
 {
     /* Only the first of them may make libucs allocate. */
-    for (unsigned i = 0; i == 0 || (i < REFILL_COUNT && pool->behind.freelist != NULL); i++) {
-        rcx_op_t *op = ucs_mpool_get(&pool->behind);
+    for (unsigned i = 0; i == 0 || (i < REFILL_COUNT && rcx_buffer_pool_has_spare(&pool->behind));
+         i++) {
+        rcx_op_t *op = rcx_buffer_pool_take(&pool->behind);
 
         if (op == NULL)
             break;
         prepare(pool, op);
         rcx_op_free(op);
-        pool->drawn++;
     }
     pool->dry = pool->free == NULL;
     return !pool->dry;

@@ -3,6 +3,7 @@
 #ifndef RCX_RC_OP_H
 #define RCX_RC_OP_H
 
+#include "uct/ib/base/buffer_pool.h"
 #include "uct/ib/base/fault.h"
 #include "uct/ib/mlx5/cq.h"
 #include "uct/ib/mlx5/wqe.h"
@@ -36,12 +37,11 @@ struct rcx_op {
 /* A stack of free records in front of a libucs pool, which allocates and registers them. */
 struct rcx_pool {
     rcx_op_t *free;
-    bool has_data;
-    bool dry;           /* the pool behind gave nothing the last time */
-    unsigned lazy_left; /* buffers that may yet be handed out as unsignalled */
-    uint64_t drawn;
+    bool holds_buffers;
+    bool dry;               /* the pool behind gave nothing the last time */
+    unsigned lazy_left;     /* buffers that may yet be handed out as unsignalled */
     rcx_uct_iface_t *iface; /* NULL unless `behind` exists */
-    ucs_mpool_t behind;
+    rcx_buffer_pool_t behind;
 };
 
 /* A `data_size` of 0 makes plain records. */

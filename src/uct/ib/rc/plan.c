@@ -234,7 +234,8 @@ static uint8_t encode_timeout(double seconds)
     return isinf(seconds) ? 0 : (uint8_t)fmin(fmax(round(log2(seconds / 4.096e-6)), 1), 31);
 }
 
-/* Code 1 is 10 us. From 2 on, even codes are 10 us x 2^(code/2), and odd ones half as much again.
+/*
+ * Code 1 is 10 us. From 2 on, even codes are 10 us x 2^(code/2), and odd ones half as much again.
  */
 static uint8_t encode_rnr_timer(double seconds)
 {
@@ -279,12 +280,15 @@ static ucs_status_t plan_ordering(rcx_plan_t *plan, const rcx_plan_input_t *in, 
 {
     const rcx_settings_t *settings = in->settings;
     bool relaxed = in->md->settings.may_relax_ordering;
+    bool may_reorder = in->caps->unordered_rdma || in->caps->unordered_sends;
     bool unused;
 
     if (settings->fence == RCX_FENCE_WEAK ||
         (settings->fence == RCX_FENCE_AUTO &&
-         (relaxed || in->caps->may_reorder || rcx_caps_have_pci_atomics(in->caps))))
-        plan->fence_flag = in->caps->may_reorder ? RCX_WQE_STRONG_ORDER : RCX_WQE_FENCE;
+         (relaxed || may_reorder || rcx_caps_have_pci_atomics(in->caps))))
+        plan->fence_flag = may_reorder ? RCX_WQE_STRONG_ORDER : RCX_WQE_FENCE;
+    plan->reliability.unordered_rdma =
+        in->devx && in->caps->unordered_rdma && settings->adaptive_routing != UCS_NO;
     /* An acknowledged relaxed write may still be on its way to memory. */
     plan->fence_on_flush = relaxed && plan->fence_flag != 0;
     return negotiate("DDP_ENABLE", settings->direct_placement,
@@ -300,14 +304,15 @@ static ucs_status_t plan_service_level(rcx_plan_t *plan, const rcx_plan_input_t 
     unsigned fitting =
         allowed & (wish == UCS_NO ? ~in->caps->adaptive_sls : in->caps->adaptive_sls);
 
-    (void)plan;
+    /* Ethernet has no service levels to choose from; there the QP's own request is all. */
+    if (in->port->address.ethernet && (wish != UCS_YES || plan->reliability.unordered_rdma))
+        return UCS_OK;
     if (wish != UCS_AUTO && fitting != 0)
         in->port->service_level = __builtin_ctz(fitting);
     else if (wish == UCS_YES && !in->caps->knows_adaptive_sls)
-        return rcx_fail(
-            fault, UCS_ERR_UNSUPPORTED,
-            "AR_ENABLE=y cannot be honoured: only an InfiniBand adapter with DEVX tells "
-            "which service levels have adaptive routing, and this one does not");
+        return rcx_fail(fault, UCS_ERR_UNSUPPORTED,
+                        "AR_ENABLE=y cannot be honoured: it needs DEVX, and an adapter that "
+                        "reports adaptive routing");
     else if (wish == UCS_YES || wish == UCS_NO)
         return rcx_fail(fault, UCS_ERR_UNSUPPORTED,
                         "AR_ENABLE=%s fits no service level that SL allows; those with adaptive "

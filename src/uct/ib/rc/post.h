@@ -37,10 +37,17 @@
 #define RCX_RETRY(name, slot, ...)                                                                 \
     (pace == RCX_PACE_CAREFUL ? (slot).status : name##_CAREFUL(__VA_ARGS__))
 
+/* A tagged send needs neither a credit nor a fence, so the budget of either lane will do. */
+RCX_INLINE uint64_t rcx_budget_for(const uint64_t stop[RCX_LANES], rcx_kind_t kind)
+{
+    return rcx_kind_costs_credit(kind)  ? stop[RCX_LANE_MESSAGE]
+           : rcx_kind_obeys_fence(kind) ? stop[RCX_LANE_DIRECT]
+                                        : rcx_max(stop[RCX_LANE_MESSAGE], stop[RCX_LANE_DIRECT]);
+}
+
 RCX_INLINE bool rcx_claim(rcx_ep_t *ep, rcx_pace_t pace, rcx_kind_t kind, size_t blocks,
                           rcx_pool_t *pool, rcx_slot_t *slot)
 {
-    rcx_lane_t lane = kind < RCX_KIND_PUT_SHORT ? RCX_LANE_MESSAGE : RCX_LANE_DIRECT;
     uint64_t end = ep->txwq.head + blocks;
 
     *slot = (rcx_slot_t){.position = ep->txwq.head, .pool = pool, .kind = kind};
@@ -49,8 +56,8 @@ RCX_INLINE bool rcx_claim(rcx_ep_t *ep, rcx_pace_t pace, rcx_kind_t kind, size_t
 
     if (pool != NULL && rcx_unlikely(pool->free == NULL))
         return false;
-    if (rcx_unlikely(end > ep->stop[lane])) {
-        if (end > ep->held_stop[lane])
+    if (rcx_unlikely(end > rcx_budget_for(ep->stop, kind))) {
+        if (end > rcx_budget_for(ep->held_stop, kind))
             return false;
         slot->held = true;
     }
@@ -72,7 +79,8 @@ RCX_INLINE bool rcx_claim(rcx_ep_t *ep, rcx_pace_t pace, rcx_kind_t kind, size_t
         }                                                                                          \
     } while (0)
 
-/* Completes a WQE whose body is written. `blocks` follows from `segments`, but may be a constant.
+/*
+ * Completes a WQE whose body is written. `blocks` follows from `segments`, but may be a constant.
  */
 RCX_INLINE void rcx_submit(rcx_ep_t *ep, rcx_pace_t pace, const rcx_slot_t *slot, rcx_verb_t verb,
                            size_t segments, size_t blocks)
@@ -86,7 +94,7 @@ RCX_INLINE void rcx_submit(rcx_ep_t *ep, rcx_pace_t pace, const rcx_slot_t *slot
     }
 
     /* A one-block active message, the commonest request, adds nothing. */
-    ep->txwq.tally += blocks - 1 + (slot->kind > RCX_KIND_NOTIFY ? RCX_TALLY_FREE_REQUEST : 0);
+    ep->txwq.tally += blocks - 1 + (rcx_kind_costs_credit(slot->kind) ? 0 : RCX_TALLY_UNCHARGED);
     if (slot->kind == RCX_KIND_NOTIFY)
         ep->wrote_remotely = true;
     ep->txwq.head = start + blocks;
@@ -200,7 +208,7 @@ RCX_INLINE void rcx_submit_buffer(rcx_ep_t *ep, rcx_pace_t pace, const rcx_slot_
 static RCX_COLD __attribute__((unused)) ucs_status_t
 rcx_refuse_length(rcx_ep_t *ep, const char *what, size_t length, size_t limit)
 {
-    return rcx_ep_refuse(ep, "%s of %zu bytes exceeds the limit of %zu", what, length, limit);
+    return rcx_ep_refuse(ep, "%s length %zu exceeds the limit of %zu", what, length, limit);
 }
 
 static RCX_COLD __attribute__((unused)) ucs_status_t

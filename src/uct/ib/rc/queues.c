@@ -120,6 +120,14 @@ static ucs_status_t open_with(rcx_iface_t *iface, const uct_iface_params_t *para
     return status;
 }
 
+/* A DEVX QP cannot take the page faults of older on-demand paging, so "auto" avoids the two. */
+static bool may_use_devx(const rcx_iface_t *iface)
+{
+    return iface->caps.devx && iface->caps.receive_pool &&
+           iface->md.settings.devx_queues != RCX_DEVX_QUEUES_NO &&
+           (iface->md.settings.devx_queues == RCX_DEVX_QUEUES_YES || !iface->caps.on_demand_paging);
+}
+
 /* A host's driver may be older than a container's libraries. Verbs would not mend a shortage. */
 static bool is_refusal(int error)
 {
@@ -137,7 +145,7 @@ ucs_status_t rcx_iface_open_queues(rcx_iface_t *iface, const uct_iface_params_t 
         .md = &iface->md,
         .caps = &iface->caps,
         .port = &iface->port,
-        .devx = iface->caps.devx && iface->caps.receive_pool,
+        .devx = may_use_devx(iface),
         .has_tag_callbacks = (params->field_mask & callbacks) == callbacks,
     };
 
@@ -176,7 +184,7 @@ ucs_status_t rcx_iface_post_receives(rcx_iface_t *iface, rcx_fault_t *fault)
                              "allocating and registering receive buffers (RX_BUFS_GROW x SEG_SIZE)",
                              ENOMEM, demand);
     }
-    iface->receives_posted = true;
+    __atomic_store_n(&iface->receives_posted, true, __ATOMIC_RELEASE);
     if (!full)
         rcx_iface_add_chore(iface, RCX_CHORE_REFILL_RECEIVES);
     return UCS_OK;

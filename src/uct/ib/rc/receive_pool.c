@@ -51,7 +51,7 @@ static void note_key(uct_iface_h iface, void *element, uct_mem_h memh)
 static bool take(rcx_buffer_source_t *source, rcx_dma_t *buffer)
 {
     rcx_receive_pool_t *pool = rcx_container_of(source, rcx_receive_pool_t, source);
-    uint8_t *element = ucs_mpool_get(&pool->behind);
+    uint8_t *element = rcx_buffer_pool_take(&pool->behind);
 
     if (element == NULL)
         return false;
@@ -77,16 +77,13 @@ ucs_status_t rcx_receive_pool_init(rcx_receive_pool_t *pool, rcx_uct_iface_t *if
     size_t alignment;
     size_t aligned_offset;
 
-    *pool = (rcx_receive_pool_t){.source = {take, give_back},
-                                 .headroom = headroom,
-                                 .capacity = config->max_buffers,
-                                 .buffer_size = buffer_size};
+    *pool = (rcx_receive_pool_t){.source = {take, give_back}, .headroom = headroom};
     ucs_status_t status = uct_iface_param_am_alignment(
         params, buffer_size, start, start + RCX_AM_HEADER_SIZE, &alignment, &aligned_offset);
     if (status == UCS_OK)
-        status = uct_iface_mpool_init(iface, &pool->behind, start + buffer_size, aligned_offset,
-                                      alignment, config, config->buffers_per_chunk, note_key,
-                                      "rcx_receive_buffers");
+        status = uct_iface_mpool_init(iface, &pool->behind.mpool, start + buffer_size,
+                                      aligned_offset, alignment, config, config->buffers_per_chunk,
+                                      note_key, "rcx_receive_buffers");
     if (status != UCS_OK)
         return rcx_fail(fault, status,
                         "cannot set up receive buffers with this headroom and alignment: %s",
@@ -98,6 +95,6 @@ ucs_status_t rcx_receive_pool_init(rcx_receive_pool_t *pool, rcx_uct_iface_t *if
 void rcx_receive_pool_cleanup(rcx_receive_pool_t *pool)
 {
     if (pool->exists)
-        ucs_mpool_cleanup(&pool->behind, 0);
+        ucs_mpool_cleanup(&pool->behind.mpool, 0);
     pool->exists = false;
 }

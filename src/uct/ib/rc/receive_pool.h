@@ -3,16 +3,15 @@
 #ifndef RCX_RC_RECEIVE_POOL_H
 #define RCX_RC_RECEIVE_POOL_H
 
+#include "uct/ib/base/buffer_pool.h"
 #include "uct/ib/base/fault.h"
 #include "uct/ib/mlx5/srq.h"
 
 typedef struct {
     rcx_buffer_source_t source;
     size_t headroom;
-    size_t capacity; /* RX_MAX_BUFS */
-    size_t buffer_size;
     bool exists;
-    ucs_mpool_t behind;
+    rcx_buffer_pool_t behind;
 } rcx_receive_pool_t;
 
 ucs_status_t rcx_receive_pool_init(rcx_receive_pool_t *pool, rcx_uct_iface_t *iface,

@@ -249,7 +249,7 @@ static RCX_COLD ucs_status_t refuse_get(rcx_ep_t *ep, size_t length)
 {
     const rcx_plan_t *plan = &rcx_ep_iface(ep)->plan;
 
-    return rcx_ep_refuse(ep, "get_zcopy of %zu bytes is outside the limits of %u to %u", length,
+    return rcx_ep_refuse(ep, "get_zcopy length %zu is outside the limits of %u to %u", length,
                          plan->tx.scatter + 1, plan->max_get);
 }
 

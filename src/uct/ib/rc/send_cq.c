@@ -41,7 +41,8 @@ void rcx_send_cq_destroy_all(rcx_adapter_t *adapter, rcx_send_cq_t *first)
     rcx_adapter_destroy_cq(adapter, &first->queue);
 }
 
-/* These CQs are a part of what an endpoint costs, so they have small entries and little to spare.
+/*
+ * These CQs are a part of what an endpoint costs, so they have small entries and little to spare.
  */
 static ucs_status_t add_after(rcx_adapter_t *adapter, rcx_send_cq_t *last, rcx_fault_t *fault)
 {

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Parsers for settings. Unlike libucs's, they know each range and forgive case, spaces and units.
+/*
+ * Parsers for settings. Unlike libucs's, they know each range and forgive case, spaces and units.
  */
 #ifndef RCX_RC_SETTING_TYPE_H
 #define RCX_RC_SETTING_TYPE_H

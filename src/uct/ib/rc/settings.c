@@ -99,7 +99,7 @@ static ucs_config_field_t ib_fields[] = {
     {"REVERSE_SL", "auto", NO_EFFECT "only DC answers on another service level.", AT(reverse_sl),
      TEXT},
     {"AR_ENABLE", "auto", "y picks an InfiniBand service level with adaptive routing, and n one\n"
-     "without. Needs DEVX.", AT(adaptive_routing), TERNARY},
+     "without. Unless n, QPs allow it where the adapter has it. Needs DEVX.", AT(adaptive_routing), TERNARY},
     {"TRAFFIC_CLASS", "auto", "Traffic class of routed packets. auto is 106 on RoCE v2, unless the\n"
      "host has set one for the port, and else 0.", AT(port.traffic_class),
      COUNT(0, 255, RCX_OR_AUTO)},
@@ -112,7 +112,8 @@ static ucs_config_field_t ib_fields[] = {
      AT(port.pkey), RCX_VALUE(RCX_VALUE_HEX, RCX_OR_AUTO, 1, 0xffff, NULL)},
     {"PATH_MTU", "default", "Largest packet; by default the port's. A connection takes the smaller\n"
      "of its two sides' values.", AT(port.mtu), CHOICE(mtus)},
-    {"COUNTER_SET_ID", "auto", "The adapter's counter set for the QPs. Needs DEVX.",
+    {"COUNTER_SET_ID", "auto", "The adapter's counter set for the QPs. Needs DEVX. auto is set 0,\n"
+     "which the port's hw_counters may not show.",
      AT(counter_set), COUNT(0, 254, RCX_OR_AUTO)},
 
     {"ROCE_REACHABILITY_MODE", "route", "Which RoCE v2 peers count as reachable: those that the\n"
@@ -141,8 +142,13 @@ static ucs_config_field_t ib_fields[] = {
      AT(send_overhead), TEXT},
     {0}};
 
-static ucs_config_field_t rc_fields[] = {
+/* uct_config_get of UCX 1.13 joins the prefixes, and stock has RC_ twice before IB_. */
+static ucs_config_field_t inner_rc_fields[] = {
     {"IB_", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(ib_fields)},
+    {0}};
+
+static ucs_config_field_t rc_fields[] = {
+    {"RC_", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(inner_rc_fields)},
 
     {"TIMEOUT", "1s", "Time to wait for an acknowledgement before a retry, rounded to 4.096 us times\n"
      "a power of two. inf waits for ever.", AT(timeout), SECONDS(8800, RCX_OR_INF)},

@@ -3,12 +3,6 @@
 #include "uct/ib/rc/post.h"
 #include "uct/ib/rc/tags.h"
 
-enum {
-    TAG_HEADER = sizeof(struct ibv_tmh)
-};
-
-static const rcx_verb_t send_verb = {.opcode = MLX5_OPCODE_SEND, .flags = RCX_WQE_SOLICITED};
-
 /* A 64-bit immediate travels in two halves: the upper in the header, the lower in the WQE. */
 RCX_INLINE rcx_verb_t eager_verb(uint64_t immediate)
 {
@@ -19,17 +13,17 @@ RCX_INLINE rcx_verb_t eager_verb(uint64_t immediate)
 RCX_INLINE void send_inline(rcx_ep_t *ep, rcx_pace_t pace, const rcx_slot_t *slot, rcx_verb_t verb,
                             uct_tag_t tag, const void *data, size_t length)
 {
-    size_t segments = rcx_inline_wqe_segments(0, TAG_HEADER + length);
-    uint8_t *to = rcx_segment_set_inline(slot->wqe->body, TAG_HEADER + length);
+    size_t segments = rcx_inline_wqe_segments(0, RCX_TAG_HEADER_SIZE + length);
+    uint8_t *to = rcx_segment_set_inline(slot->wqe->body, RCX_TAG_HEADER_SIZE + length);
 
     rcx_tag_header_set(to, IBV_TMH_EAGER, tag, 0);
-    rcx_copy_short(to + TAG_HEADER, data, length);
+    rcx_copy_short(to + RCX_TAG_HEADER_SIZE, data, length);
     rcx_submit(ep, pace, slot, verb, segments, rcx_blocks_for(segments));
 }
 
 RCX_INLINE size_t inline_blocks(size_t length)
 {
-    return rcx_blocks_for(rcx_inline_wqe_segments(0, TAG_HEADER + length));
+    return rcx_blocks_for(rcx_inline_wqe_segments(0, RCX_TAG_HEADER_SIZE + length));
 }
 
 RCX_OPERATION(ucs_status_t, eager_short_large,
@@ -44,8 +38,8 @@ RCX_OPERATION(ucs_status_t, eager_short_large,
 
     rcx_op_t *op = rcx_pool_take(pool);
     rcx_tag_header_set((uint8_t *)op->data, IBV_TMH_EAGER, tag, 0);
-    memcpy((uint8_t *)op->data + TAG_HEADER, data, length);
-    rcx_submit_buffer(ep, pace, &slot, send_verb, 0, op, TAG_HEADER + length, true);
+    memcpy((uint8_t *)op->data + RCX_TAG_HEADER_SIZE, data, length);
+    rcx_submit_buffer(ep, pace, &slot, rcx_send_verb, 0, op, RCX_TAG_HEADER_SIZE + length, true);
     return UCS_OK;
 }
 
@@ -54,16 +48,16 @@ RCX_OPERATION(ucs_status_t, eager_short,
               length)
 {
     rcx_ep_t *ep = rcx_ep_of(tl_ep);
-    size_t limit = rcx_ep_iface(ep)->max_short_send - TAG_HEADER;
+    size_t limit = rcx_ep_iface(ep)->max_short_send - RCX_TAG_HEADER_SIZE;
     rcx_slot_t slot;
 
     if (rcx_unlikely(length > limit))
         return rcx_refuse_length(ep, "tag_eager_short", length, limit);
-    if (length > RCX_MAX_INLINE_SEND - TAG_HEADER)
+    if (length > RCX_MAX_INLINE_SEND - RCX_TAG_HEADER_SIZE)
         return eager_short_large_at[pace](ep, tag, data, length);
     if (!rcx_claim(ep, pace, RCX_KIND_TAG_EAGER, inline_blocks(length), NULL, &slot))
         return RCX_RETRY(eager_short, slot, tl_ep, tag, data, length);
-    send_inline(ep, pace, &slot, send_verb, tag, data, length);
+    send_inline(ep, pace, &slot, rcx_send_verb, tag, data, length);
     return UCS_OK;
 }
 
@@ -82,13 +76,14 @@ RCX_OPERATION(ssize_t, eager_bcopy,
 
     rcx_op_t *op = rcx_pool_take(pool);
     rcx_tag_header_set((uint8_t *)op->data, IBV_TMH_EAGER, tag, immediate >> 32);
-    size_t length = pack((uint8_t *)op->data + TAG_HEADER, arg);
-    size_t limit = iface->plan.tag_segment_size - TAG_HEADER;
+    size_t length = pack((uint8_t *)op->data + RCX_TAG_HEADER_SIZE, arg);
+    size_t limit = iface->plan.tag_segment_size - RCX_TAG_HEADER_SIZE;
     if (rcx_unlikely(length > limit)) {
         rcx_op_free(op);
         return rcx_refuse_length(ep, "tag_eager_bcopy", length, limit);
     }
-    rcx_submit_buffer(ep, pace, &slot, eager_verb(immediate), 0, op, TAG_HEADER + length, false);
+    rcx_submit_buffer(ep, pace, &slot, eager_verb(immediate), 0, op, RCX_TAG_HEADER_SIZE + length,
+                      false);
     return (ssize_t)length;
 }
 
@@ -99,7 +94,7 @@ RCX_OPERATION(ucs_status_t, eager_zcopy,
 {
     rcx_ep_t *ep = rcx_ep_of(tl_ep);
     rcx_iface_t *iface = rcx_ep_iface(ep);
-    size_t before = rcx_inline_segments(TAG_HEADER);
+    size_t before = rcx_inline_segments(RCX_TAG_HEADER_SIZE);
     rcx_verb_t verb = eager_verb(immediate);
     rcx_slot_t slot;
 
@@ -111,12 +106,12 @@ RCX_OPERATION(ucs_status_t, eager_zcopy,
 
     rcx_gathered_t payload = rcx_gather(&slot.wqe->body[before], iov, iovcnt);
     size_t segments = 1 + before + payload.segments;
-    if (rcx_unlikely(payload.bytes > iface->max_tag_zcopy - TAG_HEADER))
+    if (rcx_unlikely(payload.bytes > iface->max_tag_zcopy - RCX_TAG_HEADER_SIZE))
         return rcx_refuse_length(ep, "tag_eager_zcopy", payload.bytes,
-                                 iface->max_tag_zcopy - TAG_HEADER);
+                                 iface->max_tag_zcopy - RCX_TAG_HEADER_SIZE);
 
-    rcx_tag_header_set(rcx_segment_set_inline(slot.wqe->body, TAG_HEADER), IBV_TMH_EAGER, tag,
-                       immediate >> 32);
+    rcx_tag_header_set(rcx_segment_set_inline(slot.wqe->body, RCX_TAG_HEADER_SIZE), IBV_TMH_EAGER,
+                       tag, immediate >> 32);
     verb.flags |= rcx_signal_for(ep, &slot, comp);
     rcx_submit(ep, pace, &slot, verb, segments, rcx_blocks_for(segments));
     return UCS_INPROGRESS;
@@ -128,7 +123,8 @@ RCX_OPERATION(ucs_status_t, rendezvous_request,
               tl_ep, tag, header, length, flags)
 {
     rcx_ep_t *ep = rcx_ep_of(tl_ep);
-    size_t limit = rcx_min(rcx_ep_iface(ep)->plan.segment_size, RCX_MAX_INLINE_SEND) - TAG_HEADER;
+    size_t limit =
+        rcx_min(rcx_ep_iface(ep)->plan.segment_size, RCX_MAX_INLINE_SEND) - RCX_TAG_HEADER_SIZE;
     rcx_slot_t slot;
 
     if (rcx_unlikely(length > limit))
@@ -165,7 +161,7 @@ RCX_OPERATION(ucs_status_ptr_t, rendezvous,
     rcx_iface_t *iface = rcx_ep_iface(ep);
     size_t kept = rcx_min(header_length, iface->tags->rendezvous_header_room);
     size_t spilled = header_length - kept;
-    size_t length = TAG_HEADER + sizeof(struct ibv_rvh) + kept;
+    size_t length = RCX_TAG_HEADER_SIZE + sizeof(struct ibv_rvh) + kept;
     size_t segments = rcx_inline_wqe_segments(0, length);
     ucs_status_t status = check_rendezvous(ep, header_length, iov, iovcnt);
     rcx_slot_t slot;
@@ -194,10 +190,11 @@ RCX_OPERATION(ucs_status_ptr_t, rendezvous,
     spill[0] = spilled;
     for (size_t i = 0; i < spilled; i++)
         spill[1 + i] = ((const uint8_t *)header)[i];
-    memcpy(to + TAG_HEADER, &source, sizeof(source));
-    rcx_copy_short(to + TAG_HEADER + sizeof(source), (const uint8_t *)header + spilled, kept);
+    memcpy(to + RCX_TAG_HEADER_SIZE, &source, sizeof(source));
+    rcx_copy_short(to + RCX_TAG_HEADER_SIZE + sizeof(source), (const uint8_t *)header + spilled,
+                   kept);
     iface->counters.tags[RCX_TAGS_RENDEZVOUS_SENT]++;
-    rcx_submit(ep, pace, &slot, send_verb, segments, rcx_blocks_for(segments));
+    rcx_submit(ep, pace, &slot, rcx_send_verb, segments, rcx_blocks_for(segments));
     return (ucs_status_ptr_t)(uintptr_t)send->id;
 }
 
@@ -207,7 +204,7 @@ RCX_INLINE void post_list_request(rcx_iface_t *iface, rcx_pace_t pace, uint16_t 
     rcx_tags_t *tags = iface->tags;
     rcx_wqe_t *wqe = rcx_txwq_at(&tags->commands, tags->commands.head);
 
-    tags->requests[tags->requests_sent++ & tags->bucket_mask] = about;
+    tags->requests[tags->requests_sent++ & (tags->commands.count - 1)] = about;
     rcx_tags_post_request(tags, pace == RCX_PACE_CAREFUL ? iface->mmio_mode : (rcx_mmio_mode_t)pace,
                           request, segments);
     if (pace == RCX_PACE_CAREFUL)
@@ -217,11 +214,25 @@ RCX_INLINE void post_list_request(rcx_iface_t *iface, rcx_pace_t pace, uint16_t 
 static RCX_COLD ucs_status_t refuse_receive(const rcx_iface_t *iface, const uct_iov_t *iov,
                                             size_t iovcnt)
 {
-    ucs_error(
-        "rcx: %s: tag_recv_zcopy of %zu bytes in %zu iovs exceeds the limit of %u bytes in 1; "
-        "nothing was posted",
-        iface->port.name, rcx_iov_total(iov, iovcnt), iovcnt, iface->port.max_message);
+    ucs_error("rcx: %s: tag_recv_zcopy length %zu in %zu iovs exceeds the limit of %u bytes in 1; "
+              "nothing was posted",
+              iface->port.name, rcx_iov_total(iov, iovcnt), iovcnt, iface->port.max_message);
     return UCS_ERR_INVALID_PARAM;
+}
+
+/*
+ * The list's CQEs make progress tend the receive ring, which a first endpoint must not race with.
+ */
+static RCX_COLD bool post_receives(rcx_iface_t *iface)
+{
+    rcx_fault_t fault;
+
+    pthread_mutex_lock(&iface->control_lock);
+    ucs_status_t status = rcx_iface_post_receives(iface, &fault);
+    pthread_mutex_unlock(&iface->control_lock);
+    if (status != UCS_OK)
+        ucs_error("rcx: %s: cannot post a tag receive: %s", iface->port.name, fault.text);
+    return status == UCS_OK;
 }
 
 RCX_OPERATION(ucs_status_t, receive,
@@ -238,6 +249,9 @@ RCX_OPERATION(ucs_status_t, receive,
 
     if (rcx_unlikely(iovcnt > 1 || length > iface->port.max_message))
         return refuse_receive(iface, iov, iovcnt);
+    if (rcx_unlikely(!__atomic_load_n(&iface->receives_posted, __ATOMIC_ACQUIRE)) &&
+        !post_receives(iface))
+        return UCS_ERR_NO_MEMORY;
     if (next == RCX_NO_ENTRY)
         return UCS_ERR_EXCEEDS_LIMIT;
 

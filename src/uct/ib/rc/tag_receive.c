@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The receive CQEs of an interface with tag offload. Headers come from the peer, and are checked.
+/*
+ * The receive CQEs of an interface with tag offload. Headers come from the peer, and are checked.
  */
 #include "uct/abi/keys.h"
 #include "uct/ib/mlx5/describe.h"
@@ -8,8 +9,7 @@
 
 /* The two counts of unexpected messages have 16 bits, and must not drift far apart. */
 enum {
-    SYNC_INTERVAL = 1 << 14,
-    TAG_HEADER = sizeof(struct ibv_tmh)
+    SYNC_INTERVAL = 1 << 14
 };
 
 static bool has_immediate(const rcx_cqe_t *cqe)
@@ -24,7 +24,7 @@ static uint64_t immediate_of(const rcx_cqe_t *cqe, uint32_t high)
 
 static void finish_list_request(rcx_tags_t *tags, const rcx_cqe_t *cqe)
 {
-    uint16_t index = tags->requests[tags->requests_done++ & tags->bucket_mask];
+    uint16_t index = tags->requests[tags->requests_done++ & (tags->commands.count - 1)];
     uct_tag_context_t *context = NULL;
     rcx_tag_entry_t entry = tags->entries[index];
 
@@ -61,7 +61,8 @@ static void deliver(rcx_iface_t *iface, rcx_cqe_t *cqe, uint16_t index, bool aba
     rcx_tag_entry_t entry = iface->tags->entries[index];
     uint64_t immediate = immediate_of(cqe, entry.immediate_high);
     uint32_t length = rcx_cqe_length(cqe);
-    /* The user copies data that came in the CQE: its buffer may be one that the CPU cannot write.
+    /*
+     * The user copies data that came in the CQE: its buffer may be one that the CPU cannot write.
      */
     void *in_cqe = cqe->op_own & MLX5_INLINE_SCATTER_64 ? rcx_cqe_data(cqe) : NULL;
 
@@ -122,7 +123,7 @@ static void receive_rendezvous(rcx_iface_t *iface, const rcx_cqe_t *cqe, rcx_arr
                                const struct ibv_tmh *header)
 {
     rcx_tags_t *tags = iface->tags;
-    size_t headers = TAG_HEADER + sizeof(struct ibv_rvh);
+    size_t headers = RCX_TAG_HEADER_SIZE + sizeof(struct ibv_rvh);
     size_t spilled = header->reserved[0];
     struct ibv_rvh source;
 
@@ -130,7 +131,7 @@ static void receive_rendezvous(rcx_iface_t *iface, const rcx_cqe_t *cqe, rcx_arr
         rcx_receive_drop(iface, cqe, "its rendezvous header is malformed");
         return;
     }
-    memcpy(&source, arrival.data + TAG_HEADER, sizeof(source));
+    memcpy(&source, arrival.data + RCX_TAG_HEADER_SIZE, sizeof(source));
 
     uct_rkey_t rkey = rcx_rkey_from_direct(be32toh(source.rkey));
     uint8_t *user_header = arrival.data + headers - spilled;
@@ -161,7 +162,7 @@ static bool begin_unexpected(rcx_iface_t *iface, const rcx_cqe_t *cqe, rcx_arriv
     bool whole = !(arrival.flags & UCT_CB_PARAM_FLAG_MORE);
     struct ibv_tmh header = {0};
 
-    if (arrival.length >= TAG_HEADER)
+    if (arrival.length >= RCX_TAG_HEADER_SIZE)
         memcpy(&header, arrival.data, sizeof(header));
 
     if (header.opcode == IBV_TMH_RNDV && whole) {
@@ -170,14 +171,15 @@ static bool begin_unexpected(rcx_iface_t *iface, const rcx_cqe_t *cqe, rcx_arriv
         rcx_receive_drop(iface, cqe, "its tag header is malformed (opcode %u)", header.opcode);
     } else if (has_immediate(cqe) && immediate_of(cqe, header.app_ctx) == 0) {
         iface->counters.tags[RCX_TAGS_REQUEST_UNEXPECTED]++;
-        tags->on_rendezvous(tags->on_rendezvous_arg, 0, header.tag, arrival.data + TAG_HEADER,
-                            arrival.length - TAG_HEADER, 0, 0, NULL);
+        tags->on_rendezvous(tags->on_rendezvous_arg, 0, header.tag,
+                            arrival.data + RCX_TAG_HEADER_SIZE,
+                            arrival.length - RCX_TAG_HEADER_SIZE, 0, 0, NULL);
     } else {
         message->tag = header.tag;
         message->immediate_high = header.app_ctx;
         arrival.flags |= UCT_CB_PARAM_FLAG_FIRST;
         iface->counters.tags[RCX_TAGS_UNEXPECTED]++;
-        pass_eager(iface, cqe, arrival, TAG_HEADER, message);
+        pass_eager(iface, cqe, arrival, RCX_TAG_HEADER_SIZE, message);
         return true;
     }
     return false;
@@ -203,7 +205,7 @@ static void receive_untagged(rcx_iface_t *iface, const rcx_cqe_t *cqe, rcx_arriv
         rcx_receive_drop(iface, cqe,
                          "it is an active message longer than the MTU; check that "
                          "TM_MP_SRQ_ENABLE is the same on both sides");
-    } else if (arrival.length >= TAG_HEADER && arrival.data[0] == IBV_TMH_FIN) {
+    } else if (arrival.length >= RCX_TAG_HEADER_SIZE && arrival.data[0] == IBV_TMH_FIN) {
         memcpy(&header, arrival.data, sizeof(header));
         rcx_rendezvous_finish(iface, cqe, header.app_ctx);
     } else {
@@ -275,6 +277,9 @@ static void continue_message(rcx_iface_t *iface, rcx_cqe_t *cqe, rcx_fragment_t 
     rcx_arrival_t arrival =
         rcx_arrival_of(iface, cqe, fragment.length, fragment.stride & (iface->plan.strides - 1));
 
+    /* Stock never asks whether an untagged message has ended, so an adapter need not say. */
+    fragment.last |=
+        rcx_cqe_tag_event(cqe) == RCX_TAG_ABSENT && fragment.length < iface->plan.segment_size;
     arrival.flags |= fragment.last ? 0 : UCT_CB_PARAM_FLAG_MORE;
     if (message->state == RCX_FRAGMENTS_NONE)
         message->state = begin_message(iface, cqe, arrival, message) ? RCX_FRAGMENTS_DELIVERED

@@ -7,7 +7,8 @@
 #include "uct/ib/rc/ep.h"
 
 enum {
-    RCX_NO_ENTRY = UINT16_MAX
+    RCX_NO_ENTRY = UINT16_MAX,
+    RCX_TAG_HEADER_SIZE = sizeof(struct ibv_tmh)
 };
 
 /* A receive in the adapter's list. */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What rcx and stock put on the wire: the header of an active message, and an endpoint's address.
+/*
+ * What rcx and stock put on the wire: the header of an active message, and an endpoint's address.
  */
 #ifndef RCX_RC_WIRE_H
 #define RCX_RC_WIRE_H
@@ -33,6 +34,9 @@ RCX_INLINE uint16_t rcx_am_header(const uint8_t *message)
     memcpy(&header, message, sizeof(header));
     return be16toh(header);
 }
+
+/* A sleeping stock receiver wakes for solicited messages alone. */
+static const rcx_verb_t rcx_send_verb = {.opcode = MLX5_OPCODE_SEND, .flags = RCX_WQE_SOLICITED};
 
 /* The limits that a WQE sets. */
 enum {
