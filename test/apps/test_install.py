@@ -3,6 +3,7 @@
 
 import os
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -67,12 +68,21 @@ def test_tarball_holds_the_whole_checkout(t: Case) -> None:
     assert not missing, f"in no Makefile's list: {' '.join(sorted(missing))}"
 
 
-@group("install", seconds=900)
-def test_distcheck(t: Case) -> None:
+def distcheck(t: Case, *arguments: str) -> None:
     # The whole suite runs elsewhere; a sample shows that it works from a read-only tarball.
+    flags = shlex.join([*configure_arguments(t), *arguments])
     t.run([*MAKE, "distcheck", "TEST_ARGS=harness/ perftest_uct/rcx/am_lat mpi/rcx/2",
-           f"DISTCHECK_CONFIGURE_FLAGS={' '.join(repr(a) for a in configure_arguments(t))}"],
-          cwd=t.build.dir)
+           f"DISTCHECK_CONFIGURE_FLAGS={flags}"], cwd=t.build.dir)
+
+
+@group("long", seconds=900)
+def test_distcheck(t: Case) -> None:
+    distcheck(t)
+
+
+@group("install", seconds=900)
+def test_distcheck_without_googletest(t: Case) -> None:
+    distcheck(t, "ac_cv_header_gtest_gtest_h=no")
 
 
 @group("install", seconds=600)
