@@ -21,8 +21,8 @@ void release();
 void clear();
 
 /* The captured messages that hold all the words, in any case. */
-std::vector<std::string> with(const Words &words, ucs_log_level_t level = UCS_LOG_LEVEL_LAST);
-size_t count(const Words &words, ucs_log_level_t level = UCS_LOG_LEVEL_LAST);
+std::vector<std::string> with(const Words &words, ucs_log_level_t level = UCS_LOG_LEVEL_PRINT);
+size_t count(const Words &words, ucs_log_level_t level = UCS_LOG_LEVEL_PRINT);
 std::string text();
 
 } // namespace logs

@@ -56,6 +56,18 @@ TEST_F(Adapters, QueuesAreMadeByDevxUnlessItIsSwitchedOff)
     }
 }
 
+TEST_F(Adapters, DevxObjectsWithoutQueuePairsGiveVerbsQueues)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock chooses for each kind of object apart";
+    if (rerun_on())
+        return;
+    const ScopedVariable objects("UCX_IB_MLX5_DEVX_OBJECTS", "dct,dci");
+    open_pair();
+    EXPECT_EQ(0U, attribute(*ep, "devx"));
+    expect_working(*ep);
+}
+
 TEST_F(Adapters, WithAndWithoutDevxTalk)
 {
     if (!on_rcx() && ucx_at_least(16))

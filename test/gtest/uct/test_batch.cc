@@ -248,6 +248,7 @@ TEST_F(Batch, IsDroppedByCancelAndByDestroy)
     start();
     add_one_of_each(never);
     flush(*ep, UCT_FLUSH_FLAG_CANCEL);
+    EXPECT_EQ(UCS_ERR_CANCELED, try_post(*ep, transfer(Op::am_short)));
     EXPECT_EQ(UCS_ERR_CANCELED, rcx->batch_complete(*ep));
 
     ep = &connect(*sender, *receiver);

@@ -304,6 +304,26 @@ TEST_F(Destruction, FromAMessageHandlerWithMoreMessagesWaiting)
     expect_working(other);
 }
 
+TEST_F(Destruction, FromACompletionWithMoreOfThemWaiting)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock goes on using the endpoint after the callback";
+    open_pair();
+    logs::capture();
+    Completion &first = make<Completion>();
+    first.then = [&] {
+        ep->destroy();
+        progress_until_quiet();
+    };
+    post(*ep, transfer(Op::put_zcopy, 100, &first));
+    Completion &rest = load(*ep);
+    sim::settle();
+    EXPECT_EQ(UCS_OK, first.wait());
+    progress_until_quiet();
+    EXPECT_TRUE(rest.called_once());
+    expect_working(connect(*sender, *receiver));
+}
+
 TEST_F(Destruction, OfAnInterfaceWithEverythingInFlight)
 {
     open_pair();

@@ -79,6 +79,19 @@ TEST_F(Events, ACompletionWakesTheSender)
     }
 }
 
+/* So many endpoints may be spread over several completion queues, some made after the arming. */
+TEST_F(Events, ACompletionOfAnyOfManyEndpointsWakesTheSender)
+{
+    open_pair({{{"TX_CQ_LEN", "128"}}});
+    for (int i = 0; i < 60; i++) {
+        arm(*sender, UCT_EVENT_SEND_COMP);
+        Completion &completion = make<Completion>();
+        post(connect(*sender, *receiver), transfer(Op::put_zcopy, 100, &completion));
+        ASSERT_TRUE(wakes(*sender)) << "endpoint " << i;
+        EXPECT_EQ(UCS_OK, completion.wait());
+    }
+}
+
 TEST_F(Events, NothingWakesThatWasNotAskedFor)
 {
     /* Otherwise any message might bring a grant, for which a sender must be woken. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Faults of the network and the adapter, and resources that run out. */
 #include "common/fixture.h"
+#include "common/pending.h"
 #include "common/rerun.h"
 
 #include <sys/resource.h>
@@ -218,8 +219,29 @@ TEST_F(Shortages, OfLockedMemoryForSendBuffersLosesNothing)
     stream.ops = {Op::am_bcopy, Op::put_bcopy, Op::get_bcopy};
     stream.run(10);
     limit("memlock", "pinned_bytes");
+    const double start = seconds_now();
     stream.run(3000);
     EXPECT_GE(logs::count({"ibv_reg_mr"}), 1U) << "no pool had to grow";
+    EXPECT_LE(logs::count({"ibv_reg_mr"}), 2 + (seconds_now() - start) / 2) << "the log is flooded";
+}
+
+/* The buffers are held by requests that asked for no completion, on other endpoints. */
+TEST_F(Shortages, OfLockedMemoryForSendBuffersStillRunsAPendingRequest)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock does not promise it";
+    open_pair({{{"TX_BUFS_GROW", "256"}, {"DM_COUNT", "0"}}});
+    std::vector<Endpoint *> others(80);
+    for (Endpoint *&other : others)
+        other = &connect(*sender, *receiver);
+    post(*ep, transfer(Op::am_bcopy));
+    limit("memlock", "pinned_bytes");
+    for (size_t i = 0; i < 20 * others.size(); i++)
+        try_post(*others[i / 20], transfer(Op::am_bcopy));
+    ASSERT_EQ(UCS_ERR_NO_RESOURCE, try_post(*ep, transfer(Op::am_bcopy)));
+    auto &request = make<Pending>([this] { return try_post(*ep, transfer(Op::am_bcopy)); });
+    ASSERT_EQ(UCS_OK, uct_ep_pending_add(*ep, &request, 0));
+    progress_until([&] { return request.done; });
 }
 
 TEST_F(Shortages, OfUarPagesIsNamedAfterManyWorkers)

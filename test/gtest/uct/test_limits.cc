@@ -67,6 +67,19 @@ TEST_F(Capabilities, GetLimitFollowsItsSetting)
     EXPECT_EQ(8192U, add_node({{{"MAX_GET_ZCOPY", "8k"}}}).attr.cap.get.max_zcopy);
 }
 
+/* Unlike uct_config_modify, this wants the prefix of every table on the way. */
+TEST_F(Capabilities, SettingIsReadUnderStocksNestedName)
+{
+    if (ucx_at_least(14))
+        GTEST_SKIP() << "the nesting is that of UCX 1.13";
+    uct_iface_config_t *config;
+    char value[32] = "";
+    require_ok(uct_md_iface_config_read(add_node().md, transport_name, nullptr, nullptr, &config));
+    EXPECT_EQ(UCS_OK, uct_config_get(config, "RC_RC_IB_TX_QUEUE_LEN", value, sizeof(value)));
+    EXPECT_STREQ("256", value);
+    uct_config_release(config);
+}
+
 class Refusal : public RcxFixture
 {
 protected:
@@ -120,7 +133,7 @@ TEST_F(Refusal, OneBytePastEachLimitWithAMessageThatNamesIt)
         for (Op op : all_ops()) {
             const size_t limit = limits(sender->attr, op).max_length;
             expect_length_refused(op, limit + 1);
-            EXPECT_EQ(1U, logs::count({std::to_string(limit + 1), std::to_string(limit)}))
+            EXPECT_EQ(1U, logs::count({"length", std::to_string(limit + 1), std::to_string(limit)}))
                 << testing::PrintToString(op) << ": " << logs::text();
         }
         expect_working(*ep);

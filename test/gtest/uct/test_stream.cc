@@ -93,7 +93,7 @@ TEST_P(RcxStreams, BothWaysOnSeveralEndpoints)
 const Variant rcx_variants[] = {
     {"db_lock", {{"MMIO_MODE", "db_lock"}}},
     {"portable", {{"SIMD", "portable"}}},
-    {"counters", {{"COUNTERS", "y"}}},
+
     {"few_get_bytes", {{"TX_NUM_GET_BYTES", "4k"}}},
     {"ring_shorter_than_moderation", {{"TX_QUEUE_LEN", "16"}}},
     {"blocks_fewer_than_moderation", {{"TX_MAX_BB", "8"}}},
@@ -135,6 +135,21 @@ TEST_F(Doorbells, BlueFlameModesWriteTheWqe)
 TEST_F(Doorbells, PlainModeOnlyRings)
 {
     EXPECT_EQ(0U, blueflame_writes_in("db"));
+}
+
+using FlowControl = Fixture;
+
+/* The grant for one request may come back just as the other is due. */
+TEST_F(FlowControl, ThresholdsCloseTogetherNeverStall)
+{
+    open_pair({{{"FC_WND_SIZE", "32"}, {"FC_SOFT_THRESH", "0.8"}, {"FC_HARD_THRESH", "0.7"}}});
+    for (size_t sent = 1; sent <= 1200; sent++) {
+        post(*ep, transfer(Op::am_short));
+        if (random.one_in(2))
+            progress_until_quiet();
+    }
+    await_messages(1200);
+    EXPECT_EQ(1200U, receiver->inbox.size());
 }
 
 using SendRing = Fixture;

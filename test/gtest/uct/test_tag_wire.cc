@@ -207,6 +207,17 @@ TEST_P(TagHardening, RendezvousFailsWithItsEndpoint)
     EXPECT_TRUE(completion.called_once());
 }
 
+TEST_P(TagHardening, RendezvousIsEndedByACancellingFlush)
+{
+    Completion &completion = make<Completion>();
+    send(*ep, {TagOp::rendezvous, tag, source.first(5000), 0, &completion});
+    await_unexpected(1);
+    ASSERT_EQ(UCS_OK, flush(*ep));
+    flush(*ep, UCT_FLUSH_FLAG_CANCEL);
+    EXPECT_TRUE(completion.called_once());
+    EXPECT_EQ(UCS_ERR_CANCELED, completion.status);
+}
+
 TEST_P(TagHardening, ReceiveWhoseRendezvousCannotBeReadFails)
 {
     Span unreadable = peer->window().first(3000);

@@ -102,6 +102,26 @@ TEST_F(Threads, TakeTurnsOnOneWorker)
     }
 }
 
+/* UCP's wire-up does this from its asynchronous thread. */
+TEST_F(Threads, ConnectWhileTheWorkersOwnerSends)
+{
+    open_pair(small_node(UCS_THREAD_MODE_SINGLE, {{"TX_CQ_LEN", "256"}}));
+    Stream &stream = add_stream(*ep);
+    std::vector<Endpoint *> added(50);
+    std::thread wire_up([&] {
+        in_threads(1, [&](size_t) {
+            for (Endpoint *&endpoint : added)
+                endpoint = &connect(*sender, *receiver);
+        });
+    });
+    EXPECT_NO_THROW(stream.run(3000));
+    wire_up.join();
+    ASSERT_FALSE(HasFailure());
+    for (Endpoint *endpoint : added)
+        post(*endpoint, transfer(Op::am_short));
+    await_messages(added.size());
+}
+
 TEST_F(Threads, OpenAndCloseWhileOthersSend)
 {
     NodeOptions options = small_node(UCS_THREAD_MODE_SINGLE);
