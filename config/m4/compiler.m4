@@ -17,9 +17,9 @@ AC_DEFUN([RCX_CHECK_SANITIZERS], [
         [SANITIZERS=$enable_sanitizers])
     AS_IF([test -n "$SANITIZERS"], [
         rcx_flags="-fsanitize=$SANITIZERS -fno-sanitize-recover=all -fno-omit-frame-pointer"
-        CFLAGS="$CFLAGS $rcx_flags"
-        # The tests call uct_iface_release_desc, which reads an unaligned pointer by design.
-        CXXFLAGS="$CXXFLAGS $rcx_flags -fno-sanitize=alignment"
+        # UCX's list macros and uct_iface_release_desc form unaligned pointers by design.
+        rcx_flags="$rcx_flags -fno-sanitize=alignment"
+        CFLAGS="$CFLAGS $rcx_flags" CXXFLAGS="$CXXFLAGS $rcx_flags"
         AC_LINK_IFELSE([AC_LANG_PROGRAM([], [])], [],
             [AC_MSG_ERROR([$CC cannot build with -fsanitize=$SANITIZERS; see config.log])])])
     AC_SUBST([SANITIZERS])
