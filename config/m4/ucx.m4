@@ -37,6 +37,9 @@ AC_DEFUN([RCX_CHECK_UCX], [
 relies on; use a UCX built without it])])
     CPPFLAGS=$rcx_saved_CPPFLAGS LIBS=$rcx_saved_LIBS
 
+    # The example includes the public header by its installed name.
+    AC_CONFIG_LINKS([include/rcx/rcx.h:src/uct/api/rcx.h])
+
     AC_SUBST([UCX_CPPFLAGS])
     AC_SUBST([UCX_LIBS])
     AC_SUBST([UCX_PREFIX])

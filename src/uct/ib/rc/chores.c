@@ -44,11 +44,11 @@ static void resume_waiting(rcx_iface_t *iface)
 /* Progress that a callback calls must not free an endpoint that the outer call still refers to. */
 static bool is_inside_callback(const rcx_iface_t *iface)
 {
-    for (const rcx_send_cq_t *cq = &iface->send_cq; cq != NULL; cq = rcx_send_cq_next(cq)) {
-        if (rcx_cq_is_in_burst(&cq->queue.ring))
-            return true;
-    }
-    return rcx_cq_is_in_burst(&iface->receive_cq.ring) || iface->failing_all_eps;
+    bool inside = iface->failing_all_eps || rcx_cq_is_in_burst(&iface->receive_cq.ring);
+
+    for (const rcx_send_cq_t *cq = &iface->send_cq; cq != NULL; cq = rcx_send_cq_next(cq))
+        inside |= rcx_cq_is_in_burst(&cq->queue.ring);
+    return inside;
 }
 
 static RCX_NOINLINE unsigned do_all(rcx_iface_t *iface)
