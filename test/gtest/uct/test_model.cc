@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Every operation, at random, over many endpoints and under faults, against the streams' model.
+ * Active messages, RMA and atomics, with fences and flushes, at random over many endpoints and
+ * under faults, against the streams' model.
  * RCX_TEST_OPERATIONS and RCX_TEST_FAULTS set the length of the run.
  */
 #include "common/fixture.h"
@@ -13,7 +14,7 @@ class Model : public SimulatorFixture
 protected:
     struct Link {
         Stream *forth, *back;
-        bool doomed = false; /* a fault has given it reason to fail */
+        bool broken = false; /* on purpose; it fails once it is next used */
     };
 
     void open()
@@ -44,7 +45,7 @@ protected:
     void break_one(Link &link)
     {
         Endpoint &endpoint = link.forth->endpoint();
-        link.doomed = true;
+        link.broken = true;
         if (random.one_in(2))
             require_ok(v2::invalidate(endpoint));
         else
@@ -67,8 +68,7 @@ protected:
             const std::vector<std::string> faults = {"loss=0.5%", "loss=1",
                                                      "port-down=" + devices()[0].name};
             sim::inject(random.pick(faults));
-            for (Link &link : links)
-                link.doomed = true;
+            packets_were_lost = true;
             post_some(50);
             const double until = seconds_now() + static_cast<double>(random.below(60)) / 1e3;
             progress_until([&] { return seconds_now() > until; });
@@ -84,7 +84,8 @@ protected:
         link.back->finish_round();
         if (near.errors.empty() && far.errors.empty())
             return;
-        ASSERT_TRUE(link.doomed) << "a connection failed that no fault had touched";
+        ASSERT_TRUE(link.broken || packets_were_lost)
+            << "a connection failed that no fault had touched";
         ASSERT_LE(std::max(near.errors.size(), far.errors.size()), 1U);
         near.destroy();
         far.destroy();
@@ -92,11 +93,12 @@ protected:
         Endpoint &replacement = connect(*near.node, *far.node);
         link.forth->move_to(replacement);
         link.back->move_to(*replacement.peer);
-        link.doomed = false;
+        link.broken = false;
         failures++;
     }
 
     std::vector<Link> links;
+    bool packets_were_lost = false; /* in this round */
     size_t posted = 0, failures = 0;
 };
 
@@ -118,6 +120,7 @@ TEST_F(Model, HoldsUnderRandomFaults)
         post_some(150);
         for (Link &link : links)
             ASSERT_NO_FATAL_FAILURE(check(link));
+        packets_were_lost = false;
         sim::heal();
     }
     printf("%zu operations, %zu faults, %zu failed connections\n", posted, injected, failures);
