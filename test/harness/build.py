@@ -10,7 +10,8 @@ SYSTEM = Path("/usr")
 # A setting left in the caller's shell must not change a verdict.
 _FOREIGN = ("UCX_", "MLX5", "RCX_", "OMPI_", "GTEST_", "LD_PRELOAD", "MAKE", "MFLAGS")
 _ADAPTER_CHOICE = ("UCX_NET_DEVICES", "UCX_IB_GID_INDEX", "RCX_TEST_DEVICE")
-_ALWAYS_KEPT = ("RCX_TEST_SEED", "RCX_TEST_LONG")
+_ALWAYS_KEPT = ("RCX_TEST_SEED", "RCX_TEST_LONG", "RCX_TEST_DEADLINE_MS", "RCX_TEST_OPERATIONS",
+                "RCX_TEST_FAULTS")
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,6 @@ class Build:
                 ASAN_OPTIONS="verify_asan_link_order=0:hard_rss_limit_mb=6000",
                 UCX_MEM_EVENTS="n",
                 UCX_ERROR_SIGNALS="",
-                LSAN_OPTIONS=f"suppressions={suppressions}/leak.supp",
                 TSAN_OPTIONS=f"suppressions={suppressions}/thread.supp",
                 UBSAN_OPTIONS="print_stacktrace=1",
             )
