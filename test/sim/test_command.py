@@ -1,11 +1,15 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The mlx5sim command: its arguments, its exit status, and what it passes on."""
 
+import os
+import pty
 import re
 import signal
+from pathlib import Path
 
 from apps.jobs import statistics
 from harness import Case, each
+from harness.process import wait_until
 
 WITH_AND_WITHOUT_STATS = {"plain": [], "stats": ["--stats"]}
 
@@ -38,6 +42,35 @@ def test_signals_reach_the_command(t: Case, options: list[str]) -> None:
     process.wait_for(lambda: "ready" in process.out, "the shell's start")
     process.send_signal(signal.SIGTERM)
     process.wait(9)
+
+
+def test_hang_up_reaches_the_command(t: Case) -> None:
+    terminal, line = pty.openpty()
+    script = "trap 'exit 9' HUP; echo ready; while :; do sleep 0.01; done"
+    # The first terminal that a session leader opens becomes its own.
+    leader = ["sh", "-c", f'exec "$@" <{os.ttyname(line)}', "sh"]
+    process = t.start([*leader, *t.simulator("--stats"), "sh", "-c", script])
+    process.wait_for(lambda: "ready" in process.out, "the shell's start")
+    os.close(line)
+    os.close(terminal)
+    process.wait(9)
+
+
+def test_kill_leaves_nothing(t: Case) -> None:
+    fabric = f"killed-{os.getpid()}"
+    process = t.start([*t.simulator("--stats"), t.need("ibv_asyncwatch")], {"MLX5SIM_FABRIC": fabric})
+
+    def has_socket() -> bool:
+        return f"/{fabric}/" in Path("/proc/net/unix").read_text()
+
+    def has_segment() -> bool:
+        rows = Path("/proc/sysvipc/shm").read_text().splitlines()
+        return any(row.split()[4] == str(process.pid) for row in rows)
+
+    process.wait_for(has_socket, "the device's opening")
+    assert has_segment()
+    process.send_signal(signal.SIGKILL)
+    wait_until(lambda: not has_socket() and not has_segment(), process.deadline, "their removal")
 
 
 def test_runs_nest(t: Case) -> None:

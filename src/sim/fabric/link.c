@@ -24,6 +24,7 @@
 #define MAX_SPARE_FRAMES 4
 #define SOCKET_BUFFER    (1 << 20)
 #define DRAIN_NS         (500 * NS_PER_MS)
+#define ACCEPT_PAUSE_NS  (50 * NS_PER_MS)
 #define SOCKET_TYPE      (SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC)
 
 /* The first entries of a watch; the inbound connections follow. */
@@ -62,6 +63,8 @@ static struct {
     unsigned num_inbound;
     struct frame *spare[MAX_SPARE_FRAMES];
     unsigned num_spare;
+    uint64_t deaf_until; /* after accept has failed */
+    bool has_complained;
 } fabric;
 
 static struct frame *frame_get(void)
@@ -175,6 +178,7 @@ void link_leave(void)
     close(fabric.listener);
     close(fabric.wake);
     fabric.num_waiting = 0;
+    fabric.has_complained = false;
 }
 
 unsigned link_node(void)
@@ -209,6 +213,14 @@ uint64_t link_backlog(unsigned node)
     return fabric.peers[node].backlog;
 }
 
+static void complain_of_socket(void)
+{
+    if (!fabric.has_complained)
+        fprintf(stderr, "mlx5sim: cannot reach another process: %m%s\n",
+                errno == EMFILE ? "; raise RLIMIT_NOFILE (ulimit -n)" : "");
+    fabric.has_complained = true;
+}
+
 static bool connect_to(unsigned node)
 {
     struct peer *peer = &fabric.peers[node];
@@ -220,8 +232,10 @@ static bool connect_to(unsigned node)
         return true;
     size = address_of(node, &address);
     peer->fd = socket(AF_UNIX, SOCKET_TYPE, 0);
-    if (peer->fd < 0)
+    if (peer->fd < 0) {
+        complain_of_socket();
         return false;
+    }
     setsockopt(peer->fd, SOL_SOCKET, SO_SNDBUF, &buffer, sizeof(buffer));
     if (connect(peer->fd, (struct sockaddr *)&address, size) != 0 || !is_same_user(peer->fd))
         disconnect(peer);
@@ -288,9 +302,12 @@ static void watch_fd(struct link_watch *watch, int fd, short events)
 
 void link_prepare(struct link_watch *watch, int other)
 {
+    bool is_deaf = clock_ns() < fabric.deaf_until;
+
     watch->count = 0;
+    watch->longest_wait_ns = is_deaf ? ACCEPT_PAUSE_NS : NEVER;
     watch_fd(watch, fabric.wake, POLLIN);
-    watch_fd(watch, fabric.listener, POLLIN);
+    watch_fd(watch, is_deaf ? -1 : fabric.listener, POLLIN);
     for (unsigned i = 0; i < fabric.num_inbound; i++)
         watch_fd(watch, fabric.inbound[i], POLLIN);
     for (unsigned i = 0; i < fabric.num_waiting; i++)
@@ -300,10 +317,11 @@ void link_prepare(struct link_watch *watch, int other)
 
 bool link_wait(struct link_watch *watch, uint64_t timeout_ns)
 {
-    struct timespec timeout = to_timespec(timeout_ns);
+    uint64_t wait_ns = MIN(timeout_ns, watch->longest_wait_ns);
+    struct timespec timeout = to_timespec(wait_ns);
     eventfd_t wakes;
 
-    ppoll(watch->fds, watch->count, timeout_ns == NEVER ? NULL : &timeout, NULL);
+    ppoll(watch->fds, watch->count, wait_ns == NEVER ? NULL : &timeout, NULL);
     return watch->fds[WATCH_WAKE].revents && eventfd_read(watch->fds[WATCH_WAKE].fd, &wakes) == 0;
 }
 
@@ -353,6 +371,11 @@ static void accept_connections(void)
             fabric.inbound[fabric.num_inbound++] = fd;
         else
             close(fd);
+    }
+    /* The connection stays queued, and watching for it would spin. */
+    if (errno != EAGAIN && errno != ECONNABORTED) {
+        complain_of_socket();
+        fabric.deaf_until = clock_ns() + ACCEPT_PAUSE_NS;
     }
 }
 

@@ -11,6 +11,7 @@
 struct link_watch {
     struct pollfd fds[3 * MAX_NODES + 1];
     unsigned count;
+    uint64_t longest_wait_ns;
 };
 
 /* Claims a node number on this process's fabric. Returns 0 or an errno. */

@@ -17,6 +17,9 @@
 
 #define MAX_DYNAMIC_REGISTERS 1024
 
+_Static_assert(sizeof(struct object) + sizeof(struct qp) + sizeof(struct uar_sender) < 1024,
+               "a QP must stay small, for programs measure their memory per endpoint");
+
 static void stop_mkey(struct object *object)
 {
     mkey_remove(object->mkey);

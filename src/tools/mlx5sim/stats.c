@@ -39,14 +39,21 @@ static const struct counters *share_counters(void)
     return totals;
 }
 
+/* What comes from the terminal has reached the child too, except a session leader's hang-up. */
+static bool needs_forwarding(const siginfo_t *info)
+{
+    if (info->si_signo == SIGHUP && getsid(0) == getpid())
+        return true;
+    return info->si_signo != SIGCHLD && info->si_code <= 0;
+}
+
 static int wait_and_forward(pid_t child, const sigset_t *signals)
 {
     siginfo_t info;
     int status = 0;
 
     while (waitpid(child, &status, WNOHANG) == 0) {
-        /* What comes from the terminal has reached the child too. */
-        if (sigwaitinfo(signals, &info) > 0 && info.si_signo != SIGCHLD && info.si_code <= 0)
+        if (sigwaitinfo(signals, &info) > 0 && needs_forwarding(&info))
             kill(child, info.si_signo);
     }
     return status;

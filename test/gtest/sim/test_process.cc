@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -151,8 +152,55 @@ TEST_F(Processes, OtherUserIsOutOfReach)
 
     if (geteuid() != 0 || seteuid(nobody) != 0 || seteuid(0) != 0)
         GTEST_SKIP() << "becoming another user needs root, outside a user namespace";
-    start_peer([] { require(setuid(nobody) == 0, "setuid"); });
+    /* The peer starts only if this process's adapter hangs up on it. */
+    start_peer([this] {
+        const char *fabric = getenv("MLX5SIM_FABRIC");
+        sockaddr_un name = {AF_UNIX, {}};
+        int length = snprintf(name.sun_path + 1, sizeof(name.sun_path) - 1, "mlx5sim/0/%s/%u",
+                              fabric ? fabric : "default", a.qp->qp_num >> 16);
+        char byte;
+
+        require(setuid(nobody) == 0, "setuid");
+        int fd = socket(AF_UNIX, SOCK_SEQPACKET, 0);
+        require(connect(fd, reinterpret_cast<sockaddr *>(&name),
+                        offsetof(sockaddr_un, sun_path) + 1 + length) == 0,
+                "connect");
+        require(readable(fd, DEADLINE_MS / 2) && read(fd, &byte, 1) == 0,
+                "another user was let in");
+    });
     EXPECT_EQ(a.run(probe), IBV_WC_RETRY_EXC_ERR);
+}
+
+TEST_F(Processes, LackOfDescriptorsIsNamed)
+{
+    rlimit usual;
+
+    start_peer();
+    getrlimit(RLIMIT_NOFILE, &usual);
+    testing::internal::CaptureStderr();
+    int lowest_free = dup(STDERR_FILENO);
+    const rlimit exhausted = {rlim_t(lowest_free), usual.rlim_max};
+    close(lowest_free);
+    setrlimit(RLIMIT_NOFILE, &exhausted);
+    ibv_wc_status status = a.run(probe);
+    setrlimit(RLIMIT_NOFILE, &usual);
+    EXPECT_NE(testing::internal::GetCapturedStderr().find("RLIMIT_NOFILE"), std::string::npos);
+    EXPECT_EQ(status, IBV_WC_RETRY_EXC_ERR);
+}
+
+TEST_F(Processes, NoSignalIsTakenByDefault)
+{
+    for (int number : {SIGSEGV, SIGBUS, SIGTRAP}) {
+        struct sigaction ignoring = {}, before, after;
+
+        ignoring.sa_handler = SIG_IGN;
+        sigaction(number, &ignoring, &before);
+        pair();
+        EXPECT_EQ(a.run(probe), IBV_WC_SUCCESS);
+        close_all();
+        sigaction(number, &before, &after);
+        EXPECT_EQ(after.sa_handler, SIG_IGN);
+    }
 }
 
 TEST_F(Processes, ChildrenLeaveTheParentsAdapterAlone)
@@ -180,7 +228,7 @@ TEST_F(Processes, ClosingLeavesNoThreadOrDescriptor)
     EXPECT_TRUE(eventually([&] { return entries_of("/proc/self/task") == threads - 1; }));
 }
 
-TEST_F(Processes, IdleAdapterWakesAboutOnceAMillisecond)
+TEST_F(Processes, IdleAdapterDoesNotPollOften)
 {
     rusage before, after;
     timespec start, stop;
