@@ -4,6 +4,8 @@
 import csv
 import json
 import platform
+import re
+from pathlib import Path
 from typing import Any
 
 from harness import Case, each, group
@@ -31,6 +33,24 @@ def need_counts(t: Case) -> None:
         t.skip("stepping through a sanitizer's instrumentation is slow and says nothing")
 
 
+def need_tuned_counts(t: Case) -> None:
+    need_counts(t)
+    if not re.search(r"^CFLAGS = .*-O[23]", (t.build.dir / "Makefile").read_text(), re.MULTILINE):
+        t.skip("the targets are for an optimised build")
+    if " avx2" not in Path("/proc/cpuinfo").read_text():
+        t.skip("the targets are for the AVX2 path")
+
+
+def check_targets(t: Case, limits: dict[str, tuple[float, float]], *options: str) -> None:
+    """Each operation has the most that its post and its whole may cost, as a share of stock's."""
+    need_tuned_counts(t)
+    for row in bench(t, f"--rows={','.join(limits)}", "--measure=counts", BOTH, *options).values():
+        post, whole = limits[row["operation"]]
+        assert row["rcx_over"]["rc_mlx5"]["post_instructions"] <= post, row["label"]
+        assert row["rcx_over"]["rc_mlx5"]["whole_instructions"] <= whole, row["label"]
+        assert row["rcx"]["whole_fences"] <= row["rc_mlx5"]["whole_fences"], row["label"]
+
+
 def test_counts_are_exact_and_add_up(t: Case) -> None:
     need_counts(t)
     options = ("--rows=am_short", "--measure=counts", "--bursts=1")
@@ -49,8 +69,34 @@ def test_counts_are_exact_and_add_up(t: Case) -> None:
     ratio = row["rcx"]["post_instructions"] / row["rc_mlx5"]["post_instructions"]
     assert abs(row["rcx_over"]["rc_mlx5"]["post_instructions"] - ratio) < 0.001
 
-    # Under `rcx run` too, stock must be stock.
+    # Under `rcx run`, and with rcx among the plugins, stock must still be stock.
+    t.env["UCX_PLUGIN_PATH"] = f"{t.dir}:{t.build.stage}/lib/ucx"
     assert bench(t, *options, inside=("rcx", "run", "--"))["am_short:8"] == row
+
+
+def test_short_operations_meet_their_targets(t: Case) -> None:
+    check_targets(t, {"am_short": (0.45, 0.60), "put_short": (0.45, 0.60)})
+
+
+@group("long", seconds=600)
+def test_other_operations_meet_their_targets(t: Case) -> None:
+    others = {name: (1.0, 0.60) for name in ("am_bcopy", "put_zcopy", "get_zcopy", "fadd64")}
+    check_targets(t, others | {"progress": (0.75, 0.75)}, "--bursts=12")
+
+
+@group("long", seconds=600)
+def test_cost_does_not_grow_with_endpoints(t: Case) -> None:
+    need_tuned_counts(t)
+    rows = bench(t, "--rows=am_short,am_short@10000", "--measure=counts", "--transports=rcx", "--bursts=12")
+    one, many = (row["rcx"]["whole_instructions"] for row in rows.values())
+    assert many <= 1.1 * one
+
+
+def test_memory_meets_its_target(t: Case) -> None:
+    if t.build.sanitizers:
+        t.skip("a sanitizer adds memory of its own to each allocation")
+    row = bench(t, "--rows=memory", BOTH)["memory@2000"]
+    assert row["rcx_over"]["rc_mlx5"]["endpoint_kib"] <= 0.35
 
 
 def test_a_batch_rings_once(t: Case) -> None:

@@ -64,6 +64,27 @@ void *child_mailbox(int argc, char **argv, size_t size)
     return contents;
 }
 
+static void drop_rcx_from_plugin_path(void)
+{
+    const char *rest = getenv("UCX_PLUGIN_PATH");
+    if (rest == NULL) {
+        return;
+    }
+    char *kept = allocate(strlen(rest) + 1, 1);
+    while (*rest != '\0') {
+        const size_t length = strcspn(rest, ":");
+        const size_t with_separator = length + (rest[length] == ':');
+        char loader[PATH_MAX];
+        snprintf(loader, sizeof(loader), "%.*s/%s", (int)length, rest, basename(LAUNCH_RCX_LOADER));
+        if (access(loader, F_OK) != 0) {
+            strncat(kept, rest, with_separator);
+        }
+        rest += with_separator;
+    }
+    setenv("UCX_PLUGIN_PATH", kept, 1);
+    free(kept);
+}
+
 static bool prepare_environment(const struct child_spec *spec)
 {
     for (const char *const *entry = spec->environment; entry != NULL && *entry != NULL; entry++) {
@@ -72,7 +93,7 @@ static bool prepare_environment(const struct child_spec *spec)
     if (spec->transport == TRANSPORT_RCX) {
         return launch_preload(LAUNCH_RCX_LOADER);
     }
-    unsetenv("UCX_PLUGIN_PATH");
+    drop_rcx_from_plugin_path();
     return launch_drop_preload(LAUNCH_RCX_LOADER);
 }
 

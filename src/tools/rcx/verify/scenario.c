@@ -6,12 +6,15 @@
 
 #define RCX   TRANSPORT_RCX
 #define STOCK TRANSPORT_RC_MLX5
-#define DATA  (CHECKS_MESSAGES | CHECKS_MEMORY)
+#define DATA  (CHECKS_MESSAGES | CHECKS_MEMORY | CHECKS_ATOMICS)
 #define OURS  (DATA | CHECKS_EXTENSIONS)
 
-/* Stock alone comes first: if that fails, the fabric is at fault and not rcx. */
+/*
+ * Stock alone comes first: if that fails, the fabric is at fault and not rcx. It makes no atomics,
+ * which some versions of stock misplace between themselves where there is no DEVX.
+ */
 const struct scenario scenarios[] = {
-    {"stock-alone", {STOCK, STOCK}, CHECKS_MESSAGES | CHECKS_SPEED, false, {NULL}},
+    {"stock-alone", {STOCK, STOCK}, CHECKS_MESSAGES | CHECKS_MEMORY | CHECKS_SPEED, false, {NULL}},
     {"defaults", {RCX, RCX}, OURS | CHECKS_SPEED, false, {NULL}},
     {"stock-peer", {RCX, STOCK}, DATA, false, {NULL}},
     {"bf_post", {RCX, RCX}, OURS, true, {"UCX_RC_MLX5_MMIO_MODE=bf_post"}},

@@ -19,6 +19,7 @@ enum check_kind {
     CHECKS_TAGS = 4,
     CHECKS_SPEED = 8,
     CHECKS_EXTENSIONS = 16,
+    CHECKS_ATOMICS = 32,
 };
 
 struct scenario {
