@@ -69,7 +69,8 @@ configure_in() {
 make_in() { quietly "$1/make.log" make -j"$(nproc)" -C "$@"; }
 
 # conda_ucx VERSION: installs conda-forge's UCX with its rdma-core, and prints where.
-# The newest comes with Open MPI 5.
+# The newest comes with Open MPI 5. The two oldest use the system's rdma-core, since the one that
+# conda-forge pairs with 1.14 is too old for rcx.
 conda_ucx() {
     local prefix=${RCX_UCX_DIR:-$top/build-ucx}/$1 packages=("ucx=$1" rdma-core)
     [[ $1 != 1.22 ]] || packages+=(openmpi=5)
@@ -77,6 +78,9 @@ conda_ucx() {
         command -v micromamba >/dev/null || die "micromamba is needed to install UCX $1"
         mkdir -p "${prefix%/*}"
         quietly "$prefix.log" micromamba create -y -p "$prefix" -c conda-forge "${packages[@]}"
+        if [[ $1 == 1.1[34] ]]; then
+            quietly "$prefix.log" micromamba remove -y -p "$prefix" --force rdma-core
+        fi
     fi
     echo "$prefix"
 }

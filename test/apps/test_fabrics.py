@@ -36,8 +36,8 @@ def test_mpi_on_roce(t: Case) -> None:
 
 @each("adapter", RAILS)
 def test_rendezvous_uses_both_rails(t: Case, adapter: str) -> None:
-    if "--ports" in adapter and t.build.ucx_minor >= 22:
-        t.skip("this UCP takes two ports of one adapter for one device, also with stock")
+    if "--ports" in adapter and t.build.ucx_minor > 13:
+        t.skip("later UCP misaddresses its UD wire-up between two ports of one adapter")
     env = RC_ALONE | {"UCX_MAX_RNDV_RAILS": "2", "UCX_RNDV_SCHEME": "get_zcopy"}
     _, receiver = perftest.run(t, "-t tag_bw -s 200000", env=env, adapter=adapter.split())
     closed = re.findall(r"rcx:.*?(mlx5_\d:\d).*\bposted=(\d+)", receiver.output)
