@@ -72,7 +72,7 @@ class Build:
                 ASAN_OPTIONS="verify_asan_link_order=0:hard_rss_limit_mb=6000",
                 UCX_MEM_EVENTS="n",
                 UCX_ERROR_SIGNALS="",
-                TSAN_OPTIONS=f"suppressions={suppressions}/thread.supp",
+                TSAN_OPTIONS=f"suppressions={suppressions}/thread.supp:history_size=7",
                 UBSAN_OPTIONS="print_stacktrace=1",
             )
         return env
