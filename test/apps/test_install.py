@@ -85,7 +85,7 @@ def test_distcheck_without_googletest(t: Case) -> None:
     distcheck(t, "ac_cv_header_gtest_gtest_h=no")
 
 
-@group("install", seconds=600)
+@group("long", seconds=600)
 def test_clone_with_destdir(t: Case) -> None:
     need_checkout(t)
     clone, root = t.dir / "clone", t.dir / "root"
@@ -104,7 +104,7 @@ def test_clone_with_destdir(t: Case) -> None:
     assert_main_job_runs(t, moved)
 
 
-@group("install", seconds=600)
+@group("long", seconds=600)
 def test_tarball_without_simulator(t: Case) -> None:
     tree, prefix = unpacked_tarball(t), t.dir / "prefix"
     t.run(["./configure", f"--prefix={prefix}", "--disable-sim", *configure_arguments(t)], cwd=tree)
@@ -116,7 +116,7 @@ def test_tarball_without_simulator(t: Case) -> None:
     assert_main_job_runs(t, prefix)
 
 
-@group("install", seconds=600)
+@group("long", seconds=600)
 def test_debian_packages(t: Case) -> None:
     t.need("dh")
     if t.build.ucx_prefix != SYSTEM:
