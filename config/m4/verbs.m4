@@ -23,6 +23,8 @@ AC_DEFUN([RCX_CHECK_VERBS], [
         [AC_MSG_RESULT([yes])],
         [AC_MSG_RESULT([no])
          AC_MSG_ERROR([libmlx5 not found: install libibverbs-dev or give --with-verbs=DIR])])
+    AC_CHECK_FUNC([mlx5dv_devx_umem_reg_ex], [],
+        [AC_MSG_ERROR([this rdma-core is too old: rcx needs version 35 or later])])
     CPPFLAGS=$rcx_saved_CPPFLAGS LIBS=$rcx_saved_LIBS
 
     AC_SUBST([VERBS_CPPFLAGS])

@@ -74,3 +74,12 @@ def test_ucx_info_lists_one_rc_mlx5(t: Case) -> None:
     assert len(re.findall(r"Transport: rc_mlx5$", report.out, re.M)) == 1
     assert "Transport: rc_verbs" in report.out and "Transport: ud_mlx5" in report.out
     assert_carried(report, "rcx", 0)
+
+
+def test_tls_set_by_the_program_is_mended(t: Case) -> None:
+    ucx = t.build.ucx_prefix
+    t.run([*t.build.cc, "-o", "program", t.build.source / "test/apps/tls_by_program.c",
+           f"-I{ucx}/include", f"-L{ucx}/lib", f"-Wl,-rpath,{ucx}/lib", "-lucp"])
+    assert "auxiliary" in t.run([*t.simulator(), "./program"], status=1).output, "stock must fail"
+    job = t.run([*t.simulator(), "rcx", "run", "--", "./program"], INFO)
+    assert re.search(r"lane\[0\]: +\d+:rc_mlx5/", job.out) and "rcx:" in job.output

@@ -23,6 +23,8 @@ typedef struct {
 static const char *const frugal_settings[][2] = {
     {"IB_RX_QUEUE_LEN", "32"}, {"IB_RX_BUFS_GROW", "64"}, {"IB_TX_QUEUE_LEN", "16"},
     {"RC_TX_CQ_LEN", "32"},    {"IB_DM_COUNT", "0"},      {"ALLOC", "mmap,heap"},
+    {"IB_MMIO_MODE", "db"}, /* so that its CQs and QP share one register, on the same page as ours
+                             */
 };
 
 static ucs_status_t read_keys(const witness_t *witness, uct_iface_h iface, size_t address_length,

@@ -4,7 +4,8 @@
 
 /* The operations come in groups of short, bcopy and zcopy: AM, put, get, then eager tags. */
 enum {
-    OPERATION_RENDEZVOUS = 12
+    GROUPED_OPERATIONS = 12,
+    OPERATION_ATOMIC_FETCH = 14
 };
 
 struct rcx_perf_request {
@@ -46,10 +47,13 @@ static bool wants(const rcx_perf_request_t *request, unsigned field)
 
 static rcx_payload_t payload_of(const rcx_perf_request_t *request)
 {
-    if (!wants(request, PERF_OPERATION) || request->operation > OPERATION_RENDEZVOUS)
+    if (!wants(request, PERF_OPERATION))
         return RCX_PAYLOAD_INLINE;
-    return request->operation == OPERATION_RENDEZVOUS ? RCX_PAYLOAD_ZERO_COPY
-                                                      : request->operation % 3;
+    if (request->operation < GROUPED_OPERATIONS)
+        return request->operation % 3;
+    /* A fetching atomic waits for a CQE, as zero-copy does; a rendezvous sends only a header. */
+    return request->operation == OPERATION_ATOMIC_FETCH ? RCX_PAYLOAD_ZERO_COPY
+                                                        : RCX_PAYLOAD_INLINE;
 }
 
 static ucs_status_t estimate(uct_iface_h iface, rcx_perf_request_t *request)

@@ -121,6 +121,23 @@ TEST_F(Connection, EstimatesArePlausibleForEveryOperation)
     }
 }
 
+TEST_F(Connection, OnlyOperationsThatWaitForACqeAreChargedForOne)
+{
+    enum {
+        am_short = 0,
+        put_zcopy = 5,
+        rendezvous = 12,
+        atomic_fetch = 14
+    };
+    if (!on_rcx())
+        GTEST_SKIP() << "stock's estimates differ between versions";
+    const Node &node = add_node();
+    const auto after = [&](int kind) { return v2::estimate(node.iface, kind).send_post_overhead; };
+    EXPECT_GT(after(put_zcopy), after(am_short));
+    EXPECT_EQ(after(put_zcopy), after(atomic_fetch));
+    EXPECT_EQ(after(am_short), after(rendezvous));
+}
+
 TEST_F(Connection, EndpointConnectedToItself)
 {
     Endpoint &loop = add_node().add_endpoint();

@@ -269,6 +269,19 @@ TEST_F(Shortages, OfKeysIsNotBlamedOnLockedMemory)
     expect_message({"key"});
 }
 
+/* libmlx5 keeps every page that it ever needed, and a page has registers for two workers. */
+TEST_F(Shortages, OpeningStockOnceLeavesNoSpareUarPageBehind)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock may take several pages for a worker";
+    const NodeOptions options = on_open_domain();
+    const sim::Delta pages("live_uars");
+    add_node(options);
+    EXPECT_EQ(0U, pages());
+    add_node(options);
+    EXPECT_EQ(1U, pages());
+}
+
 TEST_F(Shortages, EndpointsTakeNoKeysAndNoUarPages)
 {
     open_pair();
