@@ -189,6 +189,12 @@ static struct path path_from(const struct ib_uverbs_qp_dest *dest)
     return path;
 }
 
+/* The driver allocates one for each port, and shows it under hw_counters. Set 0 is no port's. */
+static uint8_t port_counter_set(struct port port)
+{
+    return 0x10 * (port.device + 1) + port.number;
+}
+
 static uint8_t read_depth(uint8_t wanted)
 {
     return wanted > MAX_READS ? wanted : 1U << log2_ceil(wanted);
@@ -254,6 +260,8 @@ static int modify_qp(const struct command *command)
         return error;
     attrs = object->qp->attrs;
     apply_mask(&attrs, request);
+    if (object->qp->state == IBV_QPS_RESET && state == IBV_QPS_INIT)
+        attrs.counter_set = port_counter_set(attrs.port);
     return qp_modify(object->qp, state, &attrs);
 }
 

@@ -75,6 +75,32 @@ TEST_F(Devx, QueryShowsWhatWasProgrammed)
     EXPECT_FALSE(mlx5sim_qp_attribute(qp.number, "colour", &value));
 }
 
+TEST_F(Devx, VerbsQpJoinsItsPortsCounterSetInInit)
+{
+    auto counter_set = [this](const End &end) {
+        Bytes query = firmware_command(0x50b, {{0x48, 24, end.qp->qp_num}}, 16);
+
+        require(mlx5dv_devx_qp_query(end.qp, query.data(), 16, reply.data(), reply.size()) == 0,
+                "QUERY_QP");
+        return read_field(reply, QPC + 0x60, 8);
+    };
+
+    inject("ports=2");
+    for (uint8_t port : {1, 2}) {
+        ibv_qp_attr attr = {};
+
+        a = end();
+        EXPECT_EQ(counter_set(a), 0U);
+        attr.qp_state = IBV_QPS_INIT;
+        attr.port_num = port;
+        ASSERT_EQ(
+            ibv_modify_qp(a.qp, &attr,
+                          IBV_QP_STATE | IBV_QP_PORT | IBV_QP_PKEY_INDEX | IBV_QP_ACCESS_FLAGS),
+            0);
+        EXPECT_EQ(counter_set(a), 0x10U + port);
+    }
+}
+
 TEST_F(Devx, LastWqeComesByEventChannel)
 {
     Object qp = connected_qp();
