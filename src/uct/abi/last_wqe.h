@@ -28,6 +28,12 @@ ucs_status_t rcx_last_wqe_subscribe(rcx_last_wqe_t *event, rcx_stock_device_t *d
 /* Has the worker's progress set `reached`, also if the event has already come. */
 void rcx_last_wqe_await(rcx_last_wqe_t *event, rcx_uct_worker_t *worker);
 
+/* Whether an awaited event has come, though progress may not have run since. For any thread. */
+static inline bool rcx_last_wqe_has_fired(const rcx_last_wqe_t *event)
+{
+    return __atomic_load_n(&event->callback_id, __ATOMIC_RELAXED) != UCS_CALLBACKQ_ID_NULL;
+}
+
 void rcx_last_wqe_unsubscribe(rcx_last_wqe_t *event);
 
 #endif

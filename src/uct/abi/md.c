@@ -70,6 +70,7 @@ static rcx_md_settings_t read_settings(const uct_md_config_t *config)
         .gid_index = RCX_GID_INDEX_AUTO,
         .devx = UCS_TRY,
         .may_relax_ordering = setting(config, "PCI_RELAXED_ORDERING").text[0] != 'n',
+        .reads_events = setting(config, "ASYNC_EVENTS").text[0] != 'n',
     };
 
     if (strcmp(gid_index.text, "inf") == 0)

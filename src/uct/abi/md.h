@@ -22,6 +22,7 @@ typedef struct {
         RCX_DEVX_QUEUES_WITHOUT_ODP
     } devx_queues;
     bool may_relax_ordering;
+    bool reads_events;
 } rcx_md_settings_t;
 
 typedef struct {

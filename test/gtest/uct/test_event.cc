@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Sleeping on the event descriptor without losing a wake-up. */
 #include "common/fixture.h"
+#include "common/rerun.h"
 
 #include <poll.h>
 
@@ -200,6 +201,34 @@ TEST_F(Events, FailureWakesTheSender)
     post(*ep, transfer(Op::put_short));
     sleep_on(*sender, UCT_EVENT_SEND_COMP, [&] { return !ep->errors.empty(); });
     EXPECT_EQ(1U, ep->errors.size());
+}
+
+/* It writes no CQE. One domain passes the fatal event on, if its UCX can; the other reads none. */
+TEST_F(Events, DeathOfTheAdapterWakesEachSleeperOnce)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock sleeps on";
+    if (rerun_on())
+        return;
+    NodeOptions deaf;
+    deaf.md_settings = {{"ASYNC_EVENTS", "n"}};
+    open_pair({}, deaf);
+    logs::capture();
+    for (const Node *node : {sender, receiver}) {
+        arm(*node, UCT_EVENT_RECV);
+        EXPECT_TRUE(is_silent(*node));
+    }
+    sim::inject("dead=" + devices()[0].md_name);
+    for (const Endpoint *end : {ep, ep->peer}) {
+        ASSERT_TRUE(wakes(*end->node));
+        sleep_on(*end->node, UCT_EVENT_RECV, [&] { return !end->errors.empty(); });
+        EXPECT_EQ(std::vector{UCS_ERR_IO_ERROR}, end->errors);
+    }
+    for (const Node *node : {sender, receiver}) {
+        arm(*node, UCT_EVENT_RECV);
+        EXPECT_FALSE(wakes(*node, 0));
+    }
+    EXPECT_EQ(2U, logs::count({"the local device has died"}));
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Tag offload against a peer of plain verbs: stock's headers, malformed ones, and lost peers. */
 #include "common/raw_peer.h"
+#include "common/rerun.h"
 #include "common/tags.h"
 
 namespace
@@ -228,6 +229,64 @@ TEST_P(TagHardening, ReceiveWhoseRendezvousCannotBeReadFails)
     EXPECT_NE(UCS_OK, receive.status);
     expect_matching_works();
 }
+
+class TagsOnAFailedAdapter : public TagFixture, public testing::WithParamInterface<const char *>
+{
+};
+
+TEST_P(TagsOnAFailedAdapter, EndEachReceiveThatWaitsForIt)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock aborts, or waits for ever";
+    if (rerun_on())
+        return;
+    if (!open_tag_pair())
+        GTEST_SKIP() << "tags cannot be matched here. " << logs::text();
+    logs::capture();
+    TagReceive &done = expect(1, 100), &unread = expect(2, 3000), &early = expect(3, 100),
+               &late = expect(4, 100), &untouched = expect(5, 100);
+    auto cancel = [&](TagReceive &receive, bool force) {
+        EXPECT_EQ(UCS_OK, uct_iface_tag_recv_cancel(receiver->iface, &receive, force));
+    };
+
+    /* A peer that has gone leaves the adapter in the middle of a rendezvous. */
+    Completion &sent = make<Completion>();
+    receiver->polled = false;
+    send(*ep, {TagOp::eager_bcopy, 1, source.first(100)});
+    ASSERT_EQ(UCS_OK, flush(*ep));
+    sim::inject("after=1:loss=1");
+    send(*ep, {TagOp::rendezvous, 2, source.first(3000), 0, &sent});
+    const sim::Delta lost("packets_lost");
+    sleep_until([&] { return lost() != 0; });
+    {
+        sim::Pause pause;
+        cancel(early, false);
+        sim::inject(GetParam() + ("=" + devices()[0].md_name));
+    }
+    receiver->polled = true;
+
+    early.wait();
+    unread.wait();
+    cancel(late, false);
+    late.wait();
+    EXPECT_EQ(UCS_OK, done.status);
+    EXPECT_EQ(1U, unread.consumed);
+    EXPECT_TRUE(UCS_STATUS_IS_ERR(unread.status));
+    EXPECT_EQ(UCS_ERR_CANCELED, early.status);
+    EXPECT_EQ(UCS_ERR_CANCELED, late.status);
+    EXPECT_NE(UCS_OK, sent.wait());
+    EXPECT_EQ(UCS_ERR_EXCEEDS_LIMIT, TagReceive(6, 0, target.first(8)).post(*receiver));
+
+    cancel(untouched, true);
+    progress_until_quiet();
+    for (const TagReceive *receive : {&done, &unread, &early, &late})
+        EXPECT_EQ(1U, receive->completed);
+    EXPECT_EQ(0U, untouched.completed);
+    EXPECT_LE(logs::count({"tag list"}), 1U);
+}
+
+INSTANTIATE_TEST_SUITE_P(, TagsOnAFailedAdapter, testing::Values("fatal", "dead"),
+                         [](const auto &info) { return info.param; });
 
 TEST_P(TagHardening, LengthsPastTheLimitsAreRefused)
 {

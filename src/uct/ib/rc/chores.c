@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The part of progress that most calls skip. */
-#include "uct/ib/rc/ep.h"
+#include "uct/ib/rc/tags.h"
 
 void rcx_iface_expand_cqs(rcx_iface_t *iface)
 {
@@ -63,6 +63,10 @@ static RCX_NOINLINE unsigned do_all(rcx_iface_t *iface)
         rcx_iface_drop_chore(iface, RCX_CHORE_REFILL_RECEIVES);
     if ((rcx_iface_chores(iface) & RCX_CHORE_DEVICE_DIED) && !is_inside_callback(iface))
         rcx_iface_fail_all_eps(iface);
+    /* What the adapter wrote before it failed comes first. */
+    if ((rcx_iface_chores(iface) & RCX_CHORE_STRANDED_TAGS) && !is_inside_callback(iface) &&
+        !rcx_cq_is_ready(&iface->receive_cq.ring))
+        rcx_tags_end_stranded(iface);
     if (rcx_iface_chores(iface) & RCX_CHORE_WAITING_EPS)
         resume_waiting(iface);
     if ((rcx_iface_chores(iface) & RCX_CHORE_RETIRED_EPS) && !is_inside_callback(iface))

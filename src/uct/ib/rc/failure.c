@@ -179,6 +179,8 @@ void rcx_iface_fail_all_eps(rcx_iface_t *iface)
     pthread_mutex_unlock(&iface->control_lock);
 
     iface->device_died = iface->failing_all_eps = true;
+    if (iface->tags != NULL)
+        rcx_tags_stop(iface);
     for (rcx_ep_t *ep; (ep = next_unfailed(iface, &turns)) != NULL;)
         fail(ep, NULL, NULL);
     iface->failing_all_eps = false;

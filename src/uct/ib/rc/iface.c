@@ -117,7 +117,10 @@ static ucs_status_t learn_from_stock(rcx_iface_t *iface, const uct_iface_params_
 
 static void note_death(rcx_device_watch_t *watch)
 {
-    rcx_iface_add_chore(rcx_container_of(watch, rcx_iface_t, watch), RCX_CHORE_DEVICE_DIED);
+    rcx_iface_t *iface = rcx_container_of(watch, rcx_iface_t, watch);
+
+    rcx_iface_add_chore(iface, RCX_CHORE_DEVICE_DIED);
+    rcx_wakeup_ring(&iface->wakeup);
 }
 
 static ucs_status_t set_up(rcx_iface_t *iface, const uct_iface_params_t *params,
@@ -208,6 +211,7 @@ void rcx_iface_close(uct_iface_h tl_iface)
     /* UCP may close an interface whose progress is still enabled. */
     uct_base_iface_progress_disable(tl_iface, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
     rcx_device_watch_stop(&iface->watch);
+    rcx_wakeup_close(&iface->wakeup);
     rcx_iface_destroy_eps(iface);
     rcx_counters_log(iface);
     tear_down(iface);

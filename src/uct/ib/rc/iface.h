@@ -6,6 +6,7 @@
 #include "uct/abi/device_watch.h"
 #include "uct/abi/v2.h"
 #include "uct/api/rcx.h"
+#include "uct/ib/base/wakeup.h"
 #include "uct/ib/rc/counters.h"
 #include "uct/ib/rc/device_pool.h"
 #include "uct/ib/rc/plan.h"
@@ -20,7 +21,8 @@ typedef enum {
     RCX_CHORE_REFILL_RECEIVES = 1 << 1,
     RCX_CHORE_WAITING_EPS = 1 << 2,
     RCX_CHORE_RETIRED_EPS = 1 << 3,
-    RCX_CHORE_DEVICE_DIED = 1 << 4
+    RCX_CHORE_DEVICE_DIED = 1 << 4,
+    RCX_CHORE_STRANDED_TAGS = 1 << 5
 } rcx_chore_t;
 
 /* QP numbers have 24 bits; half choose a page of the table. */
@@ -96,6 +98,7 @@ struct rcx_iface {
     bool device_died;
     bool failing_all_eps;
     rcx_device_watch_t watch;
+    rcx_wakeup_t wakeup;
 
     rcx_wqe_t aside; /* where a WQE that may cross a ring's end is built */
     rcx_ep_t **ep_pages[RCX_EP_PAGE_SIZE];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Sets up the tag list and its command QP, and recycles the list's entries. */
+/* Sets up the tag list and its command QP, recycles the list's entries, and ends it. */
 #include "uct/ib/rc/tags.h"
 #include "uct/ib/rc/wire.h"
 
@@ -43,12 +43,12 @@ ucs_status_t rcx_tags_create(rcx_iface_t *iface, rcx_fault_t *fault)
     rcx_tags_t *tags = calloc(1, sizeof(*tags));
 
     iface->tags = tags;
-    if (tags == NULL || (tags->entries = calloc(count, sizeof(*tags->entries))) == NULL ||
+    if (tags == NULL || (tags->entries = calloc(count + 1, sizeof(*tags->entries))) == NULL ||
         (tags->buckets = malloc(blocks * sizeof(*tags->buckets))) == NULL ||
         (tags->requests = calloc(blocks, sizeof(*tags->requests))) == NULL)
         return rcx_fail_allocation(fault, "the tag list", count * sizeof(rcx_tag_entry_t));
 
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i <= count; i++)
         tags->entries[i].next = i + 1 < count ? i + 1 : RCX_NO_ENTRY;
     for (uint32_t i = 0; i < blocks; i++)
         tags->buckets[i] = RCX_NO_ENTRY;
@@ -106,4 +106,30 @@ uct_tag_context_t *rcx_tags_detach(rcx_tags_t *tags, uint16_t index)
     *link = entry->next;
     entry->context = NULL;
     return context;
+}
+
+/* The entry past the last has no successor, so the list looks full and posting needs no test. */
+void rcx_tags_stop(rcx_iface_t *iface)
+{
+    iface->tags->stopped = true;
+    iface->tags->first_free = iface->plan.tags + 1;
+    rcx_iface_add_chore(iface, RCX_CHORE_STRANDED_TAGS);
+}
+
+/* A receive that nothing has matched stays, since the program may yet match it from another rail.
+ */
+void rcx_tags_end_stranded(rcx_iface_t *iface)
+{
+    rcx_tags_t *tags = iface->tags;
+
+    rcx_iface_drop_chore(iface, RCX_CHORE_STRANDED_TAGS);
+    for (uint32_t index = 0; index <= iface->plan.tags; index++) {
+        const rcx_tag_entry_t *entry = &tags->entries[index];
+        uct_tag_context_t *context =
+            entry->matched || entry->cancelled ? rcx_tags_detach(tags, index) : NULL;
+
+        if (context != NULL)
+            context->completed_cb(context, entry->tag, 0, 0, NULL,
+                                  entry->matched ? UCS_ERR_IO_ERROR : UCS_ERR_CANCELED);
+    }
 }

@@ -294,7 +294,10 @@ RCX_OPERATION(ucs_status_t, cancel, (uct_iface_h tl_iface, uct_tag_context_t *co
     rcx_tag_entry_t *entry = &tags->entries[index];
     if (force)
         rcx_tags_detach(tags, index);
-    if (!entry->cancelled) {
+    if (rcx_unlikely(tags->stopped)) {
+        entry->cancelled = true;
+        rcx_iface_add_chore(iface, RCX_CHORE_STRANDED_TAGS);
+    } else if (!entry->cancelled) {
         entry->cancelled = true;
         entry->cqes_due++;
         iface->counters.tags[RCX_TAGS_LIST_CANCEL]++;

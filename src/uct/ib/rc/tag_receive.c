@@ -41,6 +41,7 @@ static void finish_list_request(rcx_tags_t *tags, const rcx_cqe_t *cqe)
 static void note_match(rcx_iface_t *iface, const rcx_cqe_t *cqe, rcx_tag_entry_t *entry,
                        bool unfinished)
 {
+    entry->matched = true;
     entry->tag = cqe->tmh.tag;
     entry->immediate_high = cqe->tmh.app_ctx;
     entry->unfinished = unfinished;
@@ -238,6 +239,16 @@ static bool is_in_ring(const rcx_cqe_t *cqe)
                             rcx_cqe_tag_event(cqe) == RCX_TAG_ABSENT);
 }
 
+/* The first failure flushes every later request, which is no news. */
+static void list_request_failed(rcx_iface_t *iface, const rcx_cqe_t *cqe)
+{
+    if (!iface->tags->stopped)
+        ucs_error("rcx: %s: a request to the tag list failed; tags are now left to software. "
+                  "Observed: %s. Likely cause: a fatal device event. Check the kernel log.",
+                  iface->port.name, rcx_describe_cqe(cqe).text);
+    rcx_tags_stop(iface);
+}
+
 /* All but a SEND into the receive ring. Returns whether the CQE used a ring entry anyway. */
 static bool handle_other(rcx_iface_t *iface, rcx_cqe_t *cqe)
 {
@@ -251,7 +262,9 @@ static bool handle_other(rcx_iface_t *iface, rcx_cqe_t *cqe)
         rcx_receive_failed(iface, cqe);
         return true;
     }
-    if (opcode == MLX5_CQE_REQ_ERR || !handle_list_event(iface, cqe))
+    if (opcode == MLX5_CQE_REQ_ERR)
+        list_request_failed(iface, cqe);
+    else if (!handle_list_event(iface, cqe))
         ucs_error("rcx: %s: the tag list is out of order: %s", iface->port.name,
                   rcx_describe_cqe(cqe).text);
     return false;

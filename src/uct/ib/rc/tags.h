@@ -20,7 +20,7 @@ typedef struct {
     uct_tag_t tag;
     uint16_t next;    /* in the free list, or in its bucket of buffers */
     uint8_t cqes_due; /* the entry is free when the adapter has nothing more to say of it */
-    bool cancelled;
+    bool cancelled, matched;
     bool unfinished; /* matched by a rendezvous that does not fit */
 } rcx_tag_entry_t;
 
@@ -39,6 +39,7 @@ struct rcx_tags {
 
     rcx_tag_entry_t *entries;
     uint16_t first_free, last_free; /* the adapter has been told that first_free comes next */
+    bool stopped;                   /* the adapter takes no more requests */
     uint16_t *buckets;
     uint32_t bucket_mask;
 
@@ -65,6 +66,12 @@ void rcx_tags_settle_entry(rcx_tags_t *tags, uint16_t index);
 
 /* Parts the entry from its receive, and returns that, or NULL if that has happened before. */
 uct_tag_context_t *rcx_tags_detach(rcx_tags_t *tags, uint16_t index);
+
+/* For a list whose command QP or device has failed: from now on it refuses receives. */
+void rcx_tags_stop(rcx_iface_t *iface);
+
+/* Ends the receives that wait for a CQE which a stopped list will not write. */
+void rcx_tags_end_stranded(rcx_iface_t *iface);
 
 RCX_INLINE uint16_t *rcx_tags_bucket(const rcx_tags_t *tags, const void *buffer)
 {
