@@ -2,6 +2,7 @@
 /* Catches the calls that look for the adapters' files. */
 #include "sim/uverbs/context.h"
 #include "sim/uverbs/interpose.h"
+#include "sim/uverbs/process_status.h"
 #include "sim/uverbs/sysfs.h"
 
 #include <errno.h>
@@ -83,6 +84,8 @@ static int open_from(int directory, const char *path, int flags, va_list argumen
 
     if (sysfs_covers(path))
         return open_node(path, flags);
+    if (process_status_covers(path))
+        return process_status_open(flags);
     fd = NEXT(openat)(directory, path, flags, has_mode ? va_arg(arguments, mode_t) : 0);
     return fd < 0 && join_path(directory, path, whole) ? open_node(whole, flags) : fd;
 }
@@ -120,9 +123,12 @@ static FILE *catch_fopen(const char *path, const char *mode)
 {
     int fd;
 
-    if (!sysfs_covers(path))
+    if (sysfs_covers(path))
+        fd = open_node(path, O_CLOEXEC | (*mode == 'r' ? O_RDONLY : O_WRONLY));
+    else if (process_status_covers(path))
+        fd = process_status_open(O_CLOEXEC);
+    else
         return NEXT(fopen)(path, mode);
-    fd = open_node(path, O_CLOEXEC | (*mode == 'r' ? O_RDONLY : O_WRONLY));
     return fd < 0 ? NULL : fdopen(fd, mode);
 }
 INTERPOSE(fopen, catch_fopen);

@@ -127,6 +127,9 @@ static void walk_device(struct walk *walk, unsigned device)
     show(walk, S_IFREG, "current_link_width", "16\n");
     show(walk, S_IFREG, "current_link_speed", "8.0 GT/s PCIe\n");
     show(walk, S_IFREG, "numa_node", "-1\n");
+    /* The first BAR is all UAR pages: its first and last address, and "64-bit, prefetchable". */
+    show(walk, S_IFREG, "resource", "0x%016lx 0x%016lx 0x000000000014220c\n", (device + 1UL) << 36,
+         ((device + 1UL) << 36) + sim_options.max_uars * 4096 - 1);
 
     print(walk->directory, "%s/infiniband_verbs/uverbs%u", pci, device);
     show(walk, S_IFLNK, "device", "%s", pci);

@@ -33,6 +33,7 @@
 #include "uct/test_pending.cc"
 #include "uct/test_receive.cc"
 #include "uct/test_settings.cc"
+#include "uct/test_shortage.cc"
 #include "uct/test_stream.cc"
 #include "uct/test_tag.cc"
 #include "uct/test_tag_wire.cc"

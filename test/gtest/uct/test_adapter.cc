@@ -4,6 +4,8 @@
 #include "common/rerun.h"
 #include "common/tags.h"
 
+#include <set>
+
 namespace
 {
 
@@ -102,6 +104,55 @@ TEST_F(Adapters, WithoutBlueFlameGetPlainDoorbells)
                             {"MMIO_MODE", "BlueFlame"});
     }
     EXPECT_EQ(0U, blueflame());
+}
+
+/* Stock's own CQs fail there with "invalid argument", and with them every job. */
+TEST_F(Adapters, WithoutAnUncachedUarSaySo)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock loses the reason";
+    if (!ucx_at_least(22))
+        GTEST_SKIP() << "this memory domain needs a verbs CQ itself, and does not open";
+    if (rerun_on("--without nc-uar"))
+        return;
+    for (const char *devx : {"y", "n"}) {
+        logs::capture();
+        logs::clear();
+        EXPECT_EQ(UCS_ERR_UNSUPPORTED, add_closed_node().open(with_domain({{"MLX5_DEVX", devx}})));
+        EXPECT_EQ(1U, logs::count({"rcx:", "uncached UAR", "not supported"})) << logs::text();
+    }
+}
+
+TEST_F(Adapters, WithNoKindOfUarGiveBothReasons)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock loses the reason";
+    if (!ucx_at_least(22))
+        GTEST_SKIP() << "this memory domain needs a verbs CQ itself, and does not open";
+    if (rerun_on("--without nc-uar,blueflame"))
+        return;
+    expect_error_naming({},
+                        {"for BlueFlame failed", "uncached UAR failed too", "mlx5dv_create_cq"});
+}
+
+TEST_F(Adapters, CountEachPortsTrafficInItsOwnSet)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "older stock uses set 0";
+    if (rerun_on("--ports 2"))
+        return;
+    std::set<uint64_t> sets;
+    for (size_t port = 0; port < 2; port++) {
+        NodeOptions devx = with_domain({{"MLX5_DEVX", "y"}}),
+                    verbs = with_domain({{"MLX5_DEVX", "n"}});
+        devx.device = verbs.device = port;
+        open_pair(devx, verbs);
+        EXPECT_EQ(attribute(*ep->peer, "counter_set"), attribute(*ep, "counter_set"));
+        sets.insert(attribute(*ep, "counter_set"));
+    }
+    EXPECT_EQ(2U, sets.size());
+    open_pair({{{"COUNTER_SET_ID", "0"}}});
+    EXPECT_EQ(0U, attribute(*ep, "counter_set"));
 }
 
 TEST_F(Adapters, ThatAnswerAtomicsInNetworkOrderGiveRightValues)
@@ -219,6 +270,24 @@ TEST_F(Networks, GidThatDoesNotRouteIsShownWithItsSetting)
     post(*ep, transfer(Op::am_short));
     progress_until([&] { return !ep->errors.empty(); });
     EXPECT_EQ(1U, logs::count({"127.1.0.1", "127.1.0.2", "v2", "GID_INDEX", "ever", "class"}));
+}
+
+TEST_F(Networks, LossOnRoceShowsTheTrafficClassAndThatTheLinkHadWorked)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock gives no hint";
+    if (rerun_on("--link roce"))
+        return;
+    NodeOptions options(quick_timeouts());
+    options.settings = options.settings + Settings{{"TRAFFIC_CLASS", "98"}};
+    open_pair(options);
+    expect_working(*ep);
+    logs::capture();
+    sim::inject("loss=1");
+    post(*ep, transfer(Op::am_short));
+    progress_until([&] { return !ep->errors.empty(); });
+    EXPECT_EQ(1U, logs::count({"had been working", "traffic class 98", "lossless"}))
+        << logs::text();
 }
 
 TEST_F(Networks, GidIndexPastTheTableIsRefusedByName)

@@ -111,7 +111,11 @@ TEST_F(DeviceMemory, IsOnePoolForAWorkersInterfacesAndOptionalForTheNext)
     logs::capture(UCS_LOG_LEVEL_INFO);
     Node &late = add_node();
     EXPECT_FALSE(has_device_memory(late));
-    EXPECT_GE(on_rcx() ? logs::count({"device memory"}) : 1, 1U);
+    if (on_rcx()) {
+        const logs::Words reason = {"ibv_alloc_dm of 2048 bytes", "at most 2048 bytes", "DM_SIZE"};
+        EXPECT_EQ(1U, logs::count(reason, UCS_LOG_LEVEL_DIAG)) << logs::text();
+        EXPECT_EQ(1U, logs::count({"opened", "dm=off", reason[0]})) << logs::text();
+    }
     expect_working(connect(late, late));
 }
 

@@ -7,6 +7,8 @@
 #define RCX_BASE_FAULT_H
 
 #include "uct/abi/ucx.h"
+#include "uct/ib/base/shortage.h"
+#include "uct/ib/base/text.h"
 
 #include <infiniband/verbs.h>
 
@@ -15,23 +17,10 @@ typedef struct {
     char text[768];
 } rcx_fault_t;
 
-/* What a call that failed was to obtain, so that the message can name the limit. */
-typedef struct {
-    size_t pinned_bytes;
-    bool key; /* a memory registration */
-    bool uar;
-    unsigned qp_limit; /* non-zero for a QP */
-    unsigned qps_held;
-} rcx_demand_t;
-
-/* Both return the status to pass up. */
+/* Each returns the status to pass up. */
 RCX_PRINTF(3)
 ucs_status_t rcx_fail(rcx_fault_t *fault, ucs_status_t status, const char *format, ...);
 ucs_status_t rcx_fail_call(rcx_fault_t *fault, const char *call, int error, rcx_demand_t demand);
-
 ucs_status_t rcx_fail_allocation(rcx_fault_t *fault, const char *what, size_t bytes);
-
-/* Appends to a zero-terminated text, and cuts off what does not fit. */
-RCX_PRINTF(3) void rcx_append(char *text, size_t size, const char *format, ...);
 
 #endif

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Chooses a port's GID, pkey, MTU and path bits from its tables and the user's settings. */
+/* Chooses a port's pkey, MTU and path bits from its tables and the user's settings. */
 #include "uct/ib/base/port.h"
 
+#include "uct/ib/base/gid.h"
 #include "uct/ib/base/ip.h"
 
 #include <errno.h>
@@ -14,147 +15,50 @@ enum {
     DEFAULT_ROCE_V2_TRAFFIC_CLASS = 106
 };
 
+static bool read_first_line(const char *path, char *line, int size)
+{
+    FILE *stream = fopen(path, "re");
+
+    if (stream == NULL)
+        return false;
+
+    bool found = fgets(line, size, stream) != NULL && line[0] != '\n';
+    fclose(stream);
+    return found;
+}
+
 /* Reads the number that follows `label` in a file of the device's sysfs folder, or gives -1. */
 static long read_number(const rcx_port_t *port, const char *folder, const char *file,
                         const char *label)
 {
     char path[IBV_SYSFS_PATH_MAX + 64];
-    char line[64] = "";
+    char line[64];
 
     snprintf(path, sizeof(path), "%s/%s/%u/%s", port->pd->context->device->ibdev_path, folder,
              port->number, file);
-    FILE *stream = fopen(path, "re");
-    if (stream == NULL)
+    if (!read_first_line(path, line, sizeof(line)) || strncmp(line, label, strlen(label)) != 0)
         return -1;
+    return strtol(line + strlen(label), NULL, 10);
+}
 
-    bool found = fgets(line, sizeof(line), stream) != NULL && line[0] != '\n' &&
-                 strncmp(line, label, strlen(label)) == 0;
-    fclose(stream);
-    return found ? strtol(line + strlen(label), NULL, 10) : -1;
+uint64_t rcx_port_bar_size(const rcx_port_t *port)
+{
+    char path[IBV_SYSFS_PATH_MAX + 64];
+    char line[64];
+    char *rest = line;
+
+    snprintf(path, sizeof(path), "%s/device/resource", port->pd->context->device->ibdev_path);
+    if (!read_first_line(path, line, sizeof(line)))
+        return 0;
+
+    uint64_t first = strtoull(line, &rest, 16);
+    uint64_t last = strtoull(rest, NULL, 16);
+    return last > first ? last - first + 1 : 0;
 }
 
 static long count_link_drops(const rcx_port_t *port)
 {
     return read_number(port, "ports", "counters/link_downed", "");
-}
-
-static bool read_gid(struct ibv_context *context, uint8_t number, unsigned long index,
-                     struct ibv_gid_entry *entry)
-{
-    return index <= UINT8_MAX && ibv_query_gid_ex(context, number, index, entry, 0) == 0 &&
-           entry->gid.global.interface_id != 0;
-}
-
-ucs_status_t rcx_port_check_gid_index(struct ibv_context *context, uint8_t number,
-                                      unsigned long index, rcx_fault_t *fault)
-{
-    struct ibv_port_attr attr;
-    struct ibv_gid_entry entry;
-    int error = ibv_query_port(context, number, &attr);
-
-    if (error != 0)
-        return rcx_fail_call(fault, "ibv_query_port", error, (rcx_demand_t){0});
-    if (index < (unsigned)attr.gid_tbl_len && read_gid(context, number, index, &entry))
-        return UCS_OK;
-
-    rcx_fail(fault, UCS_ERR_INVALID_PARAM,
-             "UCX_IB_GID_INDEX=%lu names no GID; the table has indexes 0 to %d, and in use are:",
-             index, attr.gid_tbl_len - 1);
-    for (int i = 0; i < attr.gid_tbl_len; i++) {
-        if (read_gid(context, number, i, &entry))
-            rcx_append(fault->text, sizeof(fault->text), " %d", i);
-    }
-    return UCS_ERR_INVALID_PARAM;
-}
-
-/* A table also lists GIDs of other network namespaces, from which we cannot send. */
-static bool can_send_from(const rcx_port_t *port, const struct ibv_gid_entry *entry)
-{
-    struct ibv_ah_attr path = {
-        .grh = {.dgid = entry->gid, .sgid_index = entry->gid_index, .hop_limit = 1},
-        .dlid = 0xc000,
-        .is_global = 1,
-        .port_num = port->number,
-    };
-    struct ibv_ah *handle = ibv_create_ah(port->pd, &path);
-
-    return handle != NULL && ibv_destroy_ah(handle) == 0;
-}
-
-/* Stock's order of preference, so that both ends of a mixed job pick alike. */
-static int merit_of(const struct ibv_gid_entry *entry)
-{
-    bool link_local = entry->gid.raw[0] == 0xfe && (entry->gid.raw[1] & 0xc0) == 0x80;
-    int family_merit = rcx_gid_is_ipv4(&entry->gid) ? 3 : link_local ? 1 : 2;
-
-    return family_merit + (entry->gid_type == IBV_GID_TYPE_ROCE_V2 ? 3 : 0);
-}
-
-static ucs_status_t choose_roce_gid(const rcx_port_t *port, int table_length, const char *subnets,
-                                    struct ibv_gid_entry *best, rcx_fault_t *fault)
-{
-    int best_merit = 0;
-
-    for (int i = 0; i < table_length; i++) {
-        struct ibv_gid_entry entry;
-
-        if (read_gid(port->pd->context, port->number, i, &entry) && merit_of(&entry) > best_merit &&
-            rcx_subnets_allow(subnets, &entry.gid) == 1 && can_send_from(port, &entry)) {
-            best_merit = merit_of(&entry);
-            *best = entry;
-        }
-    }
-    if (best_merit == 0)
-        return rcx_fail(fault, UCS_ERR_INVALID_PARAM,
-                        "the port has no usable GID within ROCE_SUBNETS=%s; check the IP addresses "
-                        "of its network device",
-                        subnets);
-    return UCS_OK;
-}
-
-/* A subnet manager that routes by floating LID puts an alias GUID of a known vendor in entry 1. */
-static unsigned default_infiniband_gid(const rcx_port_t *port)
-{
-    static const uint8_t alias_vendor[] = {0x00, 0x14, 0x05};
-    struct ibv_gid_entry entry;
-
-    return port->flid_route && read_gid(port->pd->context, port->number, 1, &entry) &&
-           rcx_floating_lid(&entry.gid) != 0 &&
-           memcmp(&entry.gid.raw[8], alias_vendor, sizeof(alias_vendor)) == 0;
-}
-
-static ucs_status_t choose_gid(rcx_port_t *port, const struct ibv_port_attr *attr,
-                               unsigned long index, const char *subnets, rcx_fault_t *fault)
-{
-    struct ibv_gid_entry entry = {0};
-    ucs_status_t status;
-
-    if (rcx_subnets_allow(subnets, &entry.gid) < 0)
-        return rcx_fail(fault, UCS_ERR_INVALID_PARAM,
-                        "ROCE_SUBNETS=%s is neither \"all\" nor a list like 10.0.0.0/8,fd00::/16",
-                        subnets);
-
-    if (port->address.ethernet && index == RCX_GID_INDEX_AUTO) {
-        status = choose_roce_gid(port, attr->gid_tbl_len, subnets, &entry, fault);
-    } else if (port->address.ethernet && strcasecmp(subnets, "all") != 0) {
-        status = rcx_fail(fault, UCS_ERR_INVALID_PARAM,
-                          "UCX_IB_GID_INDEX and ROCE_SUBNETS both choose the GID; set only one");
-    } else {
-        index = index == RCX_GID_INDEX_AUTO ? default_infiniband_gid(port) : index;
-        status = read_gid(port->pd->context, port->number, index, &entry)
-                     ? UCS_OK
-                     : rcx_port_check_gid_index(port->pd->context, port->number, index, fault);
-        if (status == UCS_OK && entry.gid.global.interface_id == 0)
-            status = rcx_fail(fault, UCS_ERR_IO_ERROR, "cannot read GID %lu", index);
-    }
-
-    port->gid_index = entry.gid_index;
-    port->address.gid = entry.gid;
-    port->address.ipv6 = port->address.ethernet && !rcx_gid_is_ipv4(&entry.gid);
-    port->address.roce_version = !port->address.ethernet                  ? RCX_ROCE_ANY
-                                 : entry.gid_type == IBV_GID_TYPE_ROCE_V2 ? RCX_ROCE_V2
-                                                                          : RCX_ROCE_V1;
-    return status;
 }
 
 /* Takes the first full membership, or else the first limited one. */
@@ -168,7 +72,7 @@ static ucs_status_t choose_pkey(rcx_port_t *port, unsigned table_length, unsigne
         __be16 entry = 0;
 
         if (ibv_query_pkey(port->pd->context, port->number, (int)i, &entry) != 0)
-            continue;
+            return rcx_fail_call(fault, "ibv_query_pkey", errno, (rcx_demand_t){0});
 
         uint16_t pkey = be16toh(entry);
         uint16_t partition = pkey & ~RCX_PKEY_FULL_MEMBER;
@@ -302,7 +206,8 @@ ucs_status_t rcx_port_open(rcx_port_t *port, const rcx_md_t *md, const char *nam
                         "SL=%lu is the Ethernet priority on RoCE, and must be 0 to 7",
                         settings->service_level);
 
-    ucs_status_t status = choose_gid(port, &attr, md->settings.gid_index, settings->subnets, fault);
+    ucs_status_t status =
+        rcx_port_choose_gid(port, md->settings.gid_index, settings->subnets, fault);
     if (status == UCS_OK)
         status = choose_pkey(port, attr.pkey_tbl_len, settings->pkey, fault);
     if (status == UCS_OK)

@@ -66,8 +66,7 @@ ucs_status_t rcx_port_open(rcx_port_t *port, const rcx_md_t *md, const char *nam
 /* Appends what the link is doing now, and whether it has dropped. True if it is or was down. */
 bool rcx_port_describe_link(const rcx_port_t *port, char *text, size_t size);
 
-/* Checks UCX_IB_GID_INDEX against the port's table. */
-ucs_status_t rcx_port_check_gid_index(struct ibv_context *context, uint8_t number,
-                                      unsigned long index, rcx_fault_t *fault);
+/* The bytes of the adapter's first PCI BAR, which holds its UAR pages; 0 if sysfs does not tell. */
+uint64_t rcx_port_bar_size(const rcx_port_t *port);
 
 #endif

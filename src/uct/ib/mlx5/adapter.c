@@ -76,8 +76,30 @@ ucs_status_t rcx_adapter_choose_mmio(const rcx_adapter_t *adapter, rcx_mmio_mode
 
 rcx_demand_t rcx_adapter_qp_demand(const rcx_adapter_t *adapter, size_t pinned_bytes)
 {
-    return (rcx_demand_t){
-        .pinned_bytes = pinned_bytes, .qp_limit = adapter->caps->max_qps, .qps_held = adapter->qps};
+    rcx_demand_t demand = rcx_caps_demand(adapter->caps, RCX_SUPPLY_QPS, pinned_bytes);
+
+    demand.held = adapter->qps;
+    return demand;
+}
+
+ucs_status_t rcx_adapter_blame_uncached_uar(const rcx_adapter_t *adapter, ucs_status_t status,
+                                            rcx_fault_t *fault)
+{
+    struct mlx5dv_devx_uar *uar =
+        mlx5dv_devx_alloc_uar(adapter->md->pd->context, MLX5DV_UAR_ALLOC_TYPE_NC);
+    int error = errno;
+
+    if (uar != NULL) {
+        mlx5dv_devx_free_uar(uar);
+        return status;
+    }
+    rcx_append(fault->text, sizeof(fault->text), ". libmlx5 needs an uncached UAR for a verbs CQ");
+
+    rcx_fault_t reason;
+    status = rcx_fail_call(&reason, "mlx5dv_devx_alloc_uar", error,
+                           rcx_caps_demand(adapter->caps, RCX_SUPPLY_UAR_PAGES, 0));
+    rcx_append(fault->text, sizeof(fault->text), ", and %s", reason.text);
+    return status;
 }
 
 ucs_status_t rcx_make_nonblocking(int fd, rcx_fault_t *fault)

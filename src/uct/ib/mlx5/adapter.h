@@ -14,6 +14,10 @@
 #include "uct/ib/mlx5/txwq.h"
 #include "uct/ib/mlx5/umem.h"
 
+enum {
+    RCX_COUNTER_SET_OF_PORT = UINT8_MAX
+};
+
 typedef struct rcx_driver rcx_driver_t;
 
 typedef struct {
@@ -25,6 +29,7 @@ typedef struct {
     rcx_mmio_mode_t mmio_mode; /* as set; rcx_adapter_choose_mmio resolves "auto" */
     unsigned completion_vector;
     uint32_t ring_blocks;
+    uint8_t counter_set; /* the DEVX driver resolves RCX_COUNTER_SET_OF_PORT */
 
     /* The driver fills in the rest. */
     bool own_register; /* no other worker rings it */
@@ -84,7 +89,6 @@ typedef struct {
     const rcx_completion_queue_t *send_cq, *receive_cq;
     const rcx_receive_queue_t *srq;
     uint8_t scatter_responses, scatter_receives; /* 0, 32 or 64 bytes */
-    uint8_t counter_set;
 } rcx_qp_spec_t;
 
 /* Timers are in the adapter's encodings. */
@@ -140,6 +144,13 @@ void rcx_adapter_destroy_srq(rcx_adapter_t *adapter, rcx_receive_queue_t *srq);
 /* Needs a QP to have been made. Refuses a mode whose promise the register cannot keep. */
 ucs_status_t rcx_adapter_choose_mmio(const rcx_adapter_t *adapter, rcx_mmio_mode_t *mode,
                                      rcx_fault_t *fault);
+
+/*
+ * libmlx5 reports a verbs CQ that got no UAR as an invalid argument. If that explains `fault`, this
+ * adds the true reason and returns its status; otherwise it returns `status`.
+ */
+ucs_status_t rcx_adapter_blame_uncached_uar(const rcx_adapter_t *adapter, ucs_status_t status,
+                                            rcx_fault_t *fault);
 
 /* For the drivers. */
 rcx_demand_t rcx_adapter_qp_demand(const rcx_adapter_t *adapter, size_t pinned_bytes);

@@ -113,12 +113,16 @@ ucs_status_t rcx_caps_query(const rcx_port_t *port, bool try_devx, rcx_caps_t *c
         return rcx_fail_call(fault, "ibv_query_device_ex", error, (rcx_demand_t){0});
 
     *caps = (rcx_caps_t){
-        .max_qps = device.orig_attr.max_qp,
+        .supplies = {[RCX_SUPPLY_QPS] = device.orig_attr.max_qp,
+                     [RCX_SUPPLY_CQS] = device.orig_attr.max_cq,
+                     [RCX_SUPPLY_SRQS] = device.orig_attr.max_srq,
+                     [RCX_SUPPLY_KEYS] = device.orig_attr.max_mr,
+                     [RCX_SUPPLY_UAR_PAGES] = rcx_port_bar_size(port) / RCX_UAR_PAGE_SIZE,
+                     [RCX_SUPPLY_DEVICE_MEMORY] = device.max_dm_size},
         .max_cq_entries = device.orig_attr.max_cqe + 1,
         .max_srq_entries = device.orig_attr.max_srq_wr + 1,
         .max_send_requests = device.orig_attr.max_qp_wr,
         .max_reads = device.orig_attr.max_qp_rd_atom,
-        .device_memory = device.max_dm_size,
         .tag_list_size = device.tm_caps.flags & IBV_TM_CAP_RC ? device.tm_caps.max_num_tags : 0,
         .on_demand_paging = device.odp_caps.general_caps & IBV_ODP_SUPPORT,
         .tag_header_size = device.tm_caps.max_rndv_hdr_size,

@@ -5,6 +5,10 @@
 
 #include "uct/ib/base/port.h"
 
+enum {
+    RCX_UAR_PAGE_SIZE = 4096
+};
+
 /* Sets of operand sizes have the bits 4 and 8, for so many bytes. */
 typedef struct {
     uint8_t plain_sizes, masked_sizes;
@@ -13,8 +17,8 @@ typedef struct {
 } rcx_atomic_caps_t;
 
 typedef struct {
-    unsigned max_qps, max_cq_entries, max_srq_entries, max_send_requests, max_reads;
-    uint64_t device_memory;
+    uint64_t supplies[RCX_SUPPLIES];
+    unsigned max_cq_entries, max_srq_entries, max_send_requests, max_reads;
     rcx_atomic_caps_t atomics;
     unsigned tag_list_size; /* 0 without tag matching */
     unsigned tag_header_size;
@@ -36,6 +40,18 @@ typedef struct {
 
 ucs_status_t rcx_caps_query(const rcx_port_t *port, bool try_devx, rcx_caps_t *caps,
                             rcx_fault_t *fault);
+
+static inline rcx_demand_t rcx_caps_demand(const rcx_caps_t *caps, rcx_supply_t supply,
+                                           size_t pinned_bytes)
+{
+    return (rcx_demand_t){
+        .pinned_bytes = pinned_bytes, .supply = supply, .supply_size = caps->supplies[supply]};
+}
+
+static inline bool rcx_caps_have_device_memory(const rcx_caps_t *caps)
+{
+    return caps->supplies[RCX_SUPPLY_DEVICE_MEMORY] != 0;
+}
 
 static inline bool rcx_caps_have_pci_atomics(const rcx_caps_t *caps)
 {

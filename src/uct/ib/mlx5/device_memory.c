@@ -4,20 +4,24 @@
 
 #include <errno.h>
 
-static ucs_status_t build(rcx_device_memory_t *memory, struct ibv_pd *pd, size_t size,
-                          rcx_fault_t *fault)
+static ucs_status_t build(rcx_device_memory_t *memory, struct ibv_pd *pd, const rcx_caps_t *caps,
+                          size_t size, rcx_fault_t *fault)
 {
     struct ibv_alloc_dm_attr attr = {.length = size,
                                      .log_align_req = rcx_log2(sizeof(rcx_block_t))};
     struct mlx5dv_dm inside = {0};
+    char call[64] = "";
 
+    rcx_append(call, sizeof(call), "ibv_alloc_dm of %zu bytes", size);
     memory->dm = ibv_alloc_dm(pd->context, &attr);
     if (memory->dm == NULL)
-        return rcx_fail_call(fault, "ibv_alloc_dm", errno, (rcx_demand_t){0});
+        return rcx_fail_call(fault, call, errno,
+                             rcx_caps_demand(caps, RCX_SUPPLY_DEVICE_MEMORY, 0));
 
     memory->mr = ibv_reg_dm_mr(pd, memory->dm, 0, size, IBV_ACCESS_ZERO_BASED);
     if (memory->mr == NULL)
-        return rcx_fail_call(fault, "ibv_reg_dm_mr", errno, (rcx_demand_t){0});
+        return rcx_fail_call(fault, "ibv_reg_dm_mr", errno,
+                             rcx_caps_demand(caps, RCX_SUPPLY_KEYS, 0));
 
     int error = mlx5dv_init_obj(&(struct mlx5dv_obj){.dm = {memory->dm, &inside}}, MLX5DV_OBJ_DM);
     if (error != 0)
@@ -26,12 +30,12 @@ static ucs_status_t build(rcx_device_memory_t *memory, struct ibv_pd *pd, size_t
     return UCS_OK;
 }
 
-ucs_status_t rcx_device_memory_create(rcx_device_memory_t *memory, struct ibv_pd *pd, size_t size,
-                                      rcx_fault_t *fault)
+ucs_status_t rcx_device_memory_create(rcx_device_memory_t *memory, struct ibv_pd *pd,
+                                      const rcx_caps_t *caps, size_t size, rcx_fault_t *fault)
 {
     *memory = (rcx_device_memory_t){0};
 
-    ucs_status_t status = build(memory, pd, size, fault);
+    ucs_status_t status = build(memory, pd, caps, size, fault);
     if (status != UCS_OK)
         rcx_device_memory_destroy(memory);
     return status;

@@ -3,7 +3,7 @@
 #ifndef RCX_MLX5_DEVICE_MEMORY_H
 #define RCX_MLX5_DEVICE_MEMORY_H
 
-#include "uct/ib/base/fault.h"
+#include "uct/ib/mlx5/caps.h"
 #include "uct/ib/mlx5/wqe.h"
 
 typedef struct {
@@ -12,8 +12,8 @@ typedef struct {
     volatile rcx_block_t *blocks;
 } rcx_device_memory_t;
 
-ucs_status_t rcx_device_memory_create(rcx_device_memory_t *memory, struct ibv_pd *pd, size_t size,
-                                      rcx_fault_t *fault);
+ucs_status_t rcx_device_memory_create(rcx_device_memory_t *memory, struct ibv_pd *pd,
+                                      const rcx_caps_t *caps, size_t size, rcx_fault_t *fault);
 void rcx_device_memory_destroy(rcx_device_memory_t *memory);
 
 /* The adapter takes aligned words only, so this writes whole blocks, to beyond `length`. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the two halves of the DEVX driver share. */
+/* What the files of the DEVX driver share. */
 #ifndef RCX_MLX5_DEVX_H
 #define RCX_MLX5_DEVX_H
 
@@ -50,6 +50,9 @@ ucs_status_t rcx_devx_own_ring(rcx_adapter_t *adapter, rcx_handle_t *handle, siz
                                rcx_fault_t *fault);
 ucs_status_t rcx_devx_take_record(rcx_adapter_t *adapter, rcx_handle_t *handle, rcx_fault_t *fault);
 void rcx_devx_destroy(rcx_adapter_t *adapter, rcx_handle_t *handle);
+
+/* The set that the port's hw_counters show, or 0 if it cannot be learnt. */
+uint8_t rcx_devx_counter_set_of(const rcx_port_t *port);
 
 ucs_status_t rcx_devx_create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_qp_spec_t *spec,
                                 rcx_txwq_t *txwq, rcx_fault_t *fault);

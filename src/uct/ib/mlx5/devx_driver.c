@@ -10,6 +10,29 @@ enum {
     EVENT_COMPLETION = 0
 };
 
+static ucs_status_t allocate_uar(const rcx_adapter_t *adapter, rcx_devx_uar_t *uar,
+                                 rcx_fault_t *fault)
+{
+    uar->page = mlx5dv_devx_alloc_uar(adapter->devx->context, MLX5DV_UAR_ALLOC_TYPE_BF);
+    uar->write_combining = uar->page != NULL;
+    if (uar->page == NULL) {
+        ucs_status_t status =
+            rcx_fail_call(fault, "mlx5dv_devx_alloc_uar for BlueFlame", errno,
+                          rcx_caps_demand(adapter->caps, RCX_SUPPLY_UAR_PAGES, 0));
+
+        /* All workers share the uncached page, which is safe for plain doorbells alone. */
+        uar->page = mlx5dv_devx_alloc_uar(adapter->devx->context, MLX5DV_UAR_ALLOC_TYPE_NC);
+        if (uar->page == NULL) {
+            rcx_append(fault->text, sizeof(fault->text), ". An uncached UAR failed too: %s",
+                       strerror(errno));
+            return status;
+        }
+        ucs_diag("rcx: %s: using plain doorbells: %s", adapter->port->name, fault->text);
+    }
+    uar->doorbell.half = uar->page->reg_addr;
+    return UCS_OK;
+}
+
 static ucs_status_t join_uar(rcx_adapter_t *adapter, rcx_fault_t *fault)
 {
     struct rcx_devx_state *devx = adapter->devx;
@@ -28,21 +51,7 @@ static ucs_status_t join_uar(rcx_adapter_t *adapter, rcx_fault_t *fault)
     rcx_shared_add(&uar->shared, key);
     devx->uar = uar;
 
-    uar->page = mlx5dv_devx_alloc_uar(devx->context, MLX5DV_UAR_ALLOC_TYPE_BF);
-    uar->write_combining = uar->page != NULL;
-    if (uar->page == NULL) {
-        int first_error = errno;
-
-        /* All workers share the uncached page, which is safe for plain doorbells alone. */
-        uar->page = mlx5dv_devx_alloc_uar(devx->context, MLX5DV_UAR_ALLOC_TYPE_NC);
-        if (uar->page == NULL)
-            return rcx_fail_call(fault, "mlx5dv_devx_alloc_uar, for BlueFlame and uncached alike,",
-                                 first_error, (rcx_demand_t){.uar = true});
-        ucs_diag("rcx: %s: no BlueFlame UAR (%s); using plain doorbells", adapter->port->name,
-                 strerror(first_error));
-    }
-    uar->doorbell.half = uar->page->reg_addr;
-    return UCS_OK;
+    return allocate_uar(adapter, uar, fault);
 }
 
 static ucs_status_t open_channel(struct ibv_context *context,
@@ -81,6 +90,8 @@ static ucs_status_t devx_open(rcx_adapter_t *adapter, rcx_fault_t *fault)
     if (status != UCS_OK)
         return status;
 
+    if (adapter->counter_set == RCX_COUNTER_SET_OF_PORT)
+        adapter->counter_set = rcx_devx_counter_set_of(adapter->port);
     adapter->own_register = devx->uar->write_combining;
     adapter->blueflame = devx->uar->write_combining && adapter->caps->blueflame;
     adapter->event_fd = devx->cq_events->fd;
@@ -142,14 +153,16 @@ static ucs_status_t create_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq
     rcx_command_set(&command, CQ_RECORD_OFFSET, rcx_pinned_offset(handle->record));
     rcx_command_set(&command, CQ_UAR, devx->uar->page->page_id);
     rcx_command_set(&command, CQ_EVENT_QUEUE, event_queue);
-    status = rcx_devx_create(adapter, &command, handle, (rcx_demand_t){0}, fault);
+    status = rcx_devx_create(adapter, &command, handle,
+                             rcx_caps_demand(adapter->caps, RCX_SUPPLY_CQS, 0), fault);
     if (status != UCS_OK)
         return status;
 
     memory->entries = handle->ring.address;
     memory->record = (volatile __be32 *)handle->record.address;
     /* The register's own page: base_addr starts a system page, which may hold several. */
-    memory->uar_page = (uint8_t *)((uintptr_t)devx->uar->page->reg_addr & ~(uintptr_t)4095);
+    memory->uar_page =
+        (uint8_t *)((uintptr_t)devx->uar->page->reg_addr & -(uintptr_t)RCX_UAR_PAGE_SIZE);
     memory->number = handle->number;
     return rcx_devx_subscribe(devx->cq_events, handle, EVENT_COMPLETION, (uintptr_t)&cq->ring,
                               fault);
@@ -220,7 +233,8 @@ static ucs_status_t create_srq(rcx_adapter_t *adapter, rcx_handle_t *handle,
     }
     memory->entries = handle->ring.address;
     memory->record = (volatile __be32 *)handle->record.address;
-    return rcx_devx_create(adapter, &command, handle, (rcx_demand_t){0}, fault);
+    return rcx_devx_create(adapter, &command, handle,
+                           rcx_caps_demand(adapter->caps, RCX_SUPPLY_SRQS, 0), fault);
 }
 
 const rcx_driver_t rcx_devx_driver = {

@@ -63,16 +63,15 @@ static rcx_command_t creation(const struct rcx_devx_state *devx, const rcx_handl
     return command;
 }
 
-static ucs_status_t move_to_init(const rcx_port_t *port, rcx_qp_t *qp, uint8_t counter_set,
-                                 rcx_fault_t *fault)
+static ucs_status_t move_to_init(const rcx_adapter_t *adapter, rcx_qp_t *qp, rcx_fault_t *fault)
 {
     rcx_command_t command = rcx_command(RCX_CMD_RESET_TO_INIT, "RST2INIT_QP", RCX_CMD_CONTEXT_SIZE);
 
     rcx_command_set(&command, QP_MIGRATION_STATE, MIGRATED);
-    rcx_command_set(&command, QP_COUNTER_SET, counter_set);
+    rcx_command_set(&command, QP_COUNTER_SET, adapter->counter_set);
     rcx_command_set(&command, QP_REMOTE_RIGHTS, WRITE_RIGHT);
-    rcx_command_set(&command, PATH_PORT, port->number);
-    rcx_command_set(&command, PATH_PKEY_INDEX, port->pkey_index);
+    rcx_command_set(&command, PATH_PORT, adapter->port->number);
+    rcx_command_set(&command, PATH_PKEY_INDEX, adapter->port->pkey_index);
     return rcx_devx_modify(&qp->handle, &command, fault);
 }
 
@@ -100,7 +99,7 @@ ucs_status_t rcx_devx_create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_
         rcx_txwq_init(txwq, &memory, &devx->uar->doorbell);
     }
     status = rcx_devx_subscribe(devx->qp_events, handle, EVENT_LAST_WQE, (uintptr_t)qp, fault);
-    return status != UCS_OK ? status : move_to_init(adapter->port, qp, spec->counter_set, fault);
+    return status != UCS_OK ? status : move_to_init(adapter, qp, fault);
 }
 
 /* Only the kernel can resolve the peer's MAC address, and it does so for an address handle. */

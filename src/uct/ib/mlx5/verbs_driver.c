@@ -44,8 +44,10 @@ static ucs_status_t join_thread_domain(rcx_adapter_t *adapter, rcx_fault_t *faul
 
     domain->td = ibv_alloc_td(context_of(adapter), &(struct ibv_td_init_attr){0});
     if (domain->td == NULL) {
-        ucs_diag("rcx: %s: no thread domain (%m); this worker shares a doorbell register",
-                 adapter->port->name);
+        rcx_fail_call(fault, "ibv_alloc_td", errno,
+                      rcx_caps_demand(adapter->caps, RCX_SUPPLY_UAR_PAGES, 0));
+        ucs_diag("rcx: %s: this worker shares a doorbell register: %s", adapter->port->name,
+                 fault->text);
         return UCS_OK;
     }
 
@@ -101,6 +103,15 @@ static ucs_status_t look_inside(struct mlx5dv_obj *object, uint64_t type, rcx_fa
     return error == 0 ? UCS_OK : rcx_fail_call(fault, "mlx5dv_init_obj", error, (rcx_demand_t){0});
 }
 
+static ucs_status_t fail_cq(const rcx_adapter_t *adapter, int error, size_t bytes,
+                            rcx_fault_t *fault)
+{
+    ucs_status_t status = rcx_fail_call(fault, "mlx5dv_create_cq", error,
+                                        rcx_caps_demand(adapter->caps, RCX_SUPPLY_CQS, bytes));
+
+    return error == EINVAL ? rcx_adapter_blame_uncached_uar(adapter, status, fault) : status;
+}
+
 static ucs_status_t create_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq,
                               rcx_cq_memory_t *memory, rcx_fault_t *fault)
 {
@@ -116,9 +127,7 @@ static ucs_status_t create_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq
 
     cq->handle.cq = ibv_cq_ex_to_cq(mlx5dv_create_cq(context_of(adapter), &attr, &sizes));
     if (cq->handle.cq == NULL)
-        return rcx_fail_call(
-            fault, "mlx5dv_create_cq", errno,
-            (rcx_demand_t){.pinned_bytes = (size_t)memory->count * memory->entry_size});
+        return fail_cq(adapter, errno, (size_t)memory->count * memory->entry_size, fault);
 
     ucs_status_t status =
         look_inside(&(struct mlx5dv_obj){.cq = {cq->handle.cq, &inside}}, MLX5DV_OBJ_CQ, fault);
@@ -169,9 +178,9 @@ static ucs_status_t create_srq(rcx_adapter_t *adapter, rcx_handle_t *handle,
     }
     handle->srq = ibv_create_srq_ex(context_of(adapter), &attr);
     if (handle->srq == NULL)
-        return rcx_fail_call(
-            fault, "ibv_create_srq_ex", errno,
-            (rcx_demand_t){.pinned_bytes = (size_t)spec->count * RCX_SRQ_PLAIN_ENTRY_SIZE});
+        return rcx_fail_call(fault, "ibv_create_srq_ex", errno,
+                             rcx_caps_demand(adapter->caps, RCX_SUPPLY_SRQS,
+                                             (size_t)spec->count * RCX_SRQ_PLAIN_ENTRY_SIZE));
 
     ucs_status_t status =
         look_inside(&(struct mlx5dv_obj){.srq = {handle->srq, &inside}}, MLX5DV_OBJ_SRQ, fault);

@@ -3,7 +3,6 @@
 #include "uct/ib/rc/ep.h"
 #include "uct/ib/rc/wire.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -116,23 +115,23 @@ static void recall_lazy_buffers(rcx_iface_t *iface)
 
 static RCX_COLD ucs_status_t refill(rcx_ep_t *ep, rcx_pool_t *pool)
 {
+    rcx_iface_t *iface = rcx_ep_iface(ep);
+
     if (rcx_pool_refill(pool))
         return UCS_OK;
     /* Records in use will come back, but a pool that never had one gives nothing to wait for. */
     if (pool->behind.taken != 0) {
-        if (pool->behind.taken < rcx_ep_iface(ep)->plan.tx.pool.max_buffers)
-            recall_lazy_buffers(rcx_ep_iface(ep));
+        if (pool->behind.taken < iface->plan.tx.pool.max_buffers)
+            recall_lazy_buffers(iface);
         return UCS_ERR_NO_RESOURCE;
     }
 
     rcx_fault_t fault;
     pool->dry = false;
-    rcx_fail_call(&fault, "allocating and registering send buffers (TX_BUFS_GROW x SEG_SIZE)",
-                  ENOMEM,
-                  (rcx_demand_t){.key = true,
-                                 .pinned_bytes = (size_t)rcx_ep_iface(ep)->plan.segment_size *
-                                                 rcx_ep_iface(ep)->plan.tx.pool.buffers_per_chunk});
-    ucs_error("rcx: %s: %s", rcx_ep_iface(ep)->port.name, fault.text);
+    rcx_iface_fail_pool(iface, "send buffers (TX_BUFS_GROW x SEG_SIZE)",
+                        (size_t)iface->plan.segment_size * iface->plan.tx.pool.buffers_per_chunk,
+                        &fault);
+    ucs_error("rcx: %s: %s", iface->port.name, fault.text);
     return fail_request(ep, UCS_ERR_NO_MEMORY);
 }
 

@@ -11,8 +11,8 @@ static void destroy(rcx_device_pool_t *pool)
     free(pool);
 }
 
-static ucs_status_t fill(rcx_device_pool_t *pool, struct ibv_pd *pd, uint32_t count,
-                         rcx_fault_t *fault)
+static ucs_status_t fill(rcx_device_pool_t *pool, struct ibv_pd *pd, const rcx_caps_t *caps,
+                         uint32_t count, rcx_fault_t *fault)
 {
     size_t blocks = (pool->slot_size + sizeof(rcx_block_t) - 1) / sizeof(rcx_block_t);
 
@@ -20,8 +20,8 @@ static ucs_status_t fill(rcx_device_pool_t *pool, struct ibv_pd *pd, uint32_t co
     if (pool->records == NULL)
         return rcx_fail_allocation(fault, "device memory records", count * sizeof(rcx_op_t));
 
-    ucs_status_t status =
-        rcx_device_memory_create(&pool->memory, pd, count * blocks * sizeof(rcx_block_t), fault);
+    ucs_status_t status = rcx_device_memory_create(&pool->memory, pd, caps,
+                                                   count * blocks * sizeof(rcx_block_t), fault);
     for (size_t i = 0; i < count && status == UCS_OK; i++) {
         pool->records[i] = (rcx_op_t){
             .pool = &pool->slots,
@@ -35,8 +35,8 @@ static ucs_status_t fill(rcx_device_pool_t *pool, struct ibv_pd *pd, uint32_t co
     return status;
 }
 
-ucs_status_t rcx_device_pool_join(rcx_shared_key_t key, uint32_t size, uint32_t count,
-                                  rcx_device_pool_t **joined, rcx_fault_t *fault)
+ucs_status_t rcx_device_pool_join(rcx_shared_key_t key, const rcx_caps_t *caps, uint32_t size,
+                                  uint32_t count, rcx_device_pool_t **joined, rcx_fault_t *fault)
 {
     rcx_shared_t *shared = rcx_shared_find(key);
 
@@ -50,7 +50,7 @@ ucs_status_t rcx_device_pool_join(rcx_shared_key_t key, uint32_t size, uint32_t 
         return rcx_fail_allocation(fault, "a device memory pool", sizeof(*pool));
     pool->slot_size = size;
 
-    ucs_status_t status = fill(pool, key.pd, count, fault);
+    ucs_status_t status = fill(pool, key.pd, caps, count, fault);
     if (status != UCS_OK) {
         destroy(pool);
         return status;

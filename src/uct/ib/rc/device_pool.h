@@ -16,8 +16,8 @@ typedef struct {
 } rcx_device_pool_t;
 
 /* Joins the worker's pool, or makes it with this size and count. */
-ucs_status_t rcx_device_pool_join(rcx_shared_key_t key, uint32_t size, uint32_t count,
-                                  rcx_device_pool_t **joined, rcx_fault_t *fault);
+ucs_status_t rcx_device_pool_join(rcx_shared_key_t key, const rcx_caps_t *caps, uint32_t size,
+                                  uint32_t count, rcx_device_pool_t **joined, rcx_fault_t *fault);
 void rcx_device_pool_leave(rcx_device_pool_t *pool);
 
 #endif

@@ -3,7 +3,6 @@
 #include "uct/abi/stock.h"
 #include "uct/ib/rc/tags.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -41,10 +40,8 @@ static ucs_status_t create_pools(rcx_iface_t *iface, const uct_iface_params_t *p
         return status;
 
     if (!rcx_pool_refill(&iface->records))
-        return rcx_fail_call(
-            fault, "allocating and registering completion records", ENOMEM,
-            (rcx_demand_t){.key = true,
-                           .pinned_bytes = record_pool.buffers_per_chunk * sizeof(rcx_op_t)});
+        return rcx_iface_fail_pool(iface, "completion records",
+                                   record_pool.buffers_per_chunk * sizeof(rcx_op_t), fault);
     iface->sink = rcx_op_memory(rcx_pool_take(&iface->records));
     return UCS_OK;
 }
@@ -55,18 +52,14 @@ static const char *join_device_pool(rcx_iface_t *iface, rcx_fault_t *fault)
     rcx_shared_key_t key = {iface->base.worker, iface->md.pd, RCX_SHARED_DEVICE_MEMORY, 0};
 
     iface->device_slots = &iface->no_slots;
-    if (iface->caps.device_memory == 0)
+    if (!rcx_caps_have_device_memory(&iface->caps))
         return "the adapter has none";
     if (iface->plan.dm_count == 0)
         return "DM_COUNT or DM_SIZE is 0";
     if (!iface->adapter.blueflame)
         return "it needs write combining";
-    if (rcx_device_pool_join(key, iface->plan.dm_size, iface->plan.dm_count, &iface->device_pool,
-                             fault) != UCS_OK) {
-        rcx_append(
-            fault->text, sizeof(fault->text),
-            "; DM_COUNT x DM_SIZE is %u x %u bytes, and all processes share the adapter's %lu",
-            iface->plan.dm_count, iface->plan.dm_size, iface->caps.device_memory);
+    if (rcx_device_pool_join(key, &iface->caps, iface->plan.dm_size, iface->plan.dm_count,
+                             &iface->device_pool, fault) != UCS_OK) {
         ucs_diag("rcx: %s: sending without device memory: %s", iface->port.name, fault->text);
         return fault->text;
     }
@@ -104,10 +97,12 @@ static ucs_status_t learn_from_stock(rcx_iface_t *iface, const uct_iface_params_
     ucs_status_t status = rcx_md_facts(iface->base.md, iface->base.worker, iface->port.name,
                                        !iface->devx_refused, &iface->facts);
 
-    if (status != UCS_OK)
-        return rcx_fail(fault, status,
-                        "stock's rc_mlx5, opened once to read the memory domain's keys, failed: %s",
-                        ucs_status_string(status));
+    if (status != UCS_OK) {
+        rcx_fail(fault, status,
+                 "stock's rc_mlx5, opened once to read the memory domain's keys, failed: %s",
+                 ucs_status_string(status));
+        return rcx_adapter_blame_uncached_uar(&iface->adapter, status, fault);
+    }
     iface->publishes_flush_key = iface->facts.has_flush_key && rcx_wants_remote_flush(params);
     iface->paths = settings->port.paths != RCX_AUTO
                        ? settings->port.paths

@@ -272,7 +272,8 @@ static ucs_status_t plan_reliability(rcx_plan_t *plan, const rcx_plan_input_t *i
         .log_backoff = settings->log_backoff,
         .log_ack_frequency = settings->log_ack_frequency,
     };
-    plan->counter_set = settings->counter_set == RCX_AUTO ? 0 : settings->counter_set;
+    plan->counter_set =
+        settings->counter_set == RCX_AUTO ? RCX_COUNTER_SET_OF_PORT : settings->counter_set;
     return UCS_OK;
 }
 
@@ -372,7 +373,8 @@ static ucs_status_t plan_data_path(rcx_plan_t *plan, const rcx_plan_input_t *in,
     plan->counters = settings->counters;
     plan->trace = settings->trace;
     plan->dm_size = rcx_min(settings->dm_size, plan->segment_size);
-    plan->dm_count = plan->dm_size != 0 && in->caps->device_memory != 0 ? settings->dm_count : 0;
+    plan->dm_count =
+        plan->dm_size != 0 && rcx_caps_have_device_memory(in->caps) ? settings->dm_count : 0;
     return UCS_OK;
 }
 

@@ -52,7 +52,8 @@ void rcx_plan_note_unused_settings(const rcx_plan_t *plan, const rcx_plan_input_
         {plan->strides != 1,
          "multi-packet receives always go to buffers of one MTU.",
          {"SEG_SIZE", "RX_INLINE"}},
-        {input->caps->device_memory == 0 && settings->dm_count != 0 && settings->dm_size != 0,
+        {!rcx_caps_have_device_memory(input->caps) && settings->dm_count != 0 &&
+             settings->dm_size != 0,
          "the adapter has no device memory.",
          {"DM_SIZE", "DM_COUNT"}},
     };

@@ -13,7 +13,6 @@ rcx_qp_spec_t rcx_iface_qp_spec(const rcx_iface_t *iface, const rcx_send_cq_t *c
         .srq = &iface->srq,
         .scatter_responses = cq->scatter,
         .scatter_receives = iface->plan.rx.scatter,
-        .counter_set = iface->plan.counter_set,
     };
 }
 
@@ -111,6 +110,7 @@ static ucs_status_t open_with(rcx_iface_t *iface, const uct_iface_params_t *para
         .mmio_mode = input->settings->mmio_mode,
         .completion_vector = completion_vector(iface, params),
         .ring_blocks = iface->plan.ring_blocks,
+        .counter_set = iface->plan.counter_set,
     };
     status = create_queues(iface, fault);
     if (status == UCS_OK)
@@ -161,10 +161,26 @@ ucs_status_t rcx_iface_open_queues(rcx_iface_t *iface, const uct_iface_params_t 
         rcx_append(fault->text, sizeof(fault->text), "; UCX_IB_MLX5_DEVX=y forbids using verbs");
         return status;
     }
-    ucs_diag("rcx: %s: %s; using verbs instead", iface->port.name, fault->text);
+
+    rcx_fault_t refusal = *fault;
     input.devx = false;
     iface->devx_refused = true;
-    return open_with(iface, params, &input, fault);
+    status = open_with(iface, params, &input, fault);
+    if (status == UCS_OK)
+        ucs_diag("rcx: %s: %s; using verbs instead", iface->port.name, refusal.text);
+    else
+        rcx_append(fault->text, sizeof(fault->text), ". Verbs were tried because %s", refusal.text);
+    return status;
+}
+
+ucs_status_t rcx_iface_fail_pool(const rcx_iface_t *iface, const char *what, size_t bytes,
+                                 rcx_fault_t *fault)
+{
+    char call[128] = "";
+
+    rcx_append(call, sizeof(call), "allocating and registering %s", what);
+    return rcx_fail_call(fault, call, ENOMEM,
+                         rcx_caps_demand(&iface->caps, RCX_SUPPLY_KEYS, bytes));
 }
 
 ucs_status_t rcx_iface_post_receives(rcx_iface_t *iface, rcx_fault_t *fault)
@@ -175,15 +191,10 @@ ucs_status_t rcx_iface_post_receives(rcx_iface_t *iface, rcx_fault_t *fault)
         return UCS_OK;
 
     bool full = rcx_srq_refill(srq);
-    if (srq->posted == 0) {
-        rcx_demand_t demand = {.key = true,
-                               .pinned_bytes = (size_t)iface->plan.rx.pool.buffers_per_chunk *
-                                               iface->plan.segment_size};
-
-        return rcx_fail_call(fault,
-                             "allocating and registering receive buffers (RX_BUFS_GROW x SEG_SIZE)",
-                             ENOMEM, demand);
-    }
+    if (srq->posted == 0)
+        return rcx_iface_fail_pool(
+            iface, "receive buffers (RX_BUFS_GROW x SEG_SIZE)",
+            (size_t)iface->plan.rx.pool.buffers_per_chunk * iface->plan.segment_size, fault);
     __atomic_store_n(&iface->receives_posted, true, __ATOMIC_RELEASE);
     if (!full)
         rcx_iface_add_chore(iface, RCX_CHORE_REFILL_RECEIVES);

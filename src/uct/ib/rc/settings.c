@@ -112,8 +112,8 @@ static ucs_config_field_t ib_fields[] = {
      AT(port.pkey), RCX_VALUE(RCX_VALUE_HEX, RCX_OR_AUTO, 1, 0xffff, NULL)},
     {"PATH_MTU", "default", "Largest packet; by default the port's. A connection takes the smaller\n"
      "of its two sides' values.", AT(port.mtu), CHOICE(mtus)},
-    {"COUNTER_SET_ID", "auto", "The adapter's counter set for the QPs. Needs DEVX. auto is set 0,\n"
-     "which the port's hw_counters may not show.",
+    {"COUNTER_SET_ID", "auto", "The adapter's counter set for the QPs. Needs DEVX. auto is the\n"
+     "port's own set, which its hw_counters show.",
      AT(counter_set), COUNT(0, 254, RCX_OR_AUTO)},
 
     {"ROCE_REACHABILITY_MODE", "route", "Which RoCE v2 peers count as reachable: those that the\n"

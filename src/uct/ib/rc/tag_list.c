@@ -18,7 +18,6 @@ static ucs_status_t create_command_qp(rcx_iface_t *iface, uint32_t blocks, rcx_f
         .send_cq = &iface->receive_cq,
         .receive_cq = &iface->receive_cq,
         .srq = &iface->srq,
-        .counter_set = iface->plan.counter_set,
     };
     ucs_status_t status =
         adapter->driver->create_qp(adapter, &tags->command_qp, &spec, &tags->commands, fault);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* rcx as a transport of UCX's `ib` component. */
 #include "uct/abi/stock.h"
+#include "uct/ib/base/gid.h"
 #include "uct/ib/rc/iface.h"
 
 /* Stock leaves out a port whose UCX_IB_GID_INDEX names no GID, and says nothing. */
@@ -10,7 +11,7 @@ static void explain_missing_ports(uct_md_h md)
     rcx_fault_t fault;
 
     if (rcx_md_is_mlx5(md, &view) && view.settings.gid_index != RCX_GID_INDEX_AUTO &&
-        rcx_port_check_gid_index(view.pd->context, 1, view.settings.gid_index, &fault) ==
+        rcx_check_gid_index(view.pd->context, 1, view.settings.gid_index, &fault) ==
             UCS_ERR_INVALID_PARAM)
         ucs_error("rcx: %s:1 cannot be used: %s", ibv_get_device_name(view.pd->context->device),
                   fault.text);
