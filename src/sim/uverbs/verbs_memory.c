@@ -10,7 +10,6 @@
 #include <rdma/mlx5_user_ioctl_verbs.h>
 #include <unistd.h>
 
-#define LOG_DM_UNIT   6
 #define ACCESS_WRITES (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
 
 static int allocate_pd(const struct command *command)
@@ -161,9 +160,10 @@ static int place_device_memory(struct object *object, uint64_t length, uint64_t 
     if (!length || length > MAX_DM_SIZE || log_alignment > log2_ceil(MAX_DM_SIZE))
         return EINVAL;
     span->length = length;
+    /* As in the kernel, no two share a page: libmlx5 maps only as many as the length needs. */
     while ((other = find_overlap(context->device, span)))
-        span->start =
-            roundup(other->start + other->length, 1ULL << MAX(log_alignment, LOG_DM_UNIT));
+        span->start = roundup(other->start + other->length,
+                              MAX(1ULL << log_alignment, (uint64_t)getpagesize()));
     if (!context->device_memory)
         context->device_memory =
             context_map(context, mmap_page(MLX5_IB_MMAP_DEVICE_MEM, 0), MAX_DM_SIZE);

@@ -244,7 +244,7 @@ TEST_F(Faults, LimitsRefuseOneTooMany)
         {"max-cqs=2", [&] { cq(1); }},
         {"max-mkeys=2", [&] { buffer(1); }},
         {"memlock=128K", [&] { buffer(64 << 10); }},
-        {"dm-size=2K", [&] { keep(ibv_alloc_dm(context(), &memory), ibv_free_dm); }},
+        {"dm-size=8K", [&] { keep(ibv_alloc_dm(context(), &memory), ibv_free_dm); }},
     };
 
     for (const auto &[limit, allocate] : limits) {
@@ -255,6 +255,18 @@ TEST_F(Faults, LimitsRefuseOneTooMany)
         inject("clear");
         allocate();
         close_all();
+    }
+}
+
+TEST_F(Faults, DeviceMemoryStaysWithinThePagesThatLibmlx5Maps)
+{
+    for (size_t length : {2048, 4096, 64, 8192}) {
+        ibv_alloc_dm_attr attr = {length, 0, 0};
+        mlx5dv_dm memory = {};
+        mlx5dv_obj object = {};
+        object.dm = {keep(ibv_alloc_dm(context(), &attr), ibv_free_dm), &memory};
+        ASSERT_EQ(mlx5dv_init_obj(&object, MLX5DV_OBJ_DM), 0);
+        EXPECT_EQ(reinterpret_cast<uintptr_t>(memory.buf) % getpagesize(), 0U) << length;
     }
 }
 
