@@ -13,8 +13,8 @@ from harness import Case, group
 from harness.build import SYSTEM
 
 MAKE = ["make", f"-j{os.cpu_count()}"]
-# The two calls of UCX at which a preloaded rcx steps in, and the loader's way into the transport.
-LOADER_SYMBOLS = {"uct_query_components", "ucp_init_version", "rcx_transport_install"}
+# The two calls of UCX at which a preloaded rcx steps in.
+LOADER_SYMBOLS = {"uct_query_components", "ucp_init_version"}
 NOT_SHIPPED = re.compile(r"\.gitignore|\.ci/.*")
 
 

@@ -19,12 +19,14 @@ typedef struct {
     size_t atomic_id, flags, flush_key;
 } witness_t;
 
-/* The user's settings stay out: they are meant for rcx, which checks them by itself. */
+/*
+ * The user's settings stay out: they are meant for rcx, which checks them by itself. With plain
+ * doorbells, stock's CQs and QP share one register, on the same UAR page as ours.
+ */
 static const char *const frugal_settings[][2] = {
     {"IB_RX_QUEUE_LEN", "32"}, {"IB_RX_BUFS_GROW", "64"}, {"IB_TX_QUEUE_LEN", "16"},
     {"RC_TX_CQ_LEN", "32"},    {"IB_DM_COUNT", "0"},      {"ALLOC", "mmap,heap"},
-    {"IB_MMIO_MODE", "db"}, /* so that its CQs and QP share one register, on the same page as ours
-                             */
+    {"IB_MMIO_MODE", "db"},
 };
 
 static ucs_status_t read_keys(const witness_t *witness, uct_iface_h iface, size_t address_length,

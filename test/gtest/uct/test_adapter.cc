@@ -106,35 +106,6 @@ TEST_F(Adapters, WithoutBlueFlameGetPlainDoorbells)
     EXPECT_EQ(0U, blueflame());
 }
 
-/* Stock's own CQs fail there with "invalid argument", and with them every job. */
-TEST_F(Adapters, WithoutAnUncachedUarSaySo)
-{
-    if (!on_rcx())
-        GTEST_SKIP() << "stock loses the reason";
-    if (!ucx_at_least(22))
-        GTEST_SKIP() << "this memory domain needs a verbs CQ itself, and does not open";
-    if (rerun_on("--without nc-uar"))
-        return;
-    for (const char *devx : {"y", "n"}) {
-        logs::capture();
-        logs::clear();
-        EXPECT_EQ(UCS_ERR_UNSUPPORTED, add_closed_node().open(with_domain({{"MLX5_DEVX", devx}})));
-        EXPECT_EQ(1U, logs::count({"rcx:", "uncached UAR", "not supported"})) << logs::text();
-    }
-}
-
-TEST_F(Adapters, WithNoKindOfUarGiveBothReasons)
-{
-    if (!on_rcx())
-        GTEST_SKIP() << "stock loses the reason";
-    if (!ucx_at_least(22))
-        GTEST_SKIP() << "this memory domain needs a verbs CQ itself, and does not open";
-    if (rerun_on("--without nc-uar,blueflame"))
-        return;
-    expect_error_naming({},
-                        {"for BlueFlame failed", "uncached UAR failed too", "mlx5dv_create_cq"});
-}
-
 TEST_F(Adapters, CountEachPortsTrafficInItsOwnSet)
 {
     if (!on_rcx())

@@ -251,7 +251,10 @@ TEST_F(Shortages, OfMappingsIsNotBlamedOnLockedMemory)
     ASSERT_NE(MAP_FAILED, pages);
     for (size_t at = 0; mprotect(pages + at, page, PROT_READ) == 0;)
         at += 2 * page;
+    /* mmap allows one more than mprotect does, and a shared mapping merges with no other. */
+    void *last = mmap(nullptr, page, PROT_NONE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     const ucs_status_t status = node.open(options);
+    munmap(last, page);
     munmap(pages, size);
 
     EXPECT_EQ(UCS_ERR_NO_MEMORY, status);

@@ -255,9 +255,9 @@ TEST_P(TagsOnAFailedAdapter, EndEachReceiveThatWaitsForIt)
     send(*ep, {TagOp::eager_bcopy, 1, source.first(100)});
     ASSERT_EQ(UCS_OK, flush(*ep));
     sim::inject("after=1:loss=1");
+    const uint64_t lost = sim::counter("packets_lost");
     send(*ep, {TagOp::rendezvous, 2, source.first(3000), 0, &sent});
-    const sim::Delta lost("packets_lost");
-    sleep_until([&] { return lost() != 0; });
+    sleep_until([&] { return sim::counter("packets_lost") != lost; });
     {
         sim::Pause pause;
         cancel(early, false);

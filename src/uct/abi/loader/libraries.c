@@ -52,3 +52,15 @@ void *rcx_library_open_beside(const void *address, const char *name)
     snprintf(path, sizeof(path), "%s/%s", folder, name);
     return dlopen(path, RTLD_LAZY);
 }
+
+rcx_entry_point_t *rcx_library_entry_point(void *library)
+{
+    struct link_map *map;
+    Dl_info info;
+
+    if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0 || dladdr(map->l_ld, &info) == 0)
+        return NULL;
+
+    const ElfW(Ehdr) *header = info.dli_fbase;
+    return header->e_entry != 0 ? (rcx_entry_point_t *)(map->l_addr + header->e_entry) : NULL;
+}

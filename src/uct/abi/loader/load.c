@@ -58,11 +58,12 @@ static void load(void)
         return;
 
     void *librcx = rcx_library_open_beside(&loaded, "../librcx.so.0");
-    void (*install)(void) = librcx != NULL ? dlsym(librcx, "rcx_transport_install") : NULL;
+    rcx_entry_point_t *install = librcx != NULL ? rcx_library_entry_point(librcx) : NULL;
     if (install == NULL) {
         const char *reason = dlerror();
 
-        fprintf(stderr, "rcx: %s" WITHOUT_RCX, reason != NULL ? reason : "cannot find librcx.so.0");
+        fprintf(stderr, "rcx: %s" WITHOUT_RCX,
+                reason != NULL ? reason : "librcx.so.0 is missing or damaged");
         return;
     }
     install();

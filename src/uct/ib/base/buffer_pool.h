@@ -4,23 +4,13 @@
 #define RCX_BASE_BUFFER_POOL_H
 
 #include "uct/abi/ucx.h"
-
-#include <time.h>
+#include "uct/ib/base/clock.h"
 
 typedef struct {
     ucs_mpool_t mpool;
     uint64_t taken;
     double retry_at;
 } rcx_buffer_pool_t;
-
-/* Coarse, and read without a system call. */
-static inline double rcx_seconds(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 static inline bool rcx_buffer_pool_has_spare(const rcx_buffer_pool_t *pool)
 {

@@ -22,9 +22,17 @@ typedef struct __attribute__((aligned(64))) {
 /* Whole aligned vectors in rising order: memcpy may store a byte twice, which MMIO forbids. */
 RCX_INLINE void rcx_copy_block_to_mmio(volatile rcx_block_t *to, const rcx_block_t *from)
 {
+#ifdef __aarch64__
+    /* Some of these cores combine the writes of one instruction only. */
+    __asm__ volatile("ld1 {v16.16b-v19.16b}, %1\n\tst1 {v16.16b-v19.16b}, %0"
+                     : "=Q"(*to)
+                     : "Q"(*from)
+                     : "v16", "v17", "v18", "v19");
+#else
 #pragma GCC unroll 4
     for (size_t i = 0; i < RCX_COUNT_OF(from->vectors); i++)
         to->vectors[i] = from->vectors[i];
+#endif
 }
 
 /* Covers any length from `width` to twice that with two moves, which may overlap. */

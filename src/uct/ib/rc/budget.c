@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Grants each endpoint its budget, and admits the requests that fall outside it. */
-#include "uct/ib/rc/ep.h"
+#include "uct/ib/rc/refusal.h"
 #include "uct/ib/rc/wire.h"
-
-#include <stdarg.h>
-#include <stdio.h>
 
 /*
  * Borrows or returns CQ credits so as to cover the lease. Returns how far the ring may be filled.
@@ -75,33 +72,6 @@ bool rcx_ep_has_resources(rcx_ep_t *ep)
            rcx_iface_has_resources(rcx_ep_iface(ep));
 }
 
-static ucs_status_t fail_request(rcx_ep_t *ep, ucs_status_t status)
-{
-    if (ep->batch.open && ep->batch.error == UCS_OK)
-        ep->batch.error = status;
-    return status;
-}
-
-ucs_status_t rcx_ep_refuse_as(rcx_ep_t *ep, ucs_status_t status, const char *format, ...)
-{
-    char text[256];
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(text, sizeof(text), format, arguments);
-    va_end(arguments);
-    ucs_error("rcx: %s: %s; nothing was posted", rcx_ep_iface(ep)->port.name, text);
-    return fail_request(ep, status);
-}
-
-static RCX_COLD ucs_status_t refuse_for_error(rcx_ep_t *ep)
-{
-    if (!ep->connected)
-        ucs_error("rcx: %s: cannot send on an endpoint that is not connected",
-                  rcx_ep_iface(ep)->port.name);
-    return fail_request(ep, ep->error);
-}
-
 /* A pool that stopped short of its limit may have all its buffers behind unsignalled requests. */
 static void recall_lazy_buffers(rcx_iface_t *iface)
 {
@@ -132,13 +102,13 @@ static RCX_COLD ucs_status_t refill(rcx_ep_t *ep, rcx_pool_t *pool)
                         (size_t)iface->plan.segment_size * iface->plan.tx.pool.buffers_per_chunk,
                         &fault);
     ucs_error("rcx: %s: %s", iface->port.name, fault.text);
-    return fail_request(ep, UCS_ERR_NO_MEMORY);
+    return rcx_ep_fail_request(ep, UCS_ERR_NO_MEMORY);
 }
 
 RCX_INLINE ucs_status_t check_request(rcx_ep_t *ep, rcx_kind_t kind, rcx_pool_t *pool)
 {
     if (rcx_unlikely(ep->error != UCS_OK))
-        return refuse_for_error(ep);
+        return rcx_ep_refuse_for_error(ep);
     if (rcx_unlikely(ep->batch.open && ep->hold != RCX_HOLD_BATCH))
         return ep->batch.error; /* a cancel has dropped the batch */
     if (rcx_unlikely(ep->pending != NULL) && ep->hold != RCX_HOLD_PENDING)

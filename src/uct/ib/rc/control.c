@@ -57,7 +57,6 @@ static void pay(rcx_ep_t *ep, rcx_debt_t debt, uint8_t header, uint8_t flags)
     commit(ep, &slot, (rcx_verb_t){.opcode = MLX5_OPCODE_SEND, .flags = flags}, 2);
 }
 
-/* Each record holds a tag and the sender's number for the rendezvous. */
 static void pay_finishes(rcx_ep_t *ep, bool send)
 {
     rcx_slot_t slot;
@@ -68,7 +67,7 @@ static void pay_finishes(rcx_ep_t *ep, bool send)
         ep->finishes_owed = op->next;
         if (send) {
             rcx_tag_header_set(rcx_segment_set_inline(slot.wqe->body, sizeof(struct ibv_tmh)),
-                               IBV_TMH_FIN, op->reply, op->length);
+                               IBV_TMH_FIN, op->rendezvous.tag, op->rendezvous.sender_number);
             commit(ep, &slot, (rcx_verb_t){.opcode = MLX5_OPCODE_SEND, .flags = RCX_WQE_SOLICITED},
                    rcx_inline_wqe_segments(0, sizeof(struct ibv_tmh)));
         }
@@ -97,8 +96,8 @@ void rcx_ep_owe_finish(rcx_ep_t *ep, uct_tag_t tag, uint32_t rendezvous)
     }
 
     rcx_op_t *op = rcx_pool_take(records);
-    op->reply = tag;
-    op->length = rendezvous;
+    op->rendezvous.tag = tag;
+    op->rendezvous.sender_number = rendezvous;
     op->next = ep->finishes_owed;
     ep->finishes_owed = op;
     incur(ep, RCX_OWES_FINISH);

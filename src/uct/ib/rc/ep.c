@@ -3,6 +3,7 @@
  * The life of an endpoint. A destroyed one is retired first: the adapter may still hold its
  * receive entries and owe it CQEs, and its QP number must not be reused until those are consumed.
  */
+#include "uct/ib/base/clock.h"
 #include "uct/ib/rc/tags.h"
 
 #include <stdlib.h>

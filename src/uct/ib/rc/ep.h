@@ -3,6 +3,7 @@
 #ifndef RCX_RC_EP_H
 #define RCX_RC_EP_H
 
+#include "uct/ib/base/list.h"
 #include "uct/ib/rc/iface.h"
 
 /* Requests of each lane have a budget of their own, since different things stop them. */
@@ -130,19 +131,6 @@ RCX_INLINE void rcx_ep_revoke_budget(rcx_ep_t *ep)
         ep->stop[lane] = ep->held_stop[lane] = 0;
 }
 
-/* A link that is in no list points at itself. */
-RCX_INLINE void rcx_list_join(ucs_list_link_t *list, ucs_list_link_t *link)
-{
-    if (ucs_list_is_empty(link))
-        ucs_list_add_tail(list, link);
-}
-
-RCX_INLINE void rcx_list_leave(ucs_list_link_t *link)
-{
-    ucs_list_del(link);
-    ucs_list_head_init(link);
-}
-
 /* Completions are in order, so the records of an endpoint form a queue. */
 RCX_INLINE void rcx_ep_track(rcx_ep_t *ep, rcx_op_t *op, uint64_t position)
 {
@@ -186,11 +174,6 @@ bool rcx_ep_has_resources(rcx_ep_t *ep);
 bool rcx_iface_has_resources(const rcx_iface_t *iface);
 void rcx_ep_wake(rcx_ep_t *ep);
 void rcx_ep_return_cq_credits(rcx_ep_t *ep);
-
-/* Logs a caller's mistake, fails an open batch, and returns `status`. */
-RCX_COLD RCX_PRINTF(3) ucs_status_t
-    rcx_ep_refuse_as(rcx_ep_t *ep, ucs_status_t status, const char *format, ...);
-#define rcx_ep_refuse(ep, ...) rcx_ep_refuse_as(ep, UCS_ERR_INVALID_PARAM, __VA_ARGS__)
 
 /* The tally's low half counts blocks that start no WQE; the high, requests that cost no credit. */
 enum {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The public calls for notifying puts and counters. */
-#include "uct/ib/rc/ep.h"
+#include "uct/ib/rc/refusal.h"
 
 ucs_status_t rcx_iface_set_notify_handler(uct_iface_h iface, rcx_notify_handler_t handler,
                                           void *arg)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Flush, fence and keepalive. */
 #include "uct/abi/keys.h"
-#include "uct/ib/rc/ep.h"
+#include "uct/ib/rc/refusal.h"
 
 static bool newest_is_signalled(const rcx_ep_t *ep)
 {

@@ -26,10 +26,18 @@ struct rcx_op {
     __be32 key;
     uint8_t wqe_flags; /* whether a request that uses this buffer is signalled */
 
-    uct_unpack_callback_t unpack;
     volatile rcx_block_t *on_device;
-    uint32_t length;
-    uint64_t reply;
+    union {
+        struct {
+            uct_unpack_callback_t unpack;
+            uint32_t length;
+            uint64_t reply;
+        };
+        struct {
+            uct_tag_t tag;
+            uint32_t sender_number;
+        } rendezvous; /* that we owe a FIN for */
+    };
 
     rcx_block_t data[]; /* absent from a pool of plain records, whose address is that of `reply` */
 };

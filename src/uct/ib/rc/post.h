@@ -10,7 +10,7 @@
 
 #include "uct/abi/keys.h"
 #include "uct/ib/rc/dispatch.h"
-#include "uct/ib/rc/ep.h"
+#include "uct/ib/rc/refusal.h"
 #include "uct/ib/rc/wire.h"
 
 #define RCX_UNWRAP(...) __VA_ARGS__
@@ -203,18 +203,6 @@ RCX_INLINE void rcx_submit_buffer(rcx_ep_t *ep, rcx_pace_t pace, const rcx_slot_
     rcx_ep_track(ep, op, slot->position);
     verb.flags |= op->wqe_flags;
     rcx_submit(ep, pace, slot, verb, 2 + before, 1);
-}
-
-static RCX_COLD __attribute__((unused)) ucs_status_t
-rcx_refuse_length(rcx_ep_t *ep, const char *what, size_t length, size_t limit)
-{
-    return rcx_ep_refuse(ep, "%s length %zu exceeds the limit of %zu", what, length, limit);
-}
-
-static RCX_COLD __attribute__((unused)) ucs_status_t
-rcx_refuse_iov_count(rcx_ep_t *ep, const char *what, size_t count, size_t limit)
-{
-    return rcx_ep_refuse(ep, "%s with %zu iovs exceeds the limit of %zu", what, count, limit);
 }
 
 #endif

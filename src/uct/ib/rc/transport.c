@@ -37,8 +37,8 @@ static rcx_uct_transport_t transport = {
                  .size = sizeof(rcx_settings_t)},
 };
 
-/* The loader calls this once it knows that the UCX version is the right one. */
-RCX_EXPORT void rcx_transport_install(void);
+/* The library's entry point. The loader calls it once it knows that the UCX version is right. */
+void rcx_transport_install(void);
 
 void rcx_transport_install(void)
 {
