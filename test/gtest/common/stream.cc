@@ -2,6 +2,8 @@
 /* Chooses a stream's operations, and holds what they did against what they should have done. */
 #include "common/stream.h"
 
+#include "common/shape.h"
+
 #include <algorithm>
 #include <cstring>
 
@@ -10,6 +12,7 @@ namespace
 
 constexpr size_t source_length = 64 << 10;
 constexpr size_t arena_length = 256 << 10;
+constexpr size_t longest_transfer = 20000;
 constexpr size_t max_gap = 16;
 constexpr size_t max_round = 3000;
 
@@ -50,39 +53,11 @@ void Stream::receive(void *data, size_t length)
         wrong_message_ = "message " + std::to_string(messages - undelivered_.size()) + ": " + wrong;
 }
 
-/* Mostly the few blocks in which a WQE changes shape; now and then anything up to the limit. */
-size_t Stream::choose_length(Op op)
-{
-    const Limits range = limits(endpoint_->node->attr, op);
-    const size_t most = std::min(range.max_length, std::max(max_length, range.min_length));
-    if (random_.one_in(200))
-        return most;
-    const size_t spread = random_.one_in(30) ? most : random_.one_in(2) ? 300 : 70;
-    return random_.between(range.min_length, std::min(most, range.min_length + spread));
-}
-
-void Stream::choose_pieces(Transfer &transfer)
-{
-    const uct_iface_attr_t &attr = endpoint_->node->attr;
-    size_t left = transfer.local.length;
-    if (transfer.op == Op::am_zcopy) {
-        transfer.header_length = random_.between(0, std::min(left, attr.cap.am.max_hdr));
-        left -= transfer.header_length;
-    }
-    const size_t max_iov = limits(attr, transfer.op).max_iov;
-    if (max_iov < 2 || random_.one_in(2))
-        return;
-    for (size_t count = random_.between(2, max_iov); count > 1; count--) {
-        transfer.pieces.push_back(random_.one_in(5) ? 0 : random_.between(0, (left + 1) / 2));
-        left -= transfer.pieces.back();
-    }
-    transfer.pieces.push_back(left);
-}
-
 ucs_status_t Stream::post_transfer(Record &record)
 {
     const Op op = random_.pick(ops);
-    const size_t length = choose_length(op);
+    const uct_iface_attr_t &attr = endpoint_->node->attr;
+    const size_t length = random_length(random_, limits(attr, op), longest_transfer);
     const bool gets = is_get(op);
     const size_t gap = random_.between(1, max_gap);
     size_t &used = gets ? near_used_ : far_used_;
@@ -94,7 +69,7 @@ ucs_status_t Stream::post_transfer(Record &record)
     transfer.id = id_;
     if (takes_completion(op) && !random_.one_in(4))
         transfer.completion = &record.completion;
-    choose_pieces(transfer);
+    split_at_random(random_, attr, transfer);
 
     ucs_status_t status = try_post(*endpoint_, transfer);
     if (UCS_STATUS_IS_ERR(status))
@@ -159,7 +134,7 @@ bool Stream::try_step()
 bool Stream::round_is_full() const
 {
     return records_.size() >= max_round ||
-           std::max(near_used_, far_used_) + max_gap + max_length > arena_length;
+           std::max(near_used_, far_used_) + max_gap + longest_transfer > arena_length;
 }
 
 /* A connection executes in order, so a success vouches for all that was posted before it. */
@@ -241,19 +216,8 @@ void Stream::finish_round()
     check_records(confirmed);
     check_word(sizeof(uint32_t), confirmed);
     check_word(sizeof(uint64_t), confirmed);
-    start_round();
-}
-
-void Stream::start_round()
-{
     records_.clear();
     near_used_ = far_used_ = 0;
-}
-
-void Stream::move_to(Endpoint &endpoint)
-{
-    endpoint_ = &endpoint;
-    undelivered_.clear();
 }
 
 void Stream::run(size_t operations)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A seeded stream of every operation on one endpoint, checked against a model of its outcome. */
+/* A seeded stream of messages, RMA and atomics on one endpoint, whose outcome is checked. */
 #ifndef RCX_TEST_STREAM_H
 #define RCX_TEST_STREAM_H
 
@@ -28,13 +28,10 @@ public:
     /* Flushes and checks. If the endpoint failed, checks that what was reported is true. */
     void finish_round();
 
-    /* Goes on with a new connection between the same nodes. */
-    void move_to(Endpoint &endpoint);
     Endpoint &endpoint() const { return *endpoint_; }
 
     std::vector<Op> ops = all_ops();
     std::vector<Atomic> atomics; /* at first, all that the interface has */
-    size_t max_length = 20000;
     size_t posted = 0;
     size_t messages = 0;
 
@@ -52,15 +49,12 @@ private:
         size_t messages_so_far = 0;
     };
 
-    size_t choose_length(Op op);
-    void choose_pieces(Transfer &transfer);
     ucs_status_t post_transfer(Record &record);
     ucs_status_t post_atomic(Record &record);
     void receive(void *data, size_t length);
     size_t count_confirmed() const;
     void check_records(size_t confirmed);
     void check_word(size_t width, size_t confirmed);
-    void start_round();
 
     Endpoint *endpoint_;
     uint8_t id_;

@@ -1,87 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The callbacks and calls of tag offload. */
+/* Opens nodes with tag offload, and takes their unexpected messages. */
 #include "common/tags.h"
-
-namespace
-{
-
-void on_consumed(uct_tag_context_t *context)
-{
-    auto *self = static_cast<TagReceive *>(context);
-    self->consumed++;
-    if (self->on_consumed)
-        self->on_consumed();
-}
-
-void on_completed(uct_tag_context_t *context, uct_tag_t tag, uint64_t immediate, size_t length,
-                  void *inline_data, ucs_status_t status)
-{
-    auto *self = static_cast<TagReceive *>(context);
-    self->completed++;
-    self->status = status;
-    self->sender_tag = tag;
-    self->immediate = immediate;
-    if (status != UCS_OK)
-        return;
-    ASSERT_LE(length, self->buffer.length);
-    auto *data = static_cast<uint8_t *>(inline_data);
-    self->bytes = Span{data != nullptr ? data : self->buffer.data, length}.bytes();
-}
-
-void on_request(uct_tag_context_t *context, uct_tag_t tag, const void *header, unsigned length,
-                ucs_status_t status, unsigned)
-{
-    static_cast<TagReceive *>(context)->is_request = true;
-    on_completed(context, tag, 0, length, const_cast<void *>(header), status);
-}
-
-ucs_status_t try_send(uct_ep_h ep, const TagSend &message, void *&handle)
-{
-    Span data = message.data;
-    const uct_iov_t iov = data.iov();
-    switch (message.op) {
-    case TagOp::eager_short:
-        return uct_ep_tag_eager_short(ep, message.tag, data.data, data.length);
-    case TagOp::eager_bcopy:
-        return static_cast<ucs_status_t>(std::min<ssize_t>(
-            uct_ep_tag_eager_bcopy(ep, message.tag, message.immediate, pack_span, &data, 0), 0));
-    case TagOp::eager_zcopy:
-        return uct_ep_tag_eager_zcopy(ep, message.tag, message.immediate, &iov, 1, 0,
-                                      message.completion);
-    case TagOp::rendezvous:
-        handle = uct_ep_tag_rndv_zcopy(ep, message.tag, message.header.data(),
-                                       message.header.size(), &iov, 1, 0, message.completion);
-        return UCS_PTR_IS_ERR(handle) ? UCS_PTR_RAW_STATUS(handle) : UCS_INPROGRESS;
-    default:
-        return uct_ep_tag_rndv_request(ep, message.tag, data.data, data.length, 0);
-    }
-}
-
-} // namespace
-
-void PrintTo(TagOp op, std::ostream *out)
-{
-    static const char *const names[] = {"eager_short", "eager_bcopy", "eager_zcopy", "rendezvous",
-                                        "rendezvous_request"};
-    *out << names[static_cast<int>(op)];
-}
-
-TagReceive::TagReceive(uct_tag_t tag, uct_tag_t mask, Span buffer)
-    : uct_tag_context_t{::on_consumed, on_completed, on_request, {}}, tag(tag), mask(mask),
-      buffer(buffer)
-{
-}
-
-ucs_status_t TagReceive::post(const Node &node)
-{
-    const uct_iov_t iov = buffer.iov();
-    return uct_iface_tag_recv_zcopy(node.iface, tag, mask, &iov, 1, this);
-}
-
-void TagReceive::wait(Caller caller) const
-{
-    progress_until([&] { return completed != 0; }, caller);
-}
 
 const std::vector<Variant> &tag_queues()
 {
@@ -136,7 +55,7 @@ bool TagFixture::open_tag_pair(const Settings &settings)
 void *TagFixture::send(uct_ep_h endpoint, const TagSend &message, Caller caller)
 {
     void *handle = nullptr;
-    ucs_status_t status = retry([&] { return try_send(endpoint, message, handle); }, caller);
+    ucs_status_t status = retry([&] { return try_post(endpoint, message, handle); }, caller);
     if (status != UCS_INPROGRESS)
         require_ok(status, caller);
     return handle;
@@ -160,10 +79,7 @@ void TagFixture::await_unexpected(size_t count, Caller caller)
 
 size_t TagFixture::max_length(TagOp op) const
 {
-    const auto &cap = sender->attr.cap.tag;
-    const size_t most[] = {cap.eager.max_short, cap.eager.max_bcopy, cap.eager.max_zcopy,
-                           cap.rndv.max_zcopy, cap.rndv.max_hdr};
-    return std::min(most[static_cast<int>(op)], buffer_length / 2);
+    return std::min(length_limit(sender->attr, op), buffer_length / 2);
 }
 
 ucs_status_t TagFixture::keep(const void *data, size_t length, unsigned flags)

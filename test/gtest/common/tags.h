@@ -1,44 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The fixture of the tag-offload tests: posted receives, and unexpected messages put together. */
+/* The fixture of the tag-offload tests, which puts unexpected messages together. */
 #ifndef RCX_TEST_TAGS_H
 #define RCX_TEST_TAGS_H
 
 #include "common/fixture.h"
-
-enum class TagOp {
-    eager_short,
-    eager_bcopy,
-    eager_zcopy,
-    rendezvous,
-    rendezvous_request,
-};
-void PrintTo(TagOp op, std::ostream *out);
-
-struct TagSend {
-    TagOp op;
-    uct_tag_t tag;
-    Span data; /* the header, for a rendezvous request */
-    uint64_t immediate = 0;
-    Completion *completion = nullptr;
-    std::string header = {}; /* of a rendezvous */
-};
-
-struct TagReceive : uct_tag_context_t {
-    TagReceive(uct_tag_t tag, uct_tag_t mask, Span buffer);
-    ucs_status_t post(const Node &node);
-    void wait(Caller caller = Caller()) const;
-
-    uct_tag_t tag, mask;
-    Span buffer;
-    std::function<void()> on_consumed;
-
-    unsigned consumed = 0, completed = 0;
-    ucs_status_t status = UCS_INPROGRESS;
-    uct_tag_t sender_tag = 0;
-    uint64_t immediate = 0;
-    bool is_request = false;
-    std::string bytes;
-};
+#include "common/tag_operation.h"
 
 struct Unexpected {
     uct_tag_t tag = 0;

@@ -1,130 +1,148 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Active messages, RMA and atomics, with fences and flushes, at random over many endpoints and
- * under faults, against the streams' model.
- * RCX_TEST_OPERATIONS and RCX_TEST_FAULTS set the length of the run.
+ * Every operation at random, over many endpoints and under faults, against the reference model in
+ * model/. RCX_TEST_OPERATIONS and RCX_TEST_FAULTS set the length of the run.
  */
 #include "common/fixture.h"
+#include "common/rerun.h"
+#include "uct/model/faults.h"
 
 namespace
 {
 
+Settings tags_with_strides(const char *strides)
+{
+    return {{"TM_ENABLE", "try"}, {"TM_MP_SRQ_ENABLE", strides}};
+}
+
+/* The impatient have receive buffers for all their credits, so that only a fault refuses them. */
+const model::Flavour flavours[] = {
+    {"multi-packet tags", tags_with_strides("try"), {}},
+    {"relaxed ordering", {}, {{"PCI_RELAXED_ORDERING", "on"}}},
+    {"single-packet tags", tags_with_strides("n"), {{"PCI_RELAXED_ORDERING", "on"}}},
+    {"impatient",
+     {{"RNR_RETRY_COUNT", "3"}, {"RX_QUEUE_LEN", "1024"}, {"FC_WND_SIZE", "8"}, {"IS_GLOBAL", "y"}},
+     {},
+     true},
+    {"verbs", {}, {{"MLX5_DEVX", "n"}}},
+    {"verbs with tags", tags_with_strides("n"), {{"MLX5_DEVX", "n"}}},
+};
+
 class Model : public SimulatorFixture
 {
 protected:
-    struct Link {
-        Stream *forth, *back;
-        bool broken = false; /* on purpose; it fails once it is next used */
-    };
+    static constexpr size_t usual_operations = 40000, usual_faults = 28;
 
-    void open()
+    bool is_done() const { return run.operations >= operations && injected >= faults; }
+
+    /* They are spread evenly, but come in pairs, so that some meet. */
+    bool fault_is_due() const
     {
-        const Settings settings = {{"TIMEOUT", "4ms"},      {"RETRY_COUNT", "5"},
-                                   {"RNR_TIMEOUT", "50us"}, {"RX_QUEUE_LEN", "512"},
-                                   {"FC_WND_SIZE", "64"},   {"TX_CQ_LEN", "1024"}};
-        std::vector<Node *> nodes = {&add_node(settings), &add_node(settings), &add_node(settings)};
-        for (size_t i = 0; i < 15; i++) {
-            Endpoint &endpoint = connect(*nodes[i % 3], *nodes[i / 3 % 3]);
-            links.push_back({&add_stream(endpoint), &add_stream(*endpoint.peer)});
+        return injected < faults && injected / 2 * 2 * operations <= run.operations * faults;
+    }
+
+    void run_cluster(const model::Flavour &flavour, size_t until)
+    {
+        SCOPED_TRACE(flavour.name);
+        model::Cluster cluster(run, flavour);
+        model::Saboteur saboteur(run, cluster);
+        auto goes_on = [&] { return run.operations < until || fault_is_due(); };
+        while (goes_on() && !saboteur.has_failed_an_adapter()) {
+            logs::clear();
+            run.round = flavour.name;
+            cluster.start_round();
+            while (!cluster.round_is_over() && goes_on()) {
+                cluster.step();
+                if (fault_is_due() && run.random.one_in(20))
+                    injected += saboteur.inject();
+            }
+            saboteur.end_round();
+            cluster.finish_round();
         }
     }
 
-    void post_some(size_t count)
+    void run_all()
     {
-        for (size_t tries = 0; tries < count; tries++) {
-            const Link &link = random.pick(links);
-            Stream &stream = random.one_in(2) ? *link.forth : *link.back;
-            for (size_t burst = random.between(1, 16); burst != 0 && !stream.round_is_full();
-                 burst--)
-                posted += stream.try_step();
-            if (random.one_in(3) && progress() == 0)
-                sched_yield();
-        }
-    }
-
-    void break_one(Link &link)
-    {
-        Endpoint &endpoint = link.forth->endpoint();
-        link.broken = true;
-        if (random.one_in(2))
-            require_ok(v2::invalidate(endpoint));
-        else
-            retry([&] {
-                return endpoint.errors.empty() ? uct_ep_put_short(endpoint, "wrong", 5, 8, 0xbad)
-                                               : UCS_OK;
-            });
-    }
-
-    void inject_fault()
-    {
-        const size_t kind = random.below(10);
-        if (kind < 4) {
-            break_one(links[random.below(links.size())]);
-        } else if (kind == 4) {
-            sim::inject("rnr=20%");
-        } else if (kind == 5) {
-            sim::inject("completion-delay=" + std::to_string(random.below(2000)));
-        } else {
-            const std::vector<std::string> faults = {"loss=0.5%", "loss=1",
-                                                     "port-down=" + devices()[0].name};
-            sim::inject(random.pick(faults));
-            packets_were_lost = true;
-            post_some(50);
-            const double until = seconds_now() + static_cast<double>(random.below(60)) / 1e3;
-            progress_until([&] { return seconds_now() > until; });
+        logs::capture();
+        sim::inject("seed=" + std::to_string(test_seed()));
+        const size_t share = std::min<size_t>(operations / std::size(flavours) + 1, 100000);
+        for (size_t turn = 0; !is_done(); turn++) {
+            const sim::Delta objects("live_objects"), pinned("pinned_bytes");
+            run_cluster(flavours[turn % std::size(flavours)],
+                        std::min(run.operations + share, operations));
             sim::heal();
+            run.stop_at_violation();
+            ASSERT_EQ(0U, objects()) << "device objects have leaked";
+            ASSERT_EQ(0U, pinned()) << "pinned memory has leaked";
         }
     }
 
-    /* Replaces a connection that has failed. */
-    void check(Link &link)
+    void report() const
     {
-        Endpoint &near = link.forth->endpoint(), &far = link.back->endpoint();
-        link.forth->finish_round();
-        link.back->finish_round();
-        if (near.errors.empty() && far.errors.empty())
-            return;
-        ASSERT_TRUE(link.broken || packets_were_lost)
-            << "a connection failed that no fault had touched";
-        ASSERT_LE(std::max(near.errors.size(), far.errors.size()), 1U);
-        near.destroy();
-        far.destroy();
-        progress_until_quiet();
-        Endpoint &replacement = connect(*near.node, *far.node);
-        link.forth->move_to(replacement);
-        link.back->move_to(*replacement.peer);
-        link.broken = false;
-        failures++;
+        printf("%zu operations, %zu faults\n", run.operations, injected);
+        for (const auto &[name, count] : run.counts)
+            printf("%10zu %s\n", count, name.c_str());
+        for (const auto &[name, count] : run.faults)
+            printf("%10zu fault: %s\n", count, name.c_str());
     }
 
-    std::vector<Link> links;
-    bool packets_were_lost = false; /* in this round */
-    size_t posted = 0, failures = 0;
+    /* A change to the dice must not leave anything out unnoticed. */
+    void expect_everything_ran()
+    {
+        for (const auto &[name, count] : run.faults)
+            EXPECT_NE(0U, count) << name;
+        std::vector<std::string> events = {"tag receive",
+                                           "tag receive cancelled",
+                                           "tag receive cancelled by force",
+                                           "tag message matched",
+                                           "tag message unexpected",
+                                           "tag message in fragments",
+                                           "tag message truncated",
+                                           "rendezvous matched",
+                                           "rendezvous cancelled",
+                                           "notifying put_short",
+                                           "notifying put_zcopy",
+                                           "batch sent",
+                                           "batch aborted",
+                                           "pending request run",
+                                           "pending request purged",
+                                           "fence",
+                                           "interface fence",
+                                           "flush",
+                                           "interface flush",
+                                           "cancelling flush",
+                                           "check",
+                                           "descriptor kept",
+                                           "post from a callback",
+                                           "error handler",
+                                           "completion with an error",
+                                           "connection refused"};
+        for (Op op : all_ops())
+            events.push_back(testing::PrintToString(op));
+        for (const Atomic &atomic : all_atomics())
+            events.push_back(testing::PrintToString(atomic));
+        for (int op = 0; op <= static_cast<int>(TagOp::rendezvous_request); op++)
+            events.push_back("tag " + testing::PrintToString(static_cast<TagOp>(op)));
+        for (const std::string &event : events)
+            EXPECT_NE(0U, run.counts[event]) << event;
+    }
+
+    const size_t operations = number_from_environment("RCX_TEST_OPERATIONS", usual_operations);
+    const size_t faults = number_from_environment("RCX_TEST_FAULTS", usual_faults);
+    model::Run run;
+    size_t injected = 0;
 };
 
 TEST_F(Model, HoldsUnderRandomFaults)
 {
-    const size_t operations = number_from_environment("RCX_TEST_OPERATIONS", 60000);
-    const size_t faults = number_from_environment("RCX_TEST_FAULTS", 16);
-    logs::capture();
-    sim::inject("seed=" + std::to_string(test_seed()));
-    open();
-    size_t injected = 0;
-    while (posted < operations || injected < faults) {
-        logs::clear();
-        post_some(150);
-        if (injected < faults && injected * operations <= posted * faults) {
-            inject_fault();
-            injected++;
-        }
-        post_some(150);
-        for (Link &link : links)
-            ASSERT_NO_FATAL_FAILURE(check(link));
-        packets_were_lost = false;
-        sim::heal();
-    }
-    printf("%zu operations, %zu faults, %zu failed connections\n", posted, injected, failures);
-    EXPECT_TRUE(faults < 10 || failures > 0) << "no fault had any effect";
+    if (!on_rcx())
+        GTEST_SKIP() << "stock has no batches or notifying puts, and hangs under some faults";
+    if (devices().size() < 2 && rerun_on("--devices 2"))
+        return;
+    ASSERT_NO_FATAL_FAILURE(run_all());
+    report();
+    if (operations >= usual_operations && faults >= usual_faults)
+        expect_everything_ran();
 }
 
 } // namespace
