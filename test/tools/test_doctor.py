@@ -92,6 +92,6 @@ def test_low_limit(t: Case) -> None:
 
 
 def test_corrupt_transfer(t: Case) -> None:
-    env = {"LD_PRELOAD": str(t.build.dir / "test/tools/.libs/libcorrupt.so"), "CORRUPT": "put_zcopy"}
+    env = {"LD_PRELOAD": str(t.build.dir / "test/tools/.libs/libcorrupt.so"), "CORRUPT": "ep_put_zcopy"}
     found = examine(t, [*t.simulator(), "rcx"], env, status=1)
     assert "differs" in found["loopback mlx5_0:1"]["detail"]

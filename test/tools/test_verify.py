@@ -4,17 +4,59 @@
 import re
 import socket
 
-from harness import Case, Process, each, group
+from harness import Case, Env, Process, each, group
 
 SHORT = ["--no-bench", "--messages=1500"]
 
 
-def verify(t: Case, *options: str) -> list[str]:
-    return [*t.simulator(), "rcx", "verify", *options]
+# For each check: a scenario that makes it, and what it says of each spoiler in corrupt.c.
+WRONG = "wrong data"
+SPOILERS = {
+    "am_short": ("db", {"ep_am_short": WRONG}),
+    "am_short_iov": ("db", {"ep_am_short_iov": "arrived where one of 3 was due"}),
+    "am_bcopy": ("db", {"ep_am_bcopy": WRONG}),
+    "am_zcopy": ("db", {"ep_am_zcopy": WRONG}),
+    "keepalive": ("db", {"ep_check": "cannot check the endpoint"}),
+    "put_short": ("db", {"ep_put_short": "byte 50 of a transfer of 50 bytes"}),
+    "put_bcopy": ("db", {"ep_put_bcopy": WRONG}),
+    "put_zcopy": ("stock-peer", {"ep_put_zcopy": WRONG}),
+    "get_bcopy": ("db", {"ep_get_bcopy": WRONG}),
+    "get_zcopy": ("db", {"ep_get_zcopy": WRONG}),
+    "fence_message": ("db", {"ep_put_zcopy": WRONG}),
+    "fence_put": ("db", {"ep_put_zcopy": WRONG}),
+    "flush": ("db", {"ep_put_zcopy": WRONG, "iface_flush": "flush ended before"}),
+    "atomics32": ("db", {"ep_atomic32_post": "add left", "ep_atomic32_fetch": "add fetched"}),
+    "atomics64": ("db", {"ep_atomic64_post": "add left", "ep_atomic_cswap64": "compare-and-swap left"}),
+    "eager_expected": ("tags", {"ep_tag_eager_short": "was not matched", "ep_tag_eager_bcopy": "immediate",
+                                "ep_tag_eager_zcopy": WRONG, "iface_tag_recv_zcopy": "was not matched"}),
+    "eager_unexpected": ("tags-multi-packet", {"ep_tag_eager_short": "with the tag",
+                                               "ep_tag_eager_bcopy": "immediate", "ep_tag_eager_zcopy": WRONG}),
+    "rendezvous_expected": ("tags", {"ep_tag_rndv_zcopy": WRONG}),
+    "rendezvous_unexpected": ("tags", {"ep_tag_rndv_zcopy": "of a transfer", "rendezvous_header": "header byte"}),
+    "request_expected": ("tags", {"ep_tag_rndv_request": WRONG}),
+    "request_unexpected": ("tags", {"ep_tag_rndv_request": WRONG}),
+    "receive_cancel": ("tags", {"iface_tag_recv_cancel": "had been cancelled"}),
+    "batch": ("db", {"ep_am_bcopy": WRONG}),
+    "put_notify": ("db", {"source": WRONG}),
+    "gpu_memory": ("gpu-memory", {"ep_get_zcopy": WRONG, "ep_put_zcopy": WRONG, "ep_am_zcopy": WRONG}),
+    "stream": ("db", {"ep_am_short": "of the stream", "kept": "while the handler kept it"}),
+    "pending": ("db", {"ep_am_short": "of the stream", "ep_pending_add": "request 1 was run"}),
+    "speed": ("defaults", {"refused_messages": "cannot post"}),
+    "wakeup_receive": ("db", {"ep_am_bcopy": WRONG, "iface_event_arm": "did not wake"}),
+    "wakeup_send": ("db", {"ep_get_bcopy": WRONG, "iface_event_arm": "did not wake"}),
+}
 
 
-def listen(t: Case) -> tuple[Process, int]:
-    server = t.start(verify(t, "--listen=127.0.0.1:0", "--no-bench", "--report=server.txt"))
+def verify(t: Case, *options: str, host: int = 0) -> list[str]:
+    return [*t.simulator(f"--host={host}"), "rcx", "verify", *options]
+
+
+def preload(t: Case, *names: str) -> Env:
+    return {"LD_PRELOAD": ":".join(str(t.build.dir / f"test/tools/.libs/lib{name}.so") for name in names)}
+
+
+def listen(t: Case, *options: str, env: Env | None = None) -> tuple[Process, int]:
+    server = t.start(verify(t, "--listen=127.0.0.1:0", "--report=server.txt", *options, host=1), env)
     server.wait_for(lambda: "--connect" in server.err, "the listening port")
     return server, int(re.findall(r"127\.0\.0\.1:(\d+)", server.err)[0])
 
@@ -24,15 +66,37 @@ def test_one_host(t: Case) -> None:
     assert "Verdict: PASSED on a simulated adapter" in process.out
     assert "3 passed, 0 skipped, 0 failed" in process.out
     report = (t.dir / "rcx-report.txt").read_text()
-    for evidence in ("rcx works here", "rcx:", "posted=", "put_notify", "tags_rendezvous", "latency"):
+    for evidence in ("rcx works here", "rcx:", "posted=", "put_notify", "request_expected", "latency"):
         assert evidence in report, evidence
+
+
+def assert_complete(report: str) -> None:
+    """The simulator has all but adaptive routing."""
+    assert re.findall(r"^(\S+) +skipped", report, re.M) == ["adaptive-routing"]
+    assert set(" ".join(re.findall(r"^checks passed: (.*)", report, re.M)).split()) == set(SPOILERS)
+    assert "instructions, post" in report and "Verdict: PASSED" in report
 
 
 @group("long", seconds=600)
 def test_everything(t: Case) -> None:
-    process = t.run(verify(t))
-    assert "0 skipped, 0 failed" in process.out
-    assert "instructions, post" in (t.dir / "rcx-report.txt").read_text()
+    t.run(verify(t), preload(t, "fake_gpu"))
+    assert_complete((t.dir / "rcx-report.txt").read_text())
+
+
+@group("long", seconds=600)
+def test_everything_between_two_hosts(t: Case) -> None:
+    server, port = listen(t, env=preload(t, "fake_gpu"))
+    t.run(verify(t, f"--connect=127.0.0.1:{port}"), preload(t, "fake_gpu"))
+    server.wait()
+    for name in ("rcx-report.txt", "server.txt"):
+        assert_complete((t.dir / name).read_text())
+
+
+def test_gpu_memory(t: Case) -> None:
+    command = verify(t, *SHORT, "--only=gpu-memory")
+    assert "1 passed" in t.run(command, preload(t, "fake_gpu")).out
+    without = t.run(command, {"UCX_IB_GPU_DIRECT_RDMA": "n"}, status=1).out
+    assert "skipped: there is no GPU whose memory the adapter can reach" in without
 
 
 def test_skips_what_the_adapter_lacks(t: Case) -> None:
@@ -44,23 +108,38 @@ def test_skips_what_the_adapter_lacks(t: Case) -> None:
 
 
 def test_two_hosts(t: Case) -> None:
-    server, port = listen(t)
+    server, port = listen(t, "--no-bench")
     t.run(verify(t, *SHORT, f"--connect=127.0.0.1:{port}", "--only=stock-alone,stock-peer"))
     server.wait()
     for name in ("rcx-report.txt", "server.txt"):
         report = (t.dir / name).read_text()
         assert "== The other host ==" in report
         assert "2 passed, 0 skipped, 0 failed" in report
+        assert len(set(re.findall(r"InfiniBand, LID (\d+)", report))) == 2
 
 
-@each("operation", ["am_short", "put_zcopy", "atomics64"])
-def test_finds_wrong_data(t: Case, operation: str) -> None:
-    # The doctor would notice a spoilt put first, so only the scenario's processes get it.
-    env = {"LD_PRELOAD": str(t.build.dir / "test/tools/.libs/libcorrupt.so"), "CORRUPT": operation,
-           "CORRUPT_IF_SET": "UCX_RC_MLX5_MMIO_MODE"}
-    process = t.run(verify(t, *SHORT, "--only=db"), env, status=1)
-    assert re.search(rf"FAILED in {operation}, on side \d \(rcx\): wrong data", process.out)
+def assert_fails(t: Case, check: str, spoiler: str) -> None:
+    scenario, complaints = SPOILERS[check]
+    # The doctor would notice some first, so only a scenario's processes, which log, are spoilt.
+    env = {**preload(t, "corrupt", "fake_gpu"), "CORRUPT": spoiler, "CORRUPT_IF_SET": "UCX_LOG_LEVEL"}
+    process = t.run(verify(t, *SHORT, f"--only={scenario}", f"--checks={check}"), env, status=1)
+    assert re.search(rf"FAILED in {check}, on side \d \(\w+\): .*{complaints[spoiler]}", process.out)
     assert "Verdict: FAILED" in (t.dir / "rcx-report.txt").read_text()
+
+
+def test_finds_wrong_data(t: Case) -> None:
+    assert_fails(t, "rendezvous_unexpected", "ep_tag_rndv_zcopy")
+
+
+def test_each_check_has_a_spoiler(t: Case) -> None:
+    assert t.run(["rcx", "verify", "--list"]).out.partition("Checks:")[2].split() == list(SPOILERS)
+
+
+@group("long", seconds=120)
+@each("check", list(SPOILERS))
+def test_check_can_fail(t: Case, check: str) -> None:
+    for spoiler in SPOILERS[check][1]:
+        assert_fails(t, check, spoiler)
 
 
 def test_listener_refuses_another_program(t: Case) -> None:
@@ -80,6 +159,8 @@ def test_says_when_nobody_listens(t: Case) -> None:
 
 @each("case", {
     "scenario": (["--only=defaults,nope"], "unknown scenario 'nope'"),
+    "check": (["--checks=nope"], "unknown check 'nope'"),
+    "nothing": (["--only=db", "--checks=gpu_memory"], "none of those scenarios makes any"),
     "port": (["--listen=127.0.0.1:65536"], "the port must be a number from 0 to 65535"),
     "address": (["--connect=[::1"], "is not HOST, HOST:PORT or [IPV6]:PORT"),
     "roles": (["--listen=127.0.0.1", "--connect=127.0.0.1"], "one --listen or one --connect"),

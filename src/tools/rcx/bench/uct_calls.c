@@ -2,6 +2,8 @@
 /* The UCT calls that are measured. */
 #include "tools/rcx/bench/uct_calls.h"
 
+#include "tools/rcx/support/node.h"
+
 #include <string.h>
 
 static size_t pack(void *destination, void *arg)
@@ -16,11 +18,6 @@ static void unpack(void *arg, const void *data, size_t length)
     memcpy(arg, data, length);
 }
 
-static ucs_status_t status_of(ssize_t packed)
-{
-    return packed < 0 ? (ucs_status_t)packed : UCS_OK;
-}
-
 static ucs_status_t am_short(struct message *m)
 {
     return uct_ep_am_short(m->ep.uct, BENCH_AM_ID, 0, m->iov.buffer, m->iov.length);
@@ -28,7 +25,7 @@ static ucs_status_t am_short(struct message *m)
 
 static ucs_status_t am_bcopy(struct message *m)
 {
-    return status_of(uct_ep_am_bcopy(m->ep.uct, BENCH_AM_ID, pack, &m->iov, 0));
+    return status_of_bcopy(uct_ep_am_bcopy(m->ep.uct, BENCH_AM_ID, pack, &m->iov, 0));
 }
 
 static ucs_status_t am_zcopy(struct message *m)
@@ -45,7 +42,8 @@ static ucs_status_t put_short(struct message *m)
 
 static ucs_status_t put_bcopy(struct message *m)
 {
-    return status_of(uct_ep_put_bcopy(m->ep.uct, pack, &m->iov, (uintptr_t)m->target, m->rkey));
+    return status_of_bcopy(
+        uct_ep_put_bcopy(m->ep.uct, pack, &m->iov, (uintptr_t)m->target, m->rkey));
 }
 
 static ucs_status_t put_zcopy(struct message *m)

@@ -2,6 +2,7 @@
 /* The jobs that use UCT directly: two workers in one thread, joined by endpoints. */
 #include "tools/rcx/bench/uct_calls.h"
 #include "tools/rcx/support/node.h"
+#include "tools/rcx/support/region.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -126,7 +127,7 @@ static void lay_out_messages(struct uct_workload *self, size_t size)
     const size_t slot = (size / SLOT_ALIGNMENT + 1) * SLOT_ALIGNMENT;
     const struct region source = region_create(&self->domain, BURST * slot);
     const struct region target = region_create(&self->domain, BURST * slot);
-    const uct_rkey_t rkey = region_key_unpack(&self->domain, &target.key);
+    const uct_rkey_t rkey = region_reach(&self->domain, &target.key).rkey;
     for (size_t i = 0; i < BURST; i++) {
         self->workload.messages[i] = (struct message){
             .completion = {.func = on_completion, .status = UCS_OK},

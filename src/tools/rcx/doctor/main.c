@@ -5,6 +5,7 @@
 #include "tools/rcx/doctor/trial.h"
 #include "tools/rcx/support/child.h"
 #include "tools/rcx/support/cli.h"
+#include "tools/rcx/support/component.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

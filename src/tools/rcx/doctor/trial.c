@@ -4,7 +4,10 @@
 
 #include "tools/rcx/support/adapter.h"
 #include "tools/rcx/support/clock.h"
+#include "tools/rcx/support/component.h"
+#include "tools/rcx/support/gpu.h"
 #include "tools/rcx/support/node.h"
+#include "tools/rcx/support/region.h"
 
 #include <link.h>
 #include <stdio.h>
@@ -39,11 +42,9 @@ static int note_module(struct dl_phdr_info *object, size_t size, void *arg)
 
 static void load_module(struct trial *trial)
 {
-    uct_component_h *components;
-    unsigned count;
-    require(uct_query_components(&components, &count), "list UCX's components");
-    uct_release_component_list(components);
-
+    if (component_find("ib") == NULL) {
+        fail("UCX has no InfiniBand module");
+    }
     settings_try(&trial->settings);
     dl_iterate_phdr(note_module, trial);
     if (trial->module[0] == '\0') {
@@ -89,7 +90,7 @@ static void transfer_blocks(struct loopback *loopback, uct_ep_h ep, const struct
     for (size_t i = 0; i < BLOCK; i++) {
         region.bytes[i] = (uint8_t)(i % 251 + 1);
     }
-    const uct_rkey_t rkey = region_key_unpack(domain, &region.key);
+    const uct_rkey_t rkey = region_reach(domain, &region.key).rkey;
     uct_iov_t iov = {.buffer = region.bytes, .length = BLOCK, .memh = region.memh, .count = 1};
     loopback->completion = (uct_completion_t){.func = on_completion, .count = 2, .status = UCS_OK};
     require(uct_ep_put_zcopy(ep, &iov, 1, region.key.address + BLOCK, rkey, &loopback->completion),
@@ -109,10 +110,7 @@ static void loop_back(struct trial *trial)
 {
     struct domain domain;
     node_open_domain(&domain, TRANSPORT_RCX, trial->port.text);
-    uct_md_attr_t attr;
-    require(uct_md_query(domain.md, &attr), "query the memory domain");
-    trial->registers_gpu_memory =
-        attr.cap.reg_mem_types & (UCS_BIT(UCS_MEMORY_TYPE_CUDA) | UCS_BIT(UCS_MEMORY_TYPE_ROCM));
+    trial->registers_gpu_memory = gpu_is_reachable(&domain);
 
     struct loopback loopback = {0};
     uct_ep_h eps[2];

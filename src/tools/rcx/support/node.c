@@ -11,7 +11,7 @@ static ucs_status_t on_endpoint_error(void *arg, uct_ep_h ep, ucs_status_t statu
 {
     (void)arg;
     (void)ep;
-    fail("the connection failed: %s", ucs_status_string(status));
+    fail(CONNECTION_FAILED ": %s", ucs_status_string(status));
 }
 
 void node_open_domain(struct domain *domain, enum transport transport, const char *device)

@@ -7,6 +7,9 @@
 #include "tools/rcx/support/transport.h"
 #include "uct/api/rcx.h"
 
+/* How the reason starts when an endpoint fails. */
+#define CONNECTION_FAILED "the connection failed"
+
 /* Looked up where the interface is rcx's, so that a process on stock loads nothing of rcx. */
 struct rcx_calls {
     __typeof__(rcx_batch_start) *batch_start;
@@ -50,5 +53,11 @@ void node_connect(uct_ep_h ep, const struct ep_address *peer);
 
 /* Makes an endpoint on each node and connects the two. */
 void node_connect_pair(const struct node nodes[2], uct_ep_h eps[2]);
+
+/* A bcopy call returns a length where the others return UCS_OK. */
+static inline ucs_status_t status_of_bcopy(ssize_t packed)
+{
+    return packed < 0 ? (ucs_status_t)packed : UCS_OK;
+}
 
 #endif

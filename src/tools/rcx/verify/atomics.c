@@ -56,7 +56,7 @@ static uint64_t result_of(struct atomic atomic)
 static ucs_status_t post(struct side *side, struct atomic atomic, union word *fetched)
 {
     const uint64_t address = side->peer_window.address;
-    const uct_rkey_t rkey = side->peer_window_rkey;
+    const uct_rkey_t rkey = side->peer_window.rkey;
     const uint64_t compare = initial + atomic.mismatches;
     uct_completion_t *completion = &side->completion;
     if (atomic.op == UCT_ATOMIC_OP_CSWAP) {

@@ -5,13 +5,24 @@
 
 #include "tools/rcx/verify/side.h"
 
+struct check {
+    const char *name;
+    enum check_kind kind;
+    bool (*make)(struct side *side);
+};
+
+/* In the order in which they are made. */
+extern const struct check checks[];
+extern const size_t check_count;
+
+/* A bit for each check that a scenario has. */
+uint64_t checks_of(const struct scenario *scenario);
+
 /* messages.c */
 bool check_am_short(struct side *side);
 bool check_am_short_iov(struct side *side);
 bool check_am_bcopy(struct side *side);
 bool check_am_zcopy(struct side *side);
-bool check_stream(struct side *side);
-bool check_wakeup(struct side *side);
 bool check_keepalive(struct side *side);
 
 /* memory.c */
@@ -20,23 +31,41 @@ bool check_put_bcopy(struct side *side);
 bool check_put_zcopy(struct side *side);
 bool check_get_bcopy(struct side *side);
 bool check_get_zcopy(struct side *side);
-bool check_fence(struct side *side);
+
+/* ordering.c */
+bool check_fence_message(struct side *side);
+bool check_fence_put(struct side *side);
+bool check_flush(struct side *side);
 
 /* atomics.c */
 bool check_atomics32(struct side *side);
 bool check_atomics64(struct side *side);
 
 /* tags.c */
-uct_iface_params_t tag_callbacks(void);
-bool check_tags_expected(struct side *side);
-bool check_tags_unexpected(struct side *side);
-bool check_tags_rendezvous(struct side *side);
+bool check_eager_expected(struct side *side);
+bool check_eager_unexpected(struct side *side);
+bool check_rendezvous_expected(struct side *side);
+bool check_rendezvous_unexpected(struct side *side);
+bool check_request_expected(struct side *side);
+bool check_request_unexpected(struct side *side);
+bool check_receive_cancel(struct side *side);
 
 /* extensions.c */
 bool check_batch(struct side *side);
 bool check_put_notify(struct side *side);
 
+/* gpu_memory.c */
+bool check_gpu_memory(struct side *side);
+
+/* stream.c */
+bool check_stream(struct side *side);
+bool check_pending(struct side *side);
+
 /* speed.c */
 bool check_speed(struct side *side);
+
+/* events.c */
+bool check_wakeup_receive(struct side *side);
+bool check_wakeup_send(struct side *side);
 
 #endif

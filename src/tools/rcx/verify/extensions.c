@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Checks of what <rcx/rcx.h> adds: batches, and puts that notify their target. */
 #include "tools/rcx/verify/checks.h"
-#include "tools/rcx/verify/pieces.h"
+#include "tools/rcx/verify/messages.h"
 
 enum {
     LONGEST_BATCH = 32,
@@ -16,12 +16,11 @@ static unsigned fill_batch(struct side *side, unsigned next, unsigned count)
     }
     unsigned taken = 0;
     for (; taken < count && next + taken < pieces.count; taken++) {
-        const ssize_t packed =
-            uct_ep_am_bcopy(side->ep, VERIFY_AM_ID, piece_pack, &pieces.items[next + taken], 0);
-        if (packed == UCS_ERR_NO_RESOURCE) {
+        const ucs_status_t status = message_send_bcopy(&pieces.items[next + taken]);
+        if (status == UCS_ERR_NO_RESOURCE) {
             break;
         }
-        require(packed < 0 ? (ucs_status_t)packed : UCS_OK, "post in a batch");
+        require(status, "post in a batch");
     }
     return taken;
 }
@@ -63,12 +62,11 @@ static ucs_status_t put_and_notify(struct side *side, uint32_t index)
     const uint64_t address = side->peer_window.address + piece->offset;
     if (piece->length <= RCX_PUT_NOTIFY_MAX_SHORT) {
         return side->node.rcx.put_notify_short(side->ep, piece_source(piece), piece->length,
-                                               address, side->peer_window_rkey, index);
+                                               address, side->peer_window.rkey, index);
     }
-    uct_iov_t iov[2];
-    const size_t count = piece_split(piece, &side->source, iov);
-    return side->node.rcx.put_notify_zcopy(side->ep, iov, count, address, side->peer_window_rkey,
-                                           index, &side->completion);
+    const struct gather data = piece_split(piece, &side->source, side->node.attr.cap.put.max_iov);
+    return side->node.rcx.put_notify_zcopy(side->ep, data.iov, data.count, address,
+                                           side->peer_window.rkey, index, &side->completion);
 }
 
 bool check_put_notify(struct side *side)

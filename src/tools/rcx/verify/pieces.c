@@ -55,15 +55,49 @@ size_t piece_pack(void *destination, void *piece)
     return length;
 }
 
-size_t piece_split(const struct piece *piece, const struct region *region, uct_iov_t iov[2])
+void piece_unpack(void *piece, const void *data, size_t length)
 {
-    const size_t second = piece->length % 2 == 0 ? piece->length / 3 : 0;
-    const size_t first = piece->length - second;
-    uint8_t *start = region->bytes + piece->offset;
-    iov[0] = (uct_iov_t){.buffer = start, .length = first, .memh = region->memh, .count = 1};
-    iov[1] =
-        (uct_iov_t){.buffer = start + first, .length = second, .memh = region->memh, .count = 1};
-    return second > 0 ? 2 : 1;
+    memcpy(piece_window(piece), data, length);
+}
+
+struct gather piece_split(const struct piece *piece, const struct region *region, size_t most)
+{
+    const size_t limit = most < MAX_GATHER ? most : MAX_GATHER;
+    struct gather gather = {.count = piece->length > 0 ? 1 + (piece->length - 1) % limit : 1};
+    for (size_t i = 0; i < gather.count; i++) {
+        const size_t start = piece->length * i / gather.count;
+        gather.iov[i] = (uct_iov_t){.buffer = region->bytes + piece->offset + start,
+                                    .length = piece->length * (i + 1) / gather.count - start,
+                                    .memh = region->memh,
+                                    .count = 1};
+    }
+    return gather;
+}
+
+ucs_status_t piece_put(const struct piece *piece, const struct region *from,
+                       struct remote_region to)
+{
+    struct side *side = piece->side;
+    const struct gather data = piece_split(piece, from, side->node.attr.cap.put.max_iov);
+    return uct_ep_put_zcopy(side->ep, data.iov, data.count, to.address + piece->offset, to.rkey,
+                            &side->completion);
+}
+
+ucs_status_t piece_get(const struct piece *piece, const struct region *to,
+                       struct remote_region from)
+{
+    struct side *side = piece->side;
+    const struct gather data = piece_split(piece, to, side->node.attr.cap.get.max_iov);
+    return uct_ep_get_zcopy(side->ep, data.iov, data.count, from.address + piece->offset, from.rkey,
+                            &side->completion);
+}
+
+void pieces_post(struct pieces *pieces, struct side *side, transfer_function transfer)
+{
+    for (unsigned i = 0; i < pieces->count; i++) {
+        while (side_must_retry_async(side, transfer(&pieces->items[i]))) {
+        }
+    }
 }
 
 void pieces_receive(struct pieces *pieces, const void *data, size_t length, bool is_last)
@@ -110,11 +144,16 @@ void pieces_check(const struct pieces *pieces)
     }
 }
 
-void pieces_finish(const struct pieces *pieces, struct side *side)
+void pieces_await(const struct pieces *pieces, struct side *side)
 {
-    side_flush(side);
     while (pieces->arrived < pieces->count) {
         side_poll(side);
     }
+}
+
+void pieces_finish(const struct pieces *pieces, struct side *side)
+{
+    side_flush(side);
+    pieces_await(pieces, side);
     pieces_check(pieces);
 }

@@ -3,6 +3,7 @@
 #include "tools/rcx/verify/run.h"
 
 #include "tools/rcx/verify/checks.h"
+#include "tools/rcx/verify/tag_inbox.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -11,34 +12,6 @@
 
 enum {
     RUN_SECONDS = 240,
-};
-
-static const struct check {
-    const char *name;
-    enum check_kind kind;
-    bool (*make)(struct side *side);
-} checks[] = {
-    {"am_short", CHECKS_MESSAGES, check_am_short},
-    {"am_short_iov", CHECKS_MESSAGES, check_am_short_iov},
-    {"am_bcopy", CHECKS_MESSAGES, check_am_bcopy},
-    {"am_zcopy", CHECKS_MESSAGES, check_am_zcopy},
-    {"put_short", CHECKS_MEMORY, check_put_short},
-    {"put_bcopy", CHECKS_MEMORY, check_put_bcopy},
-    {"put_zcopy", CHECKS_MEMORY, check_put_zcopy},
-    {"get_bcopy", CHECKS_MEMORY, check_get_bcopy},
-    {"get_zcopy", CHECKS_MEMORY, check_get_zcopy},
-    {"fence", CHECKS_MEMORY, check_fence},
-    {"atomics32", CHECKS_ATOMICS, check_atomics32},
-    {"atomics64", CHECKS_ATOMICS, check_atomics64},
-    {"tags_expected", CHECKS_TAGS, check_tags_expected},
-    {"tags_unexpected", CHECKS_TAGS, check_tags_unexpected},
-    {"tags_rendezvous", CHECKS_TAGS, check_tags_rendezvous},
-    {"batch", CHECKS_EXTENSIONS, check_batch},
-    {"put_notify", CHECKS_EXTENSIONS, check_put_notify},
-    {"stream", CHECKS_MESSAGES, check_stream},
-    {"speed", CHECKS_SPEED, check_speed},
-    {"wakeup", CHECKS_MESSAGES, check_wakeup},
-    {"keepalive", CHECKS_MESSAGES, check_keepalive},
 };
 
 struct running run_start(const struct run *run)
@@ -90,14 +63,15 @@ void run_checks(struct run *run)
 
     static struct side side;
     side = (struct side){
-        .rank = run->rank, .stream_length = run->stream_length, .channel = run->channel};
-    const uct_iface_params_t callbacks = tag_callbacks();
+        .rank = run->rank, .stream_length = run->choice.stream_length, .channel = run->channel};
+    const uct_iface_params_t callbacks = tag_inbox_callbacks();
     enter_stage(record, "set-up");
     side_open(&side, scenario, run->device.text,
               scenario->checks & CHECKS_TAGS ? &callbacks : NULL);
 
-    for (const struct check *check = checks; check < checks + COUNT_OF(checks); check++) {
-        if (!(scenario->checks & check->kind)) {
+    const uint64_t chosen = run->choice.checks & checks_of(scenario);
+    for (const struct check *check = checks; check < checks + check_count; check++) {
+        if (!(chosen >> (check - checks) & 1)) {
             continue;
         }
         side_begin_check(&side);
@@ -111,6 +85,9 @@ void run_checks(struct run *run)
 
     enter_stage(record, "tear-down");
     side_close(&side);
+    if (record->passed[0] == '\0') {
+        skip("not offered on this adapter");
+    }
     record->speed = side.speed;
     record->outcome.verdict = VERDICT_PASSED;
 }

@@ -10,16 +10,23 @@
 struct record {
     struct outcome outcome;
     char stage[32];        /* the check that it came to */
-    char passed[400];      /* names of checks */
+    char passed[600];      /* names of checks */
     char not_offered[100]; /* likewise */
     struct speed speed;
     char log[8192];
 };
 
+/* What the user asked for. */
+struct choice {
+    uint64_t scenarios; /* a bit for each */
+    uint64_t checks;    /* likewise */
+    uint32_t stream_length;
+};
+
 struct run {
     unsigned scenario;
     unsigned rank;
-    unsigned stream_length;
+    struct choice choice;
     struct device_name device;
     struct channel channel;
     struct record record;

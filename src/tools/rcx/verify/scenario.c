@@ -21,6 +21,7 @@ const struct scenario scenarios[] = {
     {"bf_post_mt", {RCX, RCX}, OURS, true, {"UCX_RC_MLX5_MMIO_MODE=bf_post_mt"}},
     {"db", {RCX, RCX}, OURS, false, {"UCX_RC_MLX5_MMIO_MODE=db"}},
     {"db_lock", {RCX, RCX}, OURS, false, {"UCX_RC_MLX5_MMIO_MODE=db_lock"}},
+    {"portable", {RCX, RCX}, OURS, false, {"UCX_RC_MLX5_SIMD=portable"}},
     {"no-devx", {RCX, RCX}, OURS, false, {"UCX_IB_MLX5_DEVX=n"}},
     {"srq-list", {RCX, RCX}, OURS, false, {"UCX_RC_MLX5_SRQ_TOPO=list"}},
     {"srq-cyclic", {RCX, RCX}, OURS, true, {"UCX_RC_MLX5_SRQ_TOPO=cyclic"}},
@@ -37,6 +38,8 @@ const struct scenario scenarios[] = {
      true,
      {"UCX_RC_MLX5_RX_CQE_ZIP_ENABLE=y", "UCX_RC_MLX5_TX_CQE_ZIP_ENABLE=y"}},
     {"relaxed-ordering", {RCX, RCX}, OURS, true, {"UCX_IB_PCI_RELAXED_ORDERING=on"}},
+    {"adaptive-routing", {RCX, RCX}, OURS, true, {"UCX_RC_MLX5_AR_ENABLE=y"}},
+    {"gpu-memory", {RCX, RCX}, CHECKS_GPU, false, {"UCX_RC_MLX5_TX_INLINE_RESP=0"}},
     {"tags",
      {RCX, RCX},
      DATA | CHECKS_TAGS,
@@ -47,11 +50,32 @@ const struct scenario scenarios[] = {
      DATA | CHECKS_TAGS,
      true,
      {"UCX_RC_MLX5_TM_ENABLE=y", "UCX_RC_MLX5_TM_MP_SRQ_ENABLE=y"}},
+    {"tags-no-devx",
+     {RCX, RCX},
+     DATA | CHECKS_TAGS,
+     true,
+     {"UCX_RC_MLX5_TM_ENABLE=y", "UCX_IB_MLX5_DEVX=n"}},
     {"tags-stock-peer",
      {RCX, STOCK},
      DATA | CHECKS_TAGS,
      true,
      {"UCX_RC_MLX5_TM_ENABLE=y", "UCX_RC_MLX5_TM_MP_SRQ_ENABLE=n"}},
+    {"tags-mp-stock-peer",
+     {RCX, STOCK},
+     DATA | CHECKS_TAGS,
+     true,
+     {"UCX_RC_MLX5_TM_ENABLE=y", "UCX_RC_MLX5_TM_MP_SRQ_ENABLE=y"}},
 };
 
 const size_t scenario_count = COUNT_OF(scenarios);
+_Static_assert(COUNT_OF(scenarios) <= 64, "a choice of scenarios has 64 bits");
+
+void scenario_print(FILE *stream, const struct scenario *scenario)
+{
+    fprintf(stream, "%-*s%s with %s", SCENARIO_NAME_WIDTH, scenario->name,
+            transport_name(scenario->transports[0]), transport_name(scenario->transports[1]));
+    for (const char *const *setting = scenario->settings; *setting != NULL; setting++) {
+        fprintf(stream, ", %s", *setting);
+    }
+    fputc('\n', stream);
+}

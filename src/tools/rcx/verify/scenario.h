@@ -6,10 +6,11 @@
 #include "tools/rcx/support/transport.h"
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdio.h>
 
 enum {
     MAX_SCENARIO_SETTINGS = 3,
+    SCENARIO_NAME_WIDTH = 21,
 };
 
 /* The kinds of check, as bits. */
@@ -20,6 +21,7 @@ enum check_kind {
     CHECKS_SPEED = 8,
     CHECKS_EXTENSIONS = 16,
     CHECKS_ATOMICS = 32,
+    CHECKS_GPU = 64,
 };
 
 struct scenario {
@@ -32,5 +34,8 @@ struct scenario {
 
 extern const struct scenario scenarios[];
 extern const size_t scenario_count;
+
+/* One line, with its transports and settings. */
+void scenario_print(FILE *stream, const struct scenario *scenario);
 
 #endif

@@ -60,8 +60,7 @@ void session_open(struct session *session)
     make_printable(theirs->device.text, sizeof(theirs->device.text));
     make_printable(theirs->examination, sizeof(theirs->examination));
     if (session->role == ROLE_LISTENING) {
-        ours->chosen = theirs->chosen;
-        ours->stream_length = theirs->stream_length;
+        ours->choice = theirs->choice;
     }
 }
 
@@ -106,9 +105,8 @@ static void run_one_rank(const struct session *session, struct run run, struct r
 
 void session_run(struct session *session, unsigned scenario, struct record records[2])
 {
-    const struct run run = {.scenario = scenario,
-                            .stream_length = session->ours.stream_length,
-                            .device = session->ours.device};
+    const struct run run = {
+        .scenario = scenario, .choice = session->ours.choice, .device = session->ours.device};
     if (session->role == ROLE_ALONE) {
         run_both_ranks(run, records);
     } else {

@@ -7,15 +7,14 @@
 
 enum role {
     ROLE_ALONE,
-    ROLE_CONNECTING, /* rank 0; its choice of scenarios holds for both hosts */
+    ROLE_CONNECTING, /* rank 0; its choice holds for both hosts */
     ROLE_LISTENING,
 };
 
 /* What each host tells the other at the start. */
 struct host_facts {
     char program[32];
-    uint64_t chosen; /* a bit for each scenario */
-    uint32_t stream_length;
+    struct choice choice;
     struct device_name device;
     char examination[32768]; /* what `rcx doctor` says */
 };

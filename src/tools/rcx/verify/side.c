@@ -11,12 +11,6 @@ enum {
     POLLS_PER_LOOK_AROUND = 1024,
 };
 
-struct introduction {
-    struct ep_address address;
-    struct region_key source;
-    struct region_key window;
-};
-
 uint8_t source_byte(unsigned rank, size_t offset)
 {
     return (uint8_t)(((uint32_t)(2 * offset + rank) * 0x9e3779b1U >> 16) % 255 + 1);
@@ -31,28 +25,27 @@ static void on_completion(uct_completion_t *completion)
 static void open_node(struct side *side, const struct scenario *scenario,
                       const uct_iface_params_t *extra)
 {
-    const ucs_status_t status =
-        node_try_open(&side->node, &side->domain, scenario->transports[side->rank], extra);
+    const ucs_status_t status = node_try_open(&side->node, &side->domain, side->transport, extra);
     const bool lacks_feature =
         scenario->is_optional && (status == UCS_ERR_UNSUPPORTED ||
                                   (status == UCS_OK && (scenario->checks & CHECKS_TAGS) &&
                                    !(side->node.attr.cap.flags & UCT_IFACE_FLAG_TAG_EAGER_BCOPY)));
-    if (!lacks_feature) {
-        require(status, "open the interface");
-    }
 
+    /* Before any failure: stock has other errors for what the adapter lacks. */
     uint8_t peer_lacks_feature;
     channel_send(side->channel, &(uint8_t){lacks_feature}, 1);
     channel_receive(side->channel, &peer_lacks_feature, 1);
     if (lacks_feature || peer_lacks_feature) {
         skip("not offered on this adapter");
     }
+    require(status, "open the interface");
 }
 
 void side_open(struct side *side, const struct scenario *scenario, const char *device,
                const uct_iface_params_t *extra)
 {
-    node_open_domain(&side->domain, scenario->transports[side->rank], device);
+    side->transport = scenario->transports[side->rank];
+    node_open_domain(&side->domain, side->transport, device);
     open_node(side, scenario, extra);
     side->completion = (uct_completion_t){.func = on_completion, .count = 1, .status = UCS_OK};
     side->source = region_create(&side->domain, AREA_SIZE);
@@ -61,16 +54,16 @@ void side_open(struct side *side, const struct scenario *scenario, const char *d
         side->source.bytes[offset] = source_byte(side->rank, offset);
     }
 
-    struct introduction ours = {.source = side->source.key, .window = side->window.key};
-    struct introduction theirs;
-    side->ep = node_create_ep(&side->node, &ours.address);
+    struct ep_address ours;
+    struct ep_address theirs;
+    side->ep = node_create_ep(&side->node, &ours);
     channel_send(side->channel, &ours, sizeof(ours));
     channel_receive(side->channel, &theirs, sizeof(theirs));
-    node_connect(side->ep, &theirs.address);
-    side->peer_source = theirs.source;
-    side->peer_window = theirs.window;
-    side->peer_source_rkey = region_key_unpack(&side->domain, &theirs.source);
-    side->peer_window_rkey = region_key_unpack(&side->domain, &theirs.window);
+    node_connect(side->ep, &theirs);
+
+    side_begin_check(side);
+    side->peer_source = side_swap_regions(side, &side->source);
+    side->peer_window = side_swap_regions(side, &side->window);
 }
 
 void side_close(struct side *side)
@@ -92,6 +85,13 @@ void side_begin_check(struct side *side)
     side_meet(side);
 }
 
+void side_check_deadline(const struct side *side)
+{
+    if (deadline_passed(side->deadline)) {
+        fail("stalled: not finished within %d s", CHECK_SECONDS);
+    }
+}
+
 void side_poll(struct side *side)
 {
     if (uct_worker_progress(side->node.worker) != 0) {
@@ -101,9 +101,7 @@ void side_poll(struct side *side)
     if (++side->idle_polls % POLLS_PER_LOOK_AROUND != 0) {
         return;
     }
-    if (deadline_passed(side->deadline)) {
-        fail("stalled: not finished within %d s", CHECK_SECONDS);
-    }
+    side_check_deadline(side);
     /* A peer that has finished closes too, after a last word that is still to be read. */
     char word;
     if (channel_is_closed(side->channel) && recv(side->channel.fd, &word, 1, MSG_PEEK) <= 0) {
@@ -137,14 +135,26 @@ void side_flush(struct side *side)
     require(side->completion.status, "complete an operation");
 }
 
-uint64_t side_swap(struct side *side, uint64_t value)
+static void swap(struct side *side, void *data, size_t size)
 {
-    channel_send(side->channel, &value, sizeof(value));
+    channel_send(side->channel, data, size);
     while (!channel_is_readable(side->channel)) {
         side_poll(side);
     }
-    channel_receive(side->channel, &value, sizeof(value));
+    channel_receive(side->channel, data, size);
+}
+
+uint64_t side_swap(struct side *side, uint64_t value)
+{
+    swap(side, &value, sizeof(value));
     return value;
+}
+
+struct remote_region side_swap_regions(struct side *side, const struct region *ours)
+{
+    struct region_key key = ours->key;
+    swap(side, &key, sizeof(key));
+    return region_reach(&side->domain, &key);
 }
 
 uint64_t side_agree_on_least(struct side *side, uint64_t value)

@@ -9,6 +9,7 @@
 #include "tools/rcx/support/clock.h"
 #include "tools/rcx/support/node.h"
 #include "tools/rcx/support/outcome.h"
+#include "tools/rcx/support/region.h"
 #include "tools/rcx/verify/channel.h"
 #include "tools/rcx/verify/scenario.h"
 
@@ -24,6 +25,7 @@ struct speed {
 
 struct side {
     unsigned rank;
+    enum transport transport;
     unsigned stream_length;
     struct channel channel;
     struct domain domain;
@@ -33,10 +35,8 @@ struct side {
     /* Every transfer goes from one side's source to the same offset in the other's window. */
     struct region source;
     struct region window;
-    struct region_key peer_source;
-    struct region_key peer_window;
-    uct_rkey_t peer_source_rkey;
-    uct_rkey_t peer_window_rkey;
+    struct remote_region peer_source;
+    struct remote_region peer_window;
 
     uct_completion_t completion; /* shared by all operations; it rests at a count of 1 */
     struct deadline deadline;    /* of the current check */
@@ -55,6 +55,8 @@ uint8_t source_byte(unsigned rank, size_t offset);
 /* Clears the window, renews the deadline, and waits for the peer to do the same. */
 void side_begin_check(struct side *side);
 
+void side_check_deadline(const struct side *side);
+
 /* Progresses once. Fails if the deadline has passed or the peer is gone. */
 void side_poll(struct side *side);
 
@@ -70,6 +72,7 @@ void side_flush(struct side *side);
 /* Each of these waits for the peer to call it too, and progresses meanwhile. */
 uint64_t side_swap(struct side *side, uint64_t value);
 uint64_t side_agree_on_least(struct side *side, uint64_t value);
+struct remote_region side_swap_regions(struct side *side, const struct region *ours);
 void side_meet(struct side *side);
 
 void side_set_handler(struct side *side, uct_am_callback_t handler, void *arg);

@@ -1,187 +1,160 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Checks of tag matching by the adapter. A piece's tag is its place in the plan. */
-#include "tools/rcx/support/adapter.h"
+/* Checks of tag matching by the adapter: each way to send, with a receive posted and without. */
 #include "tools/rcx/verify/checks.h"
-#include "tools/rcx/verify/pieces.h"
+#include "tools/rcx/verify/tag_inbox.h"
 
-#include <string.h>
+typedef ucs_status_t (*send_function)(struct piece *piece, unsigned index);
 
-typedef ucs_status_t (*send_function)(struct piece *piece, uct_tag_t tag);
+static struct tag_exchange current;
 
-struct receive {
-    uct_tag_context_t context;
-    const struct piece *piece;
-};
+/* The sends of unexpected rendezvous. The adapter never finishes those, so they are cancelled. */
+static void *unfinished[MAX_PIECES];
 
-static struct pieces pieces;
-static struct receive receives[MAX_PIECES];
-static bool receives_are_posted;
-
-static ucs_status_t send_short(struct piece *piece, uct_tag_t tag)
+static void on_unfinished_completion(uct_completion_t *completion)
 {
-    return uct_ep_tag_eager_short(piece->side->ep, tag, piece_source(piece), piece->length);
+    (void)completion;
+    fail("a rendezvous completed although no receive had matched it");
 }
 
-static ucs_status_t send_bcopy(struct piece *piece, uct_tag_t tag)
+static ucs_status_t send_short(struct piece *piece, unsigned index)
 {
-    const ssize_t packed = uct_ep_tag_eager_bcopy(piece->side->ep, tag, 0, piece_pack, piece, 0);
-    return packed < 0 ? (ucs_status_t)packed : UCS_OK;
+    return uct_ep_tag_eager_short(piece->side->ep, tag_of(index), piece_source(piece),
+                                  piece->length);
 }
 
-static ucs_status_t send_zcopy(struct piece *piece, uct_tag_t tag)
+static ucs_status_t send_bcopy(struct piece *piece, unsigned index)
 {
-    uct_iov_t iov[2];
-    const size_t count = piece_split(piece, &piece->side->source, iov);
-    return uct_ep_tag_eager_zcopy(piece->side->ep, tag, 0, iov, count, 0, &piece->side->completion);
+    return status_of_bcopy(uct_ep_tag_eager_bcopy(
+        piece->side->ep, tag_of(index), immediate_of(&current, index), piece_pack, piece, 0));
 }
 
-static ucs_status_t send_rendezvous(struct piece *piece, uct_tag_t tag)
+static ucs_status_t send_zcopy(struct piece *piece, unsigned index)
 {
     struct side *side = piece->side;
-    const uct_iov_t iov = {.buffer = side->source.bytes + piece->offset,
-                           .length = piece->length,
-                           .memh = side->source.memh,
-                           .count = 1};
-    ucs_status_ptr_t operation =
-        uct_ep_tag_rndv_zcopy(side->ep, tag, &tag, sizeof(tag), &iov, 1, 0, &side->completion);
-    return UCS_PTR_IS_ERR(operation) ? UCS_PTR_RAW_STATUS(operation) : UCS_INPROGRESS;
+    const struct gather data =
+        piece_split(piece, &side->source, side->node.attr.cap.tag.eager.max_iov);
+    return uct_ep_tag_eager_zcopy(side->ep, tag_of(index), immediate_of(&current, index), data.iov,
+                                  data.count, 0, &side->completion);
 }
 
-static ucs_status_t on_unexpected(void *arg, void *data, size_t length, unsigned flags,
-                                  uct_tag_t tag, uint64_t immediate, void **context)
+static ucs_status_t send_rendezvous(struct piece *piece, unsigned index)
 {
-    (void)arg;
-    (void)immediate;
-    (void)context;
-    if (receives_are_posted) {
-        fail("a message was not matched with the receive that was posted for it");
+    static uct_completion_t never = {.func = on_unfinished_completion, .count = 1};
+    struct side *side = piece->side;
+    const bool is_expected = current.receives == RECEIVES_POSTED;
+    const struct gather data = piece_split(piece, &side->source, 1);
+    ucs_status_ptr_t send = uct_ep_tag_rndv_zcopy(side->ep, tag_of(index), side->source.bytes,
+                                                  header_length_of(&current, index), data.iov, 1, 0,
+                                                  is_expected ? &side->completion : &never);
+    if (UCS_PTR_IS_ERR(send)) {
+        return UCS_PTR_RAW_STATUS(send);
     }
-    if ((flags & UCT_CB_PARAM_FLAG_FIRST) && tag != pieces.arrived) {
-        fail("a message came with tag %llu where %u was due", (unsigned long long)tag,
-             pieces.arrived);
+    unfinished[index] = send;
+    return is_expected ? UCS_INPROGRESS : UCS_OK;
+}
+
+static ucs_status_t send_request(struct piece *piece, unsigned index)
+{
+    return uct_ep_tag_rndv_request(piece->side->ep, tag_of(index), piece_source(piece),
+                                   piece->length, 0);
+}
+
+static void finish_in_software(struct side *side)
+{
+    tag_inbox_fetch(side);
+    side_meet(side);
+    for (unsigned i = 0; i < current.pieces.count; i++) {
+        require(uct_ep_tag_rndv_cancel(side->ep, unfinished[i]), "cancel a rendezvous");
     }
-    pieces_receive(&pieces, data, length, !(flags & UCT_CB_PARAM_FLAG_MORE));
-    return UCS_OK;
 }
 
-static ucs_status_t on_unexpected_rendezvous(void *arg, unsigned flags, uint64_t tag,
-                                             const void *header, unsigned header_length,
-                                             uint64_t address, size_t length, const void *rkey)
-{
-    (void)arg;
-    (void)flags;
-    (void)tag;
-    (void)header;
-    (void)header_length;
-    (void)address;
-    (void)rkey;
-    fail("a rendezvous of %zu bytes was not matched with the receive that was posted for it",
-         length);
-}
+struct way {
+    send_function send;
+    enum tag_protocol protocol;
+    size_t longest;
+};
 
-uct_iface_params_t tag_callbacks(void)
-{
-    return (uct_iface_params_t){
-        .field_mask = UCT_IFACE_PARAM_FIELD_HW_TM_EAGER_ARG | UCT_IFACE_PARAM_FIELD_HW_TM_EAGER_CB |
-                      UCT_IFACE_PARAM_FIELD_HW_TM_RNDV_ARG | UCT_IFACE_PARAM_FIELD_HW_TM_RNDV_CB,
-        .eager_cb = on_unexpected,
-        .rndv_cb = on_unexpected_rendezvous,
-    };
-}
-
-static void on_consumed(uct_tag_context_t *context)
-{
-    (void)context;
-}
-
-static void on_matched(uct_tag_context_t *context, uct_tag_t tag, uint64_t immediate, size_t length,
-                       void *inline_data, ucs_status_t status)
-{
-    (void)immediate;
-    require(status, "receive a tagged message");
-    const struct piece *piece = ucs_container_of(context, struct receive, context)->piece;
-    if (length != piece->length || tag != (uct_tag_t)(piece - pieces.items)) {
-        fail("the receive for %zu bytes was matched with another message, of %zu", piece->length,
-             length);
-    }
-    if (inline_data != NULL) {
-        memcpy(piece_window(piece), inline_data, length);
-    }
-    pieces.arrived++;
-}
-
-static void on_left_to_software(uct_tag_context_t *context, uct_tag_t tag, const void *header,
-                                unsigned header_length, ucs_status_t status, unsigned flags)
-{
-    (void)context;
-    (void)tag;
-    (void)header;
-    (void)header_length;
-    (void)flags;
-    fail("the adapter did not fetch the data of a rendezvous: %s", ucs_status_string(status));
-}
-
-/* Last first, so that the adapter has to search its list. */
-static void post_receives(struct side *side)
-{
-    const size_t least = side->node.attr.cap.tag.recv.min_recv;
-    for (unsigned tag = pieces.count; tag-- > 0;) {
-        const struct piece *piece = &pieces.items[tag];
-        const uct_iov_t iov = {.buffer = piece_window(piece),
-                               .length = piece->length > least ? piece->length : least,
-                               .memh = side->window.memh,
-                               .count = 1};
-        receives[tag] = (struct receive){
-            .context = {.tag_consumed_cb = on_consumed,
-                        .completed_cb = on_matched,
-                        .rndv_cb = on_left_to_software},
-            .piece = piece,
-        };
-        while (side_must_retry(side, uct_iface_tag_recv_zcopy(side->node.iface, tag, UINT64_MAX,
-                                                              &iov, 1, &receives[tag].context))) {
-        }
-    }
-    adapter_settle(); /* nothing tells when the list has taken them */
-}
-
-static void exchange(struct side *side, send_function send, size_t most)
+static void exchange(struct side *side, struct way way, enum tag_receives receives)
 {
     side_begin_check(side);
-    pieces_plan(&pieces, side, (struct size_range){1, most, true});
-    if (receives_are_posted) {
-        post_receives(side);
-    }
+    current.protocol = way.protocol;
+    current.receives = receives;
+    current.max_header = side_agree_on_least(side, side->node.attr.cap.tag.rndv.max_hdr);
+    pieces_plan(&current.pieces, side, (struct size_range){1, way.longest, true});
+    tag_inbox_open(&current, side);
     side_meet(side);
 
-    for (unsigned tag = 0; tag < pieces.count; tag++) {
-        while (side_must_retry_async(side, send(&pieces.items[tag], tag))) {
+    for (unsigned i = 0; i < current.pieces.count; i++) {
+        while (side_must_retry_async(side, way.send(&current.pieces.items[i], i))) {
         }
     }
-    pieces_finish(&pieces, side);
+    if (way.protocol == TAG_RENDEZVOUS && receives != RECEIVES_POSTED) {
+        finish_in_software(side);
+    }
+    pieces_finish(&current.pieces, side);
 }
 
-static bool exchange_eagerly(struct side *side, bool is_expected)
+static bool exchange_eagerly(struct side *side, enum tag_receives receives)
 {
-    receives_are_posted = is_expected;
-    exchange(side, send_short, side->node.attr.cap.tag.eager.max_short);
-    exchange(side, send_bcopy, side->node.attr.cap.tag.eager.max_bcopy);
-    exchange(side, send_zcopy, side->node.attr.cap.tag.eager.max_zcopy);
+    const uct_iface_attr_t *attr = &side->node.attr;
+    const struct way ways[] = {
+        {send_short, TAG_EAGER_SHORT, attr->cap.tag.eager.max_short},
+        {send_bcopy, TAG_EAGER, attr->cap.tag.eager.max_bcopy},
+        {send_zcopy, TAG_EAGER, attr->cap.tag.eager.max_zcopy},
+    };
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        exchange(side, ways[i], receives);
+    }
     return true;
 }
 
-bool check_tags_expected(struct side *side)
+static bool exchange_rendezvous(struct side *side, enum tag_receives receives)
 {
-    return exchange_eagerly(side, true);
+    const size_t longest = side->node.attr.cap.tag.rndv.max_zcopy;
+    exchange(side, (struct way){send_rendezvous, TAG_RENDEZVOUS, longest}, receives);
+    return true;
 }
 
-bool check_tags_unexpected(struct side *side)
+static bool exchange_requests(struct side *side, enum tag_receives receives)
 {
-    return exchange_eagerly(side, false);
+    const size_t longest = side->node.attr.cap.tag.rndv.max_hdr;
+    exchange(side, (struct way){send_request, TAG_REQUEST, longest}, receives);
+    return true;
 }
 
-bool check_tags_rendezvous(struct side *side)
+bool check_eager_expected(struct side *side)
 {
-    receives_are_posted = true;
-    exchange(side, send_rendezvous, side->node.attr.cap.tag.rndv.max_zcopy);
+    return exchange_eagerly(side, RECEIVES_POSTED);
+}
+
+bool check_eager_unexpected(struct side *side)
+{
+    return exchange_eagerly(side, RECEIVES_NONE);
+}
+
+bool check_rendezvous_expected(struct side *side)
+{
+    return exchange_rendezvous(side, RECEIVES_POSTED);
+}
+
+bool check_rendezvous_unexpected(struct side *side)
+{
+    return exchange_rendezvous(side, RECEIVES_NONE);
+}
+
+bool check_request_expected(struct side *side)
+{
+    return exchange_requests(side, RECEIVES_POSTED);
+}
+
+bool check_request_unexpected(struct side *side)
+{
+    return exchange_requests(side, RECEIVES_NONE);
+}
+
+bool check_receive_cancel(struct side *side)
+{
+    const size_t longest = side->node.attr.cap.tag.eager.max_bcopy;
+    exchange(side, (struct way){send_bcopy, TAG_EAGER, longest}, RECEIVES_CANCELLED);
     return true;
 }

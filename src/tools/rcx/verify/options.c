@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The arguments of rcx verify. */
+#include "tools/rcx/verify/options.h"
+
+#include "tools/rcx/support/cli.h"
+#include "tools/rcx/verify/checks.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    DEFAULT_STREAM_LENGTH = 70000,
+    MAX_STREAM_LENGTH = 10000000,
+};
+
+static const char usage[] =
+    "Usage: rcx verify [OPTION]...                  on one host\n"
+    "       rcx verify --listen ADDRESS[:PORT]      on the first of two hosts\n"
+    "       rcx verify --connect HOST[:PORT]        on the second\n"
+    "Checks the data of every operation, with each offload that the adapter has and against a\n"
+    "stock peer; measures rcx beside stock; and writes one report.\n"
+    "\n"
+    "  --device PORT  such as mlx5_0:1 (default: the first that is active)\n"
+    "  --report FILE  where the report goes (default: rcx-report.txt)\n"
+    "  --only LIST    run only these scenarios\n"
+    "  --checks LIST  make only these checks\n"
+    "  --list         list the scenarios and the checks\n"
+    "  --messages N   the length of each scenario's stream (default: 70000)\n"
+    "  --no-bench     leave out 'rcx bench'\n"
+    "\n"
+    "The TCP port is 18530 unless given. The exit status is 0 if all that the adapter offers "
+    "passed.\n";
+
+static const char *scenario_name(size_t index)
+{
+    return index < scenario_count ? scenarios[index].name : NULL;
+}
+
+static const char *check_name(size_t index)
+{
+    return index < check_count ? checks[index].name : NULL;
+}
+
+/* Returns a bit for each name in a comma-separated list. */
+static uint64_t choose(const char *what, char *list, const char *(*name_at)(size_t index))
+{
+    uint64_t chosen = 0;
+    while (list != NULL) {
+        const char *name = strsep(&list, ",");
+        size_t index = 0;
+        while (name_at(index) != NULL && strcmp(name_at(index), name) != 0) {
+            index++;
+        }
+        if (name_at(index) == NULL) {
+            cli_refuse("unknown %s '%s' (--list names them)", what, name);
+        }
+        chosen |= UINT64_C(1) << index;
+    }
+    return chosen;
+}
+
+static void print_list(FILE *output)
+{
+    fputs("Scenarios:\n", output);
+    for (size_t i = 0; i < scenario_count; i++) {
+        scenario_print(output, &scenarios[i]);
+    }
+    fputs("\nChecks:\n", output);
+    for (size_t i = 0; i < check_count; i++) {
+        fprintf(output, "%s\n", checks[i].name);
+    }
+}
+
+/* Fills in the defaults, and leaves out the scenarios that have none of the chosen checks. */
+static struct choice complete(struct choice asked)
+{
+    struct choice choice = {
+        .checks = asked.checks != 0 ? asked.checks : UINT64_MAX,
+        .stream_length = asked.stream_length != 0 ? asked.stream_length : DEFAULT_STREAM_LENGTH,
+    };
+    for (size_t i = 0; i < scenario_count; i++) {
+        if ((asked.scenarios == 0 || asked.scenarios >> i & 1) &&
+            (checks_of(&scenarios[i]) & choice.checks) != 0) {
+            choice.scenarios |= UINT64_C(1) << i;
+        }
+    }
+    if (choice.scenarios == 0) {
+        cli_refuse("none of those scenarios makes any of those checks");
+    }
+    return choice;
+}
+
+struct options options_parse(int argc, char **argv, FILE *output)
+{
+    static const struct option known[] = {
+        {"listen", required_argument, NULL, 'l'},   {"connect", required_argument, NULL, 'c'},
+        {"device", required_argument, NULL, 'd'},   {"report", required_argument, NULL, 'r'},
+        {"only", required_argument, NULL, 'o'},     {"checks", required_argument, NULL, 'k'},
+        {"messages", required_argument, NULL, 'm'}, {"list", no_argument, NULL, 'L'},
+        {"no-bench", no_argument, NULL, 'n'},       {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},        {NULL, 0, NULL, 0},
+    };
+    struct options options = {.device = "", .report_path = "rcx-report.txt", .runs_bench = true};
+    struct choice asked = {0};
+    for (int option; (option = cli_next_option(argc, argv, known, usage)) != -1;) {
+        switch (option) {
+        case 'l':
+        case 'c':
+            if (options.role != ROLE_ALONE) {
+                cli_refuse("give one --listen or one --connect");
+            }
+            options.role = option == 'l' ? ROLE_LISTENING : ROLE_CONNECTING;
+            options.address = tcp_address_parse(optarg);
+            break;
+        case 'd':
+            options.device = optarg;
+            break;
+        case 'r':
+            options.report_path = optarg;
+            break;
+        case 'o':
+            asked.scenarios |= choose("scenario", optarg, scenario_name);
+            break;
+        case 'k':
+            asked.checks |= choose("check", optarg, check_name);
+            break;
+        case 'm':
+            asked.stream_length =
+                cli_number("--messages", optarg, (struct range){1, MAX_STREAM_LENGTH});
+            break;
+        case 'L':
+            print_list(output);
+            exit(EXIT_SUCCESS);
+        default:
+            options.runs_bench = false;
+        }
+    }
+
+    if (options.role == ROLE_LISTENING &&
+        (asked.scenarios != 0 || asked.checks != 0 || asked.stream_length != 0)) {
+        cli_refuse("--only, --checks and --messages belong on the side that connects");
+    }
+    options.choice = complete(asked);
+    return options;
+}
