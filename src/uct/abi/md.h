@@ -53,7 +53,7 @@ bool rcx_md_inspect(uct_md_h md, rcx_md_t *view);
 /* The same without a word, and false also for another vendor's device. */
 bool rcx_md_is_mlx5(uct_md_h md, rcx_md_t *view);
 
-/* Asks stock's rc_mlx5 the first time, and remembers the answer while the domain is open. */
+/* Asks a stock interface the first time, and remembers the answer while the domain is open. */
 ucs_status_t rcx_md_facts(uct_md_h md, const rcx_uct_worker_t *worker, const char *port_name,
                           bool devx_queues_work, rcx_md_facts_t *facts);
 

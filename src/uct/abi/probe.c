@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Opens stock's rc_mlx5 with short queues, reads its attributes and an address, and closes it. */
+/* Opens an RC transport of stock with short queues, reads its attributes and an address, and closes
+ * it. */
 #include "uct/abi/probe.h"
 
 #include "uct/abi/stock.h"
@@ -97,16 +98,24 @@ static ucs_status_t probe_with(const witness_t *witness, const uct_iface_config_
     return status;
 }
 
+/*
+ * rc_verbs knows the same keys and ratings, but for the flag that 1.19 added to rc_mlx5. It is the
+ * safer witness: rc_mlx5 cannot open where DEVX queues are refused, and an old one crashes if it
+ * cannot pin its first doorbell record.
+ */
+static witness_t choose_witness(bool devx_queues_work)
+{
+    const rcx_uct_transport_t *rc_verbs = rcx_stock_sibling("rc_verbs");
+
+    if (rc_verbs != NULL && (RCX_UCX_MINOR < 19 || !devx_queues_work))
+        return (witness_t){rc_verbs, .flags = 0, .atomic_id = 4, .flush_key = 5};
+    return (witness_t){rcx_stock_transport(), .atomic_id = 6, .flags = 7, .flush_key = 8};
+}
+
 ucs_status_t rcx_probe_stock(uct_md_h md, const rcx_uct_worker_t *worker, const char *port_name,
                              bool devx_queues_work, rcx_md_facts_t *facts)
 {
-    witness_t witness = {rcx_stock_transport(), .atomic_id = 6, .flags = 7, .flush_key = 8};
-
-    /* Where the driver refuses DEVX queues, rc_mlx5 cannot open; rc_verbs knows the same keys. */
-    if (!devx_queues_work && rcx_stock_sibling("rc_verbs") != NULL)
-        witness =
-            (witness_t){rcx_stock_sibling("rc_verbs"), .flags = 0, .atomic_id = 4, .flush_key = 5};
-
+    witness_t witness = choose_witness(devx_queues_work);
     const ucs_config_global_list_entry_t *entry = &witness.transport->settings;
     uct_iface_config_t *config = calloc(1, entry->size);
 

@@ -288,6 +288,27 @@ TEST_F(Shortages, EndpointsTakeNoKeysAndNoUarPages)
 class FailingCommands : public Shortages, public testing::WithParamInterface<Variant>
 {
 protected:
+    static NodeOptions domain_options()
+    {
+        NodeOptions domain(small_queues);
+        domain.md_settings = {
+            {"MLX5_DEVX", strstr(GetParam().name, "verbs") != nullptr ? "n" : "try"}};
+        return domain;
+    }
+
+    static NodeOptions options_on(Node &domain)
+    {
+        NodeOptions options(small_queues + GetParam().settings);
+        options.md_of = &domain;
+        options.adjust = [](uct_iface_params_t &params) {
+            params.field_mask |=
+                UCT_IFACE_PARAM_FIELD_HW_TM_EAGER_CB | UCT_IFACE_PARAM_FIELD_HW_TM_RNDV_CB;
+            params.eager_cb = [](auto...) { return UCS_OK; };
+            params.rndv_cb = [](auto...) { return UCS_OK; };
+        };
+        return options;
+    }
+
     /* Whatever comes up in spite of the fault must work. */
     void set_up_and_use(const NodeOptions &options)
     {
@@ -314,16 +335,7 @@ TEST_P(FailingCommands, EachInTurnLeaksNothing)
 {
     if (!on_rcx())
         GTEST_SKIP() << "stock fails in silence at some";
-    NodeOptions domain(small_queues);
-    domain.md_settings = {{"MLX5_DEVX", strstr(GetParam().name, "verbs") != nullptr ? "n" : "try"}};
-    NodeOptions options(small_queues + GetParam().settings);
-    options.md_of = &add_node(domain);
-    options.adjust = [](uct_iface_params_t &params) {
-        params.field_mask |=
-            UCT_IFACE_PARAM_FIELD_HW_TM_EAGER_CB | UCT_IFACE_PARAM_FIELD_HW_TM_RNDV_CB;
-        params.eager_cb = [](auto...) { return UCS_OK; };
-        params.rndv_cb = [](auto...) { return UCS_OK; };
-    };
+    const NodeOptions options = options_on(add_node(domain_options()));
     set_up_and_use(options);
 
     const sim::Delta objects("live_objects"), pages("live_uars"), pinned("pinned_bytes");
@@ -339,6 +351,33 @@ TEST_P(FailingCommands, EachInTurnLeaksNothing)
         ASSERT_EQ(0U, pinned());
         if (HasFailure() || failed() == 0) {
             EXPECT_GT(nth, 10U);
+            break;
+        }
+    }
+}
+
+/* The first interface on a memory domain also opens stock's transport. */
+TEST_P(FailingCommands, EachInTurnOnANewDomainLeaksNothing)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock fails in silence at some";
+    NodeOptions domain = domain_options();
+    domain.transport = "ud_verbs";
+    const sim::Delta objects("live_objects"), pinned("pinned_bytes");
+    for (unsigned nth = 1;; nth++) {
+        SCOPED_TRACE("command " + std::to_string(nth));
+        Node &stock = add_closed_node();
+        require_ok(stock.open(domain));
+        const NodeOptions options = options_on(stock);
+        const sim::Delta failed("commands_failed");
+        logs::clear();
+        sim::inject("fail-command=" + std::to_string(nth));
+        set_up_and_use(options);
+        close_nodes();
+        ASSERT_EQ(0U, objects());
+        ASSERT_EQ(0U, pinned());
+        if (HasFailure() || failed() == 0) {
+            EXPECT_GT(nth, 20U);
             break;
         }
     }

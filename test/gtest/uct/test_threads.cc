@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Several workers in several threads, on one memory domain. */
 #include "common/fixture.h"
+#include "common/rerun.h"
 
 #include <atomic>
 #include <mutex>
@@ -70,6 +71,35 @@ TEST_F(Threads, MoreThanThereAreStaticBlueFlameRegisters)
             stream.run(600);
         });
     }
+}
+
+/* Named apart, since strict mode's signals cannot run under the sanitizer that the others get. */
+using Registers = Threads;
+
+TEST_F(Registers, AreNeverSharedAtAnyShortSize)
+{
+#ifndef __x86_64__
+    GTEST_SKIP() << "strict mode needs x86-64";
+#endif
+    if (rerun_on("--strict"))
+        return;
+    const NodeOptions options = small_node(UCS_THREAD_MODE_SINGLE, {{"DM_COUNT", "0"}});
+    const sim::Delta writes("blueflame_writes");
+    const size_t threads = 20, longest = options.md_of->attr.cap.put.max_short;
+    std::atomic<size_t> ready = 0;
+    in_threads(threads, [&](size_t) {
+        Node node;
+        require_ok(node.open(options));
+        Endpoint &endpoint = connect(node, node);
+        const Span from = node.allocate(longest).randomize(), to = node.allocate(longest);
+        ready++;
+        sleep_until([&] { return ready == threads; });
+        for (size_t length = 1; length <= longest; length++)
+            post(endpoint, Transfer{Op::put_short, from.first(length), to.first(length)});
+        require_ok(flush(endpoint));
+        EXPECT_EQ("", difference(to, from));
+    });
+    EXPECT_GE(writes(), threads * longest);
 }
 
 /* What one thread posted may still sit in its write-combining buffer when the next one posts. */

@@ -99,7 +99,7 @@ static ucs_status_t learn_from_stock(rcx_iface_t *iface, const uct_iface_params_
 
     if (status != UCS_OK) {
         rcx_fail(fault, status,
-                 "stock's rc_mlx5, opened once to read the memory domain's keys, failed: %s",
+                 "a stock interface, opened once to read the memory domain's keys, failed: %s",
                  ucs_status_string(status));
         return rcx_adapter_blame_uncached_uar(&iface->adapter, status, fault);
     }
