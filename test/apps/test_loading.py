@@ -76,6 +76,16 @@ def test_ucx_info_lists_one_rc_mlx5(t: Case) -> None:
     assert_carried(report, "rcx", 0)
 
 
+def test_port_is_rated_as_stock_rates_it(t: Case) -> None:
+    def rating(*launcher: str) -> list[str]:
+        report = t.run([*t.simulator(), *launcher, "ucx_info", "-d"]).out
+        section = report.split("Transport: rc_mlx5")[1].split("Transport:")[0]
+        return re.findall(r"(?:bandwidth|latency|device priority|device num paths): .*", section)
+
+    assert len(rating()) == 4
+    assert rating("rcx", "run", "--") == rating()
+
+
 def test_tls_set_by_the_program_is_mended(t: Case) -> None:
     ucx = t.build.ucx_prefix
     t.run([*t.build.cc, "-o", "program", t.build.source / "test/apps/tls_by_program.c",
