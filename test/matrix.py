@@ -23,6 +23,7 @@ class Row:
     only: str = REPEATED  # a googletest filter
     group: str = "default"
     since_ucx_minor: int = 13
+    seconds: int | None = None  # a deadline other than the usual
 
     def environment(self) -> dict[str, str]:
         pairs = (setting.split("=", 1) for setting in self.settings.split())
@@ -35,6 +36,8 @@ ROWS = [
     Row("rcx", "default", only=EVERYTHING),
     Row("rcx", "verbs-portable", "IB_MLX5_DEVX=n RC_MLX5_SIMD=portable", only=SAMPLE),
     Row("rcx", "strict", simulator="--strict", only=SAMPLE),
+    Row("rcx", "strict-all", simulator="--strict", only=EVERYTHING, group="long", seconds=2400),
+    Row("stock", "strict-all", simulator="--strict", only=EVERYTHING, group="long", seconds=2400),
     Row("rcx", "verbs", "IB_MLX5_DEVX=n", group="long"),
     Row("rcx", "portable", "RC_MLX5_SIMD=portable", group="long"),
     Row("rcx", "list", "RC_SRQ_TOPO=list", group="long"),

@@ -44,7 +44,7 @@ def _googletests(build: Build) -> Iterator[Test]:
             yield Test(f"gtest/{program.name}", run, {"program": program}, seconds=_GTEST_SECONDS)
     for program, row in itertools.product(build.uct_gtests, matrix.ROWS):
         yield Test(f"gtest/{program.name}/{row.transport}/{row.name}", _run_row,
-                   {"program": program, "row": row}, row.group, _GTEST_SECONDS)
+                   {"program": program, "row": row}, row.group, row.seconds or _GTEST_SECONDS)
 
 
 def _variants(name: str, function: Function) -> Iterator[Test]:

@@ -6,7 +6,8 @@ import re
 import signal
 from pathlib import Path
 
-from apps.jobs import assert_no_complaint, client_and_server, statistics
+from apps import mpi
+from apps.jobs import Transport, assert_no_complaint, client_and_server, statistics
 from harness import Case, each, group
 
 RDMA_CORE_TESTS = Path("/usr/share/doc/rdma-core/tests")
@@ -45,6 +46,12 @@ def test_process_is_killed_at_its_nth_wqe(t: Case) -> None:
     command = [*t.simulator("--stats", "--after=25:signal=kill"), str(t.need("ucx_perftest")), "-l",
                "-t", "put_bw", *UCT.split()]
     assert statistics(t.run(command, status=-signal.SIGKILL))["wqes"] == 25
+
+
+@group("long", seconds=600)
+@each("transport", ["stock", "rcx"])
+def test_mpi_passes_strict_mode(t: Case, transport: Transport) -> None:
+    assert statistics(mpi.verify(t, 2, transport, adapter=["--strict"]))["blueflame_writes"] > 0
 
 
 @group("rdma-core", seconds=300)

@@ -315,14 +315,15 @@ void link_prepare(struct link_watch *watch, int other)
     watch_fd(watch, other, POLLIN);
 }
 
-bool link_wait(struct link_watch *watch, uint64_t timeout_ns)
+void link_wait(struct link_watch *watch, uint64_t timeout_ns)
 {
     uint64_t wait_ns = MIN(timeout_ns, watch->longest_wait_ns);
     struct timespec timeout = to_timespec(wait_ns);
     eventfd_t wakes;
 
     ppoll(watch->fds, watch->count, wait_ns == NEVER ? NULL : &timeout, NULL);
-    return watch->fds[WATCH_WAKE].revents && eventfd_read(watch->fds[WATCH_WAKE].fd, &wakes) == 0;
+    if (watch->fds[WATCH_WAKE].revents)
+        eventfd_read(watch->fds[WATCH_WAKE].fd, &wakes);
 }
 
 void link_wake(void)

@@ -35,8 +35,7 @@ void link_drain(void);
 
 /* `other` is one more descriptor to wake for, or -1. */
 void link_prepare(struct link_watch *watch, int other);
-/* True if link_wake ended it. */
-bool link_wait(struct link_watch *watch, uint64_t timeout_ns);
+void link_wait(struct link_watch *watch, uint64_t timeout_ns);
 void link_wake(void);
 
 /* Delivers what the last wait found and what this process sent itself. False if there was none. */

@@ -7,6 +7,7 @@
 #include "sim/base/util.h"
 #include "sim/nic/strict.h"
 #include "sim/nic/uar.h"
+#include "sim/nic/withhold.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,12 +17,20 @@
 #define RECORD_ARMING     1
 #define FORMAT_MASK       0xc
 #define FORMAT_COMPRESSED 0xc
+#define MAX_MINI_CQES     7
 
 /*
  * Several CQs share one arming register, so a store to it may be overwritten before it is seen.
  * The records tell which were meant. This value, which no driver writes, marks one as taken.
  */
 #define ARMING_TAKEN 0xffffffffU
+
+struct mini_cqe {
+    __be16 wqe_counter;
+    uint8_t opcode;
+    uint8_t reserved;
+    __be32 byte_count;
+};
 
 struct delayed_completion {
     TAILQ_ENTRY(delayed_completion) next;
@@ -33,6 +42,7 @@ struct delayed_completion {
 void cq_start(struct cq *cq)
 {
     cq->fired_sequence = -1;
+    STAILQ_INIT(&cq->withheld);
     cq->record[RECORD_ARMING] = ARMING_TAKEN;
     LIST_INSERT_HEAD(&cq->uar->cqs, cq, in_uar);
     count(COUNTER_live_cqs);
@@ -42,6 +52,7 @@ void cq_stop(struct cq *cq)
 {
     cq_release_delayed(NEVER);
     cq_finish_round();
+    withhold_flush(cq);
     LIST_REMOVE(cq, in_uar);
     counter_add(COUNTER_live_cqs, -1);
 }
@@ -84,7 +95,7 @@ void cq_take_arming(struct cq *cq)
     raise_event_if_due(cq);
 }
 
-static void write_entry(const struct cq *cq, uint32_t index, const struct completion *completion)
+void cq_write_entry(const struct cq *cq, uint32_t index, const struct completion *completion)
 {
     const struct cq_ring *ring = &cq->ring;
     uint8_t *entry = ring->entries + (size_t)(index % (1U << ring->log_size)) * ring->entry_size;
@@ -105,13 +116,11 @@ static void write_entry(const struct cq *cq, uint32_t index, const struct comple
 /* A block of mini CQEs fills the first of the slots that it stands for. */
 static void write_minis(struct cq *cq)
 {
-    struct completion block = {0};
-
     if (!cq->num_minis)
         return;
-    memcpy(&block.cqe, cq->minis, sizeof(cq->minis));
-    block.cqe.op_own = (cq->num_minis - 1) << 4 | FORMAT_COMPRESSED;
-    write_entry(cq, cq->produced - cq->num_minis, &block);
+    cq->minis.cqe.op_own = (cq->num_minis - 1) << 4 | FORMAT_COMPRESSED;
+    withhold_or_write(cq, cq->produced - cq->num_minis, &cq->minis);
+    cq->minis = (struct completion){0};
     cq->num_minis = 0;
 }
 
@@ -132,8 +141,15 @@ static bool follows_title(const struct cq *cq, const struct mlx5_cqe64 *cqe)
            memcmp((const uint8_t *)&rebuilt, (const uint8_t *)cqe, sizeof(rebuilt)) == 0;
 }
 
-static bool compress(struct cq *cq, const struct mlx5_cqe64 *cqe)
+static bool compress(struct cq *cq, const struct completion *completion)
 {
+    const struct mlx5_cqe64 *cqe = &completion->cqe;
+    const struct mini_cqe mini = {
+        .wqe_counter = cqe->wqe_counter,
+        .opcode = be32toh(cqe->sop_drop_qpn) >> 24,
+        .byte_count = cqe->byte_cnt,
+    };
+
     if (!follows_title(cq, cqe)) {
         write_minis(cq);
         cq->title = *cqe;
@@ -143,11 +159,9 @@ static bool compress(struct cq *cq, const struct mlx5_cqe64 *cqe)
     }
     if (cq->num_minis == MAX_MINI_CQES)
         write_minis(cq);
-    cq->minis[cq->num_minis++] = (struct mini_cqe){
-        .wqe_counter = cqe->wqe_counter,
-        .opcode = be32toh(cqe->sop_drop_qpn) >> 24,
-        .byte_count = cqe->byte_cnt,
-    };
+    memcpy((uint8_t *)&cq->minis.cqe + cq->num_minis++ * sizeof(mini), &mini, sizeof(mini));
+    cq->minis.lender = completion->lender;
+    cq->minis.loans_end = completion->loans_end;
     cq->title.wqe_counter = cqe->wqe_counter;
     count(COUNTER_cqes_compressed);
     return true;
@@ -176,8 +190,8 @@ static void produce(struct cq *cq, struct completion completion)
         return;
     if (completion.cqe.op_own >> 4 < MLX5_CQE_REQ_ERR)
         completion.cqe.timestamp = htobe64(nic.now);
-    if (!cq->compresses || !compress(cq, &completion.cqe))
-        write_entry(cq, cq->produced, &completion);
+    if (!cq->compresses || !compress(cq, &completion))
+        withhold_or_write(cq, cq->produced, &completion);
 
     cq->produced++;
     if (completion.solicited)
@@ -263,7 +277,8 @@ bool cq_resize(struct cq *cq, struct cq_ring ring)
 
     if (unread(cq) >> MIN(ring.log_size, cq->ring.log_size))
         return false;
-    write_entry(cq, cq->produced++, &marker);
+    withhold_flush(cq);
+    cq_write_entry(cq, cq->produced++, &marker);
     cq->ring = ring;
     return true;
 }

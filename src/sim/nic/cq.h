@@ -7,25 +7,25 @@
 
 #include <infiniband/mlx5dv.h>
 
-#define MAX_MINI_CQES 7
-
 struct cq_ring {
     uint8_t *entries;
     uint8_t log_size;
     uint8_t entry_size; /* 64 or 128 */
 };
 
-struct mini_cqe {
-    __be16 wqe_counter;
-    uint8_t opcode;
-    uint8_t reserved;
-    __be32 byte_count;
-};
-
 enum cq_arming {
     CQ_UNARMED,
     CQ_ARMED_SOLICITED,
     CQ_ARMED,
+};
+
+struct completion {
+    uint8_t data[64]; /* the first half of a 128-byte CQE */
+    struct mlx5_cqe64 cqe;
+    bool solicited;
+    /* In strict mode, reading it gives this QP's blocks before `loans_end` back to the driver. */
+    struct qp *lender;
+    uint16_t loans_end;
 };
 
 struct cq {
@@ -50,20 +50,19 @@ struct cq {
 
     bool has_title;
     struct mlx5_cqe64 title; /* with the counter of the newest CQE that it stands for */
-    struct mini_cqe minis[MAX_MINI_CQES];
+    struct completion minis; /* the block that is being filled */
     unsigned num_minis;
-};
 
-struct completion {
-    uint8_t data[64]; /* the first half of a 128-byte CQE */
-    struct mlx5_cqe64 cqe;
-    bool solicited;
+    STAILQ_HEAD(, withheld_cqe) withheld;
 };
 
 void cq_start(struct cq *cq);
 void cq_stop(struct cq *cq);
 /* False if the unread CQEs would not fit. */
 bool cq_resize(struct cq *cq, struct cq_ring ring);
+
+/* Puts a CQE in the ring, with no check. */
+void cq_write_entry(const struct cq *cq, uint32_t index, const struct completion *completion);
 
 /* Reads a request for an event from the doorbell record, if one is new. */
 void cq_take_arming(struct cq *cq);

@@ -9,6 +9,7 @@
 #include "sim/nic/reorder.h"
 #include "sim/nic/requester.h"
 #include "sim/nic/uar.h"
+#include "sim/nic/withhold.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -25,8 +26,8 @@
 #define IDLE_PER_NAP    8
 #define TIME_SLICE_NS   (100 * NS_PER_US)
 
-/* Strict mode sees doorbells at once, and dawdles so that a buffer is read late. */
-#define STRICT_DELAY_NS (50 * NS_PER_US)
+/* New work does not wake a thread that is due within this time anyway. */
+#define WAKE_SLACK_NS (100 * NS_PER_US)
 
 /* The kernel's `struct sched_attr`, which the C library does not declare. */
 struct scheduling {
@@ -85,7 +86,7 @@ static void wake_by(uint64_t deadline)
 void engine_unlock(void)
 {
     if (nic.num_ready || link_backlog(link_node()))
-        wake_by(clock_ns() + 2 * STRICT_DELAY_NS);
+        wake_by(clock_ns() + WAKE_SLACK_NS);
     else if (nic.qps.used || counter_read(COUNTER_live_cqs))
         wake_by(MIN(nic.next_deadline, clock_ns() + LONGEST_NAP_NS));
     pthread_mutex_unlock(&engine.lock);
@@ -194,17 +195,13 @@ static bool may_doze(void)
 /* Sleeps without the lock. */
 static void take_nap(struct link_watch *watch, uint64_t nap, int tripwire)
 {
-    bool woken;
-
     /* A mutex is not fair, and a busy adapter would starve the commands. */
     if (__atomic_load_n(&engine.contenders, __ATOMIC_RELAXED))
         nap = MAX(nap, SHORTEST_NAP_NS);
     link_prepare(watch, tripwire);
     engine.sleeps_until = nap == NEVER ? NEVER : nic.now + nap;
     pthread_mutex_unlock(&engine.lock);
-    woken = link_wait(watch, nap);
-    if (sim_options.strict != STRICT_OFF && woken)
-        usleep(STRICT_DELAY_NS / NS_PER_US);
+    link_wait(watch, nap);
     pthread_mutex_lock(&engine.lock);
 }
 
@@ -380,6 +377,7 @@ void engine_forget(void)
 {
     if (engine.is_running)
         link_leave();
+    withhold_forget_all();
     engine = (struct engine)NEW_ENGINE;
     nic = (struct nic){0};
 }

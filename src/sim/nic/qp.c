@@ -8,6 +8,7 @@
 #include "sim/fabric/chance.h"
 #include "sim/fabric/link.h"
 #include "sim/nic/datagram.h"
+#include "sim/nic/loan.h"
 #include "sim/nic/receive.h"
 #include "sim/nic/reorder.h"
 #include "sim/nic/requester.h"
@@ -15,6 +16,7 @@
 #include "sim/nic/strict.h"
 #include "sim/nic/tag.h"
 #include "sim/nic/uar.h"
+#include "sim/nic/withhold.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -60,8 +62,10 @@ static void reset(struct qp *qp)
         receive_abort(qp);
     tag_abort_rendezvous(qp);
     /* No CQE of the QP's may appear once the command has returned. */
+    loans_cancel(qp);
     cq_release_delayed(NEVER);
     cq_finish_round();
+    withhold_flush(qp->send_cq);
 
     requester_stop_waiting(qp);
     if (qp->is_ready)
@@ -74,6 +78,7 @@ static void reset(struct qp *qp)
     qp->tx = (struct send_progress){0};
     qp->rx = (struct receive_progress){0};
     rq_reset(&qp->own_rq);
+    loans_cancel(qp);
     qp->state = IBV_QPS_RESET;
 }
 
@@ -84,7 +89,7 @@ void qp_stop(struct qp *qp)
         uar_detach(qp);
     if (qp->sq.is_internal)
         free(qp->sq.blocks);
-    free(qp->sq.digests);
+    free(qp->sq.loans);
     table_remove(&nic.qps, qp->number % MAX_QPS);
     counter_add(COUNTER_live_qps, -1);
 }
@@ -162,6 +167,7 @@ void qp_make_ready(struct qp *qp)
 void qp_ring(struct qp *qp, uint16_t posted)
 {
     uint16_t in_ring = posted - qp->tx.oldest;
+    uint16_t first_new = qp->tx.posted;
 
     if (qp->state == IBV_QPS_RESET)
         return;
@@ -171,8 +177,8 @@ void qp_ring(struct qp *qp, uint16_t posted)
         qp_fail_with_event(qp, EVENT_QP_FATAL);
         return;
     }
-    strict_take_ownership(qp, posted);
     qp->tx.posted = posted;
+    loans_open(qp, first_new);
     qp_make_ready(qp);
 }
 
@@ -182,6 +188,7 @@ void qp_fail(struct qp *qp)
         return;
     reorder_release(qp);
     requester_stop_waiting(qp);
+    loans_cancel(qp);
     qp->state = IBV_QPS_ERR;
     qp_make_ready(qp);
 }
@@ -289,6 +296,8 @@ void qp_deliver(const struct packet *packet)
     struct qp *qp = qp_find(packet->dest_qpn);
 
     if (qp && packet->kind != PACKET_LOST && accepts(qp, packet)) {
+        if (is_request(packet))
+            loans_return_payloads(qp);
         if (qp->is_datagram)
             datagram_receive(qp, packet);
         else if (is_request(packet))

@@ -67,7 +67,7 @@ struct send_progress {
 struct send_queue {
     uint8_t *blocks; /* NULL if there is no ring */
     const __be32 *record;
-    uint64_t *digests; /* strict mode's, two for each block */
+    struct loans *loans; /* in strict mode alone */
     uint8_t log_size;
     bool is_internal; /* the adapter posts to it, for rendezvous */
 };

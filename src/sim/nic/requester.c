@@ -6,6 +6,7 @@
 #include "sim/base/util.h"
 #include "sim/fabric/link.h"
 #include "sim/nic/atomic.h"
+#include "sim/nic/loan.h"
 #include "sim/nic/tag.h"
 #include "sim/nic/wqe.h"
 
@@ -108,6 +109,9 @@ static enum step run_local(struct qp *qp, const struct wqe *wqe)
     qp->tx.next += wqe->blocks;
     if (is_oldest)
         wqe_complete(qp, wqe, NULL);
+    /* The list's own CQ tells of these, and drivers reuse their ring without a send CQE. */
+    if (wqe->kind == WQE_TAG_LIST)
+        loans_return(qp, qp->tx.oldest);
     return STEP_DONE;
 }
 
@@ -303,6 +307,7 @@ static void take_response(struct qp *qp, const struct packet *packet)
         fail_oldest(qp, MLX5_CQE_SYNDROME_BAD_RESP_ERR);
         return;
     }
+    loans_return_payloads(qp);
     goes_in_cqe =
         wqe.length <= qp->inline_response && (wqe.control.fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE);
     if (wqe.kind == WQE_ATOMIC) {

@@ -34,6 +34,13 @@ static void step(const struct rq *rq, struct rq_cursor *cursor)
     cursor->count++;
 }
 
+static uint64_t digest_at(const struct rq *rq, struct rq_cursor cursor)
+{
+    const struct scatter_list list = list_at(rq, cursor);
+
+    return strict_digest(0, list.segments, list.count * sizeof(*list.segments));
+}
+
 /* Posting rings no doorbell, so strict mode notes the new WQEs whenever it comes to take one. */
 static void watch(struct rq *rq, uint16_t posted)
 {
@@ -54,9 +61,9 @@ static void watch(struct rq *rq, uint16_t posted)
 
         if (*digest)
             strict_violation("receive WQE posted twice: entry %u", position_of(rq, rq->watched));
-        *digest = strict_digest_list(list_at(rq, rq->watched));
+        *digest = digest_at(rq, rq->watched);
     }
-    if (rq->digests[position_of(rq, rq->taken)] != strict_digest_list(list_at(rq, rq->taken)))
+    if (rq->digests[position_of(rq, rq->taken)] != digest_at(rq, rq->taken))
         strict_violation("receive WQE changed while the adapter owned it: entry %u",
                          position_of(rq, rq->taken));
 }

@@ -6,7 +6,7 @@
 #include "sim/base/options.h"
 #include "sim/base/util.h"
 #include "sim/nic/fault.h"
-#include "sim/nic/strict.h"
+#include "sim/nic/loan.h"
 #include "sim/nic/tag.h"
 
 #include <string.h>
@@ -205,6 +205,7 @@ bool wqe_begin(struct qp *qp, const struct wqe *wqe)
     if (qp->sq.is_internal)
         return true;
 
+    loan_start(qp, wqe);
     nic.wqes_started++;
     count(COUNTER_wqes);
     if (wqe->kind != WQE_MALFORMED)
@@ -257,7 +258,7 @@ static struct completion completion_of(const struct qp *qp, const struct wqe *wq
 
 void wqe_complete(struct qp *qp, const struct wqe *wqe, const void *response)
 {
-    strict_return_ownership(qp, wqe);
+    loan_finish(qp, wqe);
     qp->tx.oldest += wqe->blocks;
 
     if (qp->sq.is_internal) {
@@ -266,6 +267,8 @@ void wqe_complete(struct qp *qp, const struct wqe *wqe, const void *response)
         struct completion completion = completion_of(qp, wqe, MLX5_CQE_REQ);
 
         completion.cqe.byte_cnt = htobe32(wqe->length);
+        completion.lender = qp->sq.loans ? qp : NULL;
+        completion.loans_end = qp->tx.oldest;
         if (response)
             completion_inline(&completion, response, wqe->length, qp->inline_response);
         cq_post(qp->send_cq, &completion);
@@ -278,6 +281,7 @@ void wqe_complete_in_error(struct qp *qp, const struct wqe *wqe, uint8_t syndrom
 
     qp->tx.oldest += wqe->blocks;
     qp->tx.next = qp->tx.started = qp->tx.oldest;
+    loans_cancel(qp);
     if (qp->sq.is_internal)
         tag_finish_rendezvous(qp, wqe, false);
     else

@@ -5,7 +5,7 @@
 #include "sim/base/counters.h"
 #include "sim/base/options.h"
 #include "sim/nic/engine.h"
-#include "sim/nic/strict.h"
+#include "sim/nic/mmio.h"
 #include "sim/nic/tag.h"
 #include "sim/uverbs/identity.h"
 #include "sim/uverbs/trap.h"
@@ -45,6 +45,7 @@ int resource_start_cq(struct object *object)
     object->cq->listener = &object->listener;
     cq_start(object->cq);
     object->stop = stop_cq;
+    trap_refresh();
     return 0;
 }
 
@@ -104,7 +105,7 @@ int resource_start_tags(struct object *srq, unsigned log_size, uint32_t cq, uint
 static void stop_uar(struct object *object)
 {
     LIST_REMOVE(object, in_kind);
-    strict_close_uar(object->uar);
+    mmio_close_uar(object->uar);
     uar_stop(object->uar);
     munmap(object->uar->page, UAR_SIZE);
     trap_refresh();

@@ -2,6 +2,7 @@
 /* Each check of strict mode, against a driver that is wrong in just that way. */
 #include "rig.h"
 
+#include <atomic>
 #include <thread>
 
 #ifdef __x86_64__
@@ -207,7 +208,138 @@ TEST_F(Strict, BufferChangedInFlight)
         from.data[199] = 1;
         mlx5sim_resume();
     });
-    EXPECT_EQ(target.data[199], 1) << "the buffer is read late";
+}
+
+TEST_F(Strict, BufferChangedLongAfterTheAdapterReadIt)
+{
+    for (size_t size : {1, 200, 3 << 20}) {
+        Buffer from = buffer(size), to = buffer(size);
+
+        expect_report("buffer changed", [&] {
+            a.post({IBV_WR_RDMA_WRITE, {from.sge()}, &to});
+            settle();
+            from.data[size - 1] = 1;
+            a.next();
+        });
+    }
+}
+
+TEST_F(Strict, UnsignalledBufferIsLentUntilALaterCompletionIsRead)
+{
+    Buffer from = buffer(8);
+
+    expect_report("buffer changed", [&] {
+        a.post({IBV_WR_RDMA_WRITE, {from.sge()}, &target, 0, 0});
+        a.post({IBV_WR_RDMA_WRITE, {}});
+        settle();
+        from.data[0] = 1;
+        a.next();
+    });
+}
+
+TEST_F(Strict, ACompletionReturnsItsOwnBufferAndNotTheNext)
+{
+    Buffer from = buffer(3);
+    auto changing = [&](size_t index) {
+        return [&, index] {
+            for (size_t i = 0; i < 3; i++)
+                a.post({IBV_WR_RDMA_WRITE, {from.sge(i, 1)}, &target});
+            settle();
+            a.next();
+            from.data[index]++;
+            a.next();
+            a.next();
+        };
+    };
+
+    EXPECT_EQ(report(changing(0)), "");
+    expect_report("buffer changed", changing(1));
+    expect_report("buffer changed", changing(2));
+}
+
+TEST_F(Strict, WqeChangedBeforeItsCompletionIsRead)
+{
+    expect_report("WQE changed", [&] {
+        queue.post(wqe);
+        settle();
+        queue.block(1)[0] ^= 1;
+        a.next();
+    });
+}
+
+TEST_F(Strict, AnAnswerFromThePeerReturnsTheBuffer)
+{
+    Buffer from = buffer(8);
+
+    EXPECT_EQ(report([&] {
+                  a.post({IBV_WR_RDMA_WRITE, {from.sge()}, &target});
+                  settle();
+                  b.run({IBV_WR_RDMA_WRITE, {}});
+                  from.data[0] = 1;
+                  a.next();
+              }),
+              "");
+}
+
+TEST_F(Strict, BehindAFenceOnlyAReadMayFillTheBuffer)
+{
+    Buffer from = buffer(pattern(8)), relay = buffer(8);
+    auto forward = [&] {
+        mlx5sim_pause();
+        a.post({IBV_WR_RDMA_READ, {relay.sge()}, &from, 0, 0});
+        a.post({IBV_WR_RDMA_WRITE, {relay.sge()}, &target, 0, IBV_SEND_FENCE});
+        a.post({IBV_WR_RDMA_WRITE, {relay.sge()}, &target, 8});
+        mlx5sim_resume();
+        settle();
+    };
+
+    EXPECT_EQ(report([&] {
+                  forward();
+                  a.next();
+              }),
+              "");
+    expect_report("buffer changed", [&] {
+        forward();
+        relay.data[0]++;
+        a.next();
+    });
+}
+
+TEST_F(Strict, BuffersNeedNotBeWatched)
+{
+    close_all();
+    inject("check-buffers=off");
+    SetUp();
+    EXPECT_EQ(report([&] {
+                  a.post({IBV_WR_RDMA_WRITE, {target.sge(0, 8)}, &target, 8});
+                  target.data[0] = 1;
+                  a.next();
+              }),
+              "");
+}
+
+TEST_F(Strict, ThreadsPollOneCq)
+{
+    constexpr int count = 60;
+    std::atomic<int> polled = 0;
+    auto poll = [&] {
+        eventually([&] {
+            ibv_wc wc;
+
+            return (polled += ibv_poll_cq(a.cq, 1, &wc)) >= count;
+        });
+    };
+
+    EXPECT_EQ(report([&] {
+                  std::thread first(poll), second(poll);
+
+                  for (int i = 0; i < count; i++)
+                      a.post({IBV_WR_RDMA_WRITE, {target.sge(0, 8)}, &target, 8});
+                  first.join();
+                  second.join();
+              }),
+              "");
+    EXPECT_EQ(polled, count);
 }
 
 TEST_F(Strict, ReceiveWqeChangedOrPostedTwice)
@@ -243,6 +375,21 @@ TEST_F(Strict, SendRingOverrun)
     });
 }
 
+TEST_F(Strict, SendRingReusedWithoutACompletion)
+{
+    auto post_unsignalled = [&](unsigned count) {
+        for (unsigned i = 0; i < count; i++) {
+            Bytes nop = queue.compose(MLX5_OPCODE_NOP, {});
+
+            nop[offsetof(mlx5_wqe_ctrl_seg, fm_ce_se)] = 0;
+            queue.post(nop);
+        }
+    };
+
+    EXPECT_EQ(report([&] { post_unsignalled(queue.blocks); }), "");
+    expect_report("send ring overrun", [&] { post_unsignalled(1); });
+}
+
 TEST_F(Strict, ReceiveRingOverrun)
 {
     RawQueue::of(b).record[MLX5_RCV_DBR - MLX5_SND_DBR] = htobe32(1000);
@@ -258,6 +405,24 @@ TEST_F(Strict, CqOverrun)
                 settle();
         }
     });
+}
+
+TEST_F(Strict, OverrunOfACqThatIgnoresIt)
+{
+    ibv_cq_init_attr_ex attr = {};
+
+    attr.cqe = 63;
+    attr.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS;
+    attr.flags = IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN;
+    pair({}, {IBV_QPT_RC, nullptr,
+              keep(ibv_cq_ex_to_cq(ibv_create_cq_ex(context(), &attr)), ibv_destroy_cq)});
+    queue = RawQueue::of(a);
+    EXPECT_EQ(report([&] {
+                  for (int i = 0; i < 64; i++)
+                      queue.post(queue.compose(MLX5_OPCODE_NOP, {}));
+              }),
+              "");
+    expect_report("CQ overrun", [&] { queue.post(queue.compose(MLX5_OPCODE_NOP, {})); });
 }
 
 TEST_F(Strict, UnalignedWriteToDeviceMemory)

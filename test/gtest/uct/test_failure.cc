@@ -442,10 +442,11 @@ TEST_F(OtherProcess, KilledMidTransferFailsItsEndpointAlone)
 {
     PeerProcess &victim = start_peer(), &survivor = start_peer();
     Completion &completion = make<Completion>(101);
+    const Span lent = sender->allocate(buffer_length); /* the round trips rewrite `source` */
     for (int i = 0; i < 100; i++)
-        post(victim.endpoint, Transfer{Op::put_zcopy, source, victim.window, &completion});
+        post(victim.endpoint, Transfer{Op::put_zcopy, lent, victim.window, &completion});
     victim.kill();
-    post(victim.endpoint, Transfer{Op::put_zcopy, source, victim.window, &completion});
+    post(victim.endpoint, Transfer{Op::put_zcopy, lent, victim.window, &completion});
     expect_round_trips(survivor);
     EXPECT_EQ(UCS_ERR_ENDPOINT_TIMEOUT, await_failure(victim.endpoint));
     EXPECT_TRUE(completion.called_once());
