@@ -88,16 +88,21 @@ static ucs_status_t equip(rcx_ep_t *ep, rcx_fault_t *fault)
     return make_qp(ep, ep->tag_qp, 0, fault);
 }
 
+static ucs_status_t log_failure(const rcx_iface_t *iface, ucs_status_t status,
+                                const rcx_fault_t *fault)
+{
+    ucs_error("rcx: %s: cannot create an endpoint: %s", iface->port.name, fault->text);
+    return status;
+}
+
 ucs_status_t rcx_ep_create(const uct_ep_params_t *params, uct_ep_h *created)
 {
     rcx_iface_t *iface = rcx_iface_of(params->iface);
     rcx_ep_t *ep = aligned_alloc(_Alignof(rcx_ep_t), sizeof(*ep));
     rcx_fault_t fault;
 
-    if (ep == NULL) {
-        ucs_error("rcx: %s: out of host memory for an endpoint", iface->port.name);
-        return UCS_ERR_NO_MEMORY;
-    }
+    if (ep == NULL)
+        return log_failure(iface, rcx_fail_allocation(&fault, "an endpoint", sizeof(*ep)), &fault);
     *ep = (rcx_ep_t){
         .public_part.iface = params->iface,
         .ops_end = &ep->ops,
@@ -123,9 +128,7 @@ ucs_status_t rcx_ep_create(const uct_ep_params_t *params, uct_ep_h *created)
     }
     pthread_mutex_unlock(&iface->control_lock);
 
-    if (status != UCS_OK)
-        ucs_error("rcx: %s: cannot create an endpoint: %s", iface->port.name, fault.text);
-    return status;
+    return status == UCS_OK ? UCS_OK : log_failure(iface, status, &fault);
 }
 
 static void retire(rcx_ep_t *ep)

@@ -162,6 +162,14 @@ static void tear_down(rcx_iface_t *iface)
     free(iface);
 }
 
+static void log_failure(const uct_iface_params_t *params, const rcx_fault_t *fault)
+{
+    bool names_port = params->open_mode & UCT_IFACE_OPEN_MODE_DEVICE;
+
+    ucs_error("rcx: %s: cannot open an interface: %s",
+              names_port ? params->mode.device.dev_name : "", fault->text);
+}
+
 ucs_status_t rcx_iface_open(uct_md_h md, uct_worker_h worker, const uct_iface_params_t *params,
                             const uct_iface_config_t *config, uct_iface_h *opened)
 {
@@ -175,8 +183,11 @@ ucs_status_t rcx_iface_open(uct_md_h md, uct_worker_h worker, const uct_iface_pa
         return rcx_stock_open(md, worker, params, opened);
 
     rcx_iface_t *iface = aligned_alloc(_Alignof(rcx_iface_t), sizeof(*iface));
-    if (iface == NULL)
+    if (iface == NULL) {
+        rcx_fail_allocation(&fault, "an interface", sizeof(*iface));
+        log_failure(params, &fault);
         return UCS_ERR_NO_MEMORY;
+    }
     memset(iface, 0, sizeof(*iface));
     iface->md = view;
     pthread_mutex_init(&iface->control_lock, NULL);
@@ -188,10 +199,7 @@ ucs_status_t rcx_iface_open(uct_md_h md, uct_worker_h worker, const uct_iface_pa
         uct_base_iface_t_init(&iface->base, &uct_base_iface_t_class, &classes_begun, &ops,
                               &iface->internal_ops, md, worker, params, &settings->base);
     if (status == UCS_OK && (status = set_up(iface, params, settings, &fault)) != UCS_OK)
-        ucs_error("rcx: %s: cannot open an interface: %s",
-                  params->open_mode & UCT_IFACE_OPEN_MODE_DEVICE ? params->mode.device.dev_name
-                                                                 : "",
-                  fault.text);
+        log_failure(params, &fault);
     if (status == UCS_OK)
         *opened = &iface->base.public_part;
     else

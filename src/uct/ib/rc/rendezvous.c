@@ -10,14 +10,23 @@ enum {
     FIRST_SLOTS = 1024
 };
 
-static RCX_COLD bool grow(rcx_tags_t *tags)
+static RCX_COLD bool grow(rcx_iface_t *iface)
 {
+    rcx_tags_t *tags = iface->tags;
     uint32_t slots = rcx_max(2UL * tags->rendezvous_slots, FIRST_SLOTS);
-    rcx_rendezvous_t *table =
-        slots < ONE_USE ? realloc(tags->rendezvous, slots * sizeof(*table)) : NULL;
+    rcx_rendezvous_t *table = NULL;
+    rcx_fault_t fault;
 
-    if (table == NULL)
+    if (slots >= ONE_USE)
+        rcx_fail(&fault, UCS_ERR_NO_MEMORY, "%u are unfinished, which is the limit",
+                 tags->rendezvous_slots);
+    else if ((table = realloc(tags->rendezvous, slots * sizeof(*table))) == NULL)
+        rcx_fail_allocation(&fault, "their table", slots * sizeof(*table));
+    if (table == NULL) {
+        ucs_error("rcx: %s: cannot start another rendezvous: %s", iface->port.name, fault.text);
         return false;
+    }
+
     for (uint32_t i = tags->rendezvous_slots; i < slots; i++)
         table[i] = (rcx_rendezvous_t){.id = ONE_USE | i, .next_free = i + 1};
     tags->rendezvous = table;
@@ -29,7 +38,7 @@ rcx_rendezvous_t *rcx_rendezvous_begin(rcx_ep_t *ep, uct_completion_t *comp)
 {
     rcx_tags_t *tags = rcx_ep_iface(ep)->tags;
 
-    if (tags->first_free_rendezvous == tags->rendezvous_slots && !grow(tags))
+    if (tags->first_free_rendezvous == tags->rendezvous_slots && !grow(rcx_ep_iface(ep)))
         return NULL;
 
     rcx_rendezvous_t *send = &tags->rendezvous[tags->first_free_rendezvous];

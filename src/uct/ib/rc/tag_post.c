@@ -175,8 +175,7 @@ RCX_OPERATION(ucs_status_ptr_t, rendezvous,
 
     const rcx_rendezvous_t *send = rcx_rendezvous_begin(ep, comp);
     if (rcx_unlikely(send == NULL))
-        return UCS_STATUS_PTR(
-            rcx_ep_refuse_as(ep, UCS_ERR_NO_MEMORY, "no memory for a rendezvous"));
+        return UCS_STATUS_PTR(rcx_ep_fail_request(ep, UCS_ERR_NO_MEMORY));
 
     size_t bytes = rcx_iov_total(iov, iovcnt);
     struct ibv_rvh source = {0};
