@@ -110,7 +110,7 @@ def test_skips_what_the_adapter_lacks(t: Case) -> None:
 def test_two_hosts(t: Case) -> None:
     server, port = listen(t, "--no-bench")
     t.run(verify(t, *SHORT, f"--connect=127.0.0.1:{port}", "--only=stock-alone,stock-peer"))
-    server.wait()
+    assert "No other host can reach that loopback address" in server.wait().err
     for name in ("rcx-report.txt", "server.txt"):
         report = (t.dir / name).read_text()
         assert "== The other host ==" in report
@@ -129,6 +129,15 @@ def assert_fails(t: Case, check: str, spoiler: str) -> None:
 
 def test_finds_wrong_data(t: Case) -> None:
     assert_fails(t, "rendezvous_unexpected", "ep_tag_rndv_zcopy")
+
+
+def test_both_hosts_give_up_when_failures_take_long(t: Case) -> None:
+    env = {**preload(t, "corrupt"), "CORRUPT": "ep_am_short", "CORRUPT_IF_SET": "UCX_LOG_LEVEL"}
+    server, port = listen(t)
+    client = t.run(verify(t, f"--connect=127.0.0.1:{port}", "--patience=1"), env, status=1)
+    for out in (client.out, server.wait(1).out):
+        assert "nothing more is run" in out and "0 passed, 0 skipped, 1 failed" in out
+        assert "FAILED in am_short, on side 1" in out and "Costs on this host" not in out
 
 
 def test_each_check_has_a_spoiler(t: Case) -> None:

@@ -78,6 +78,15 @@ static struct channel without_delay(int fd)
     return (struct channel){fd};
 }
 
+static bool is_loopback(const struct tcp_address *address)
+{
+    const struct sockaddr_in *v4 = (const void *)&address->storage;
+    const struct sockaddr_in6 *v6 = (const void *)&address->storage;
+    return address->storage.ss_family == AF_INET6
+               ? IN6_IS_ADDR_LOOPBACK(&v6->sin6_addr)
+               : ntohl(v4->sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
 int channel_listen(const struct tcp_address *address)
 {
     struct tcp_address bound = *address;
@@ -90,6 +99,11 @@ int channel_listen(const struct tcp_address *address)
         fail("cannot listen on %s: %s", describe(address).text, strerror(cause));
     }
     fprintf(stderr, "Listening on %s for 'rcx verify --connect'.\n", describe(&bound).text);
+    /* Many systems resolve their own name to such an address. */
+    if (is_loopback(&bound)) {
+        fputs("No other host can reach that loopback address; give a network interface's.\n",
+              stderr);
+    }
     return fd;
 }
 

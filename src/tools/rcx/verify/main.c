@@ -6,10 +6,12 @@
 #include "tools/rcx/verify/options.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -125,22 +127,40 @@ static void write_details(const struct scenario *scenario, const struct record r
     }
 }
 
-static void run_scenarios(struct session *session, unsigned counts[])
+/*
+ * A scenario that stalls takes a minute, so a verdict comes in time only if the rest are given up.
+ * Both hosts have the same records, and so stop together. False if it gave up.
+ */
+static bool run_scenarios(struct session *session, unsigned counts[])
 {
+    const struct choice *choice = &session->ours.choice;
     struct record(*records)[2] = allocate(scenario_count, sizeof(*records));
-    for (unsigned i = 0; i < scenario_count; i++) {
-        if (session->ours.choice.scenarios >> i & 1) {
-            session_run(session, i, records[i]);
-            counts[tell_outcome(&scenarios[i], records[i])]++;
+    uint64_t seconds_lost = 0;
+    unsigned next = 0;
+    for (; next < scenario_count && seconds_lost < choice->patience_seconds; next++) {
+        if (choice->scenarios >> next & 1) {
+            session_run(session, next, records[next]);
+            const enum verdict verdict = tell_outcome(&scenarios[next], records[next]);
+            counts[verdict]++;
+            if (verdict == VERDICT_FAILED) {
+                seconds_lost += MAX(records[next][0].seconds, records[next][1].seconds);
+            }
         }
     }
+    const bool has_patience = seconds_lost < choice->patience_seconds;
+    if (!has_patience) {
+        say("The failures took %" PRIu64 " s, so nothing more is run; --patience allows longer.\n",
+            seconds_lost);
+    }
+
     fputs("\n== Details ==\n", report);
-    for (unsigned i = 0; i < scenario_count; i++) {
-        if (session->ours.choice.scenarios >> i & 1) {
+    for (unsigned i = 0; i < next; i++) {
+        if (choice->scenarios >> i & 1) {
             write_details(&scenarios[i], records[i]);
         }
     }
     free(records);
+    return has_patience;
 }
 
 static bool run_bench(const struct device_name *device)
@@ -181,8 +201,8 @@ int main(int argc, char **argv)
     }
 
     unsigned counts[VERDICT_FAILED + 1] = {0};
-    run_scenarios(&session, counts);
-    const bool bench_failed = options.runs_bench && !run_bench(&session.ours.device);
+    const bool ran_all = run_scenarios(&session, counts);
+    const bool bench_failed = ran_all && options.runs_bench && !run_bench(&session.ours.device);
     const bool passed = counts[VERDICT_FAILED] == 0 && counts[VERDICT_PASSED] > 0 && !bench_failed;
     say("\nVerdict: %s%s. Scenarios: %u passed, %u skipped, %u failed.%s The report is %s.\n",
         passed ? "PASSED" : "FAILED",

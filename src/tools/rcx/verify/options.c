@@ -11,6 +11,8 @@
 enum {
     DEFAULT_STREAM_LENGTH = 70000,
     MAX_STREAM_LENGTH = 10000000,
+    DEFAULT_PATIENCE_SECONDS = 300,
+    MAX_PATIENCE_SECONDS = 86400,
 };
 
 static const char usage[] =
@@ -26,6 +28,7 @@ static const char usage[] =
     "  --checks LIST  make only these checks\n"
     "  --list         list the scenarios and the checks\n"
     "  --messages N   the length of each scenario's stream (default: 70000)\n"
+    "  --patience N   stop when failed scenarios have taken N seconds (default: 300)\n"
     "  --no-bench     leave out 'rcx bench'\n"
     "\n"
     "The TCP port is 18530 unless given. The exit status is 0 if all that the adapter offers "
@@ -77,6 +80,8 @@ static struct choice complete(struct choice asked)
     struct choice choice = {
         .checks = asked.checks != 0 ? asked.checks : UINT64_MAX,
         .stream_length = asked.stream_length != 0 ? asked.stream_length : DEFAULT_STREAM_LENGTH,
+        .patience_seconds =
+            asked.patience_seconds != 0 ? asked.patience_seconds : DEFAULT_PATIENCE_SECONDS,
     };
     for (size_t i = 0; i < scenario_count; i++) {
         if ((asked.scenarios == 0 || asked.scenarios >> i & 1) &&
@@ -93,12 +98,19 @@ static struct choice complete(struct choice asked)
 struct options options_parse(int argc, char **argv, FILE *output)
 {
     static const struct option known[] = {
-        {"listen", required_argument, NULL, 'l'},   {"connect", required_argument, NULL, 'c'},
-        {"device", required_argument, NULL, 'd'},   {"report", required_argument, NULL, 'r'},
-        {"only", required_argument, NULL, 'o'},     {"checks", required_argument, NULL, 'k'},
-        {"messages", required_argument, NULL, 'm'}, {"list", no_argument, NULL, 'L'},
-        {"no-bench", no_argument, NULL, 'n'},       {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},        {NULL, 0, NULL, 0},
+        {"listen", required_argument, NULL, 'l'},
+        {"connect", required_argument, NULL, 'c'},
+        {"device", required_argument, NULL, 'd'},
+        {"report", required_argument, NULL, 'r'},
+        {"only", required_argument, NULL, 'o'},
+        {"checks", required_argument, NULL, 'k'},
+        {"messages", required_argument, NULL, 'm'},
+        {"patience", required_argument, NULL, 'p'},
+        {"list", no_argument, NULL, 'L'},
+        {"no-bench", no_argument, NULL, 'n'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},
+        {NULL, 0, NULL, 0},
     };
     struct options options = {.device = "", .report_path = "rcx-report.txt", .runs_bench = true};
     struct choice asked = {0};
@@ -128,6 +140,10 @@ struct options options_parse(int argc, char **argv, FILE *output)
             asked.stream_length =
                 cli_number("--messages", optarg, (struct range){1, MAX_STREAM_LENGTH});
             break;
+        case 'p':
+            asked.patience_seconds =
+                cli_number("--patience", optarg, (struct range){1, MAX_PATIENCE_SECONDS});
+            break;
         case 'L':
             print_list(output);
             exit(EXIT_SUCCESS);
@@ -137,8 +153,9 @@ struct options options_parse(int argc, char **argv, FILE *output)
     }
 
     if (options.role == ROLE_LISTENING &&
-        (asked.scenarios != 0 || asked.checks != 0 || asked.stream_length != 0)) {
-        cli_refuse("--only, --checks and --messages belong on the side that connects");
+        (asked.scenarios != 0 || asked.checks != 0 || asked.stream_length != 0 ||
+         asked.patience_seconds != 0)) {
+        cli_refuse("--only, --checks, --messages and --patience belong on the side that connects");
     }
     options.choice = complete(asked);
     return options;

@@ -22,7 +22,8 @@ struct running run_start(const struct run *run)
     memcpy(environment + 1, scenario->settings, sizeof(scenario->settings));
 
     struct running running = {.mailbox = mailbox_create(sizeof(*run)),
-                              .output_fd = child_output_create()};
+                              .output_fd = child_output_create(),
+                              .start_ns = clock_ns()};
     memcpy(running.mailbox.contents, run, sizeof(*run));
     fcntl(run->channel.fd, F_SETFD, 0);
     running.child = child_start(&(struct child_spec){
@@ -40,6 +41,7 @@ void run_finish(struct running *running, struct record *record)
     struct run *run = running->mailbox.contents;
     child_wait(running->child, RUN_SECONDS, &run->record.outcome);
     *record = run->record;
+    record->seconds = (clock_ns() - running->start_ns) / NS_PER_SECOND + 1;
     child_output_take(running->output_fd, record->log, sizeof(record->log));
     mailbox_destroy(&running->mailbox);
 }

@@ -13,6 +13,7 @@ struct record {
     char passed[600];      /* names of checks */
     char not_offered[100]; /* likewise */
     struct speed speed;
+    uint32_t seconds; /* rounded up */
     char log[8192];
 };
 
@@ -21,6 +22,7 @@ struct choice {
     uint64_t scenarios; /* a bit for each */
     uint64_t checks;    /* likewise */
     uint32_t stream_length;
+    uint32_t patience_seconds; /* for failed scenarios, all together */
 };
 
 struct run {
@@ -36,6 +38,7 @@ struct running {
     struct mailbox mailbox;
     pid_t child;
     int output_fd;
+    int64_t start_ns;
 };
 
 /* Starts a child for the run, and gives the channel over to it. */
