@@ -6,7 +6,9 @@ from typing import Literal
 
 EVERYTHING = "*"
 # Leaves out the suites that choose their own adapter, or that range over the settings themselves.
-REPEATED = "-Adapters.*:Networks.*:Fences.*:Configuration.*:Each*:FailingCommands.*:Shortages.*"
+REPEATED = "-" + ":".join([
+    "Adapters.*", "Networks.*", "Fences.*", "Configuration.*", "Each*", "FailingCommands.*",
+    "Shortages.*", "Model.*"])
 # Every operation and each offload, in a few seconds.
 SAMPLE = ":".join([
     "Streams.*/defaults", "Transfers.EveryShortSizeWithoutDeviceMemory/*", "Atomics.Each*",

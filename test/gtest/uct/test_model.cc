@@ -10,22 +10,20 @@
 namespace
 {
 
-Settings tags_with_strides(const char *strides)
-{
-    return {{"TM_ENABLE", "try"}, {"TM_MP_SRQ_ENABLE", strides}};
-}
+const Settings multi_packet = {{"TM_ENABLE", "try"}};
+const Settings single_packet = {{"TM_ENABLE", "try"}, {"TM_MP_SRQ_ENABLE", "n"}};
+/* There are receive buffers for all credits, so that only a fault makes a receiver refuse. */
+const Settings few_retries = {
+    {"RNR_RETRY_COUNT", "3"}, {"RX_QUEUE_LEN", "1024"}, {"FC_WND_SIZE", "8"}, {"IS_GLOBAL", "y"}};
 
-/* The impatient have receive buffers for all their credits, so that only a fault refuses them. */
 const model::Flavour flavours[] = {
-    {"multi-packet tags", tags_with_strides("try"), {}},
-    {"relaxed ordering", {}, {{"PCI_RELAXED_ORDERING", "on"}}},
-    {"single-packet tags", tags_with_strides("n"), {{"PCI_RELAXED_ORDERING", "on"}}},
-    {"impatient",
-     {{"RNR_RETRY_COUNT", "3"}, {"RX_QUEUE_LEN", "1024"}, {"FC_WND_SIZE", "8"}, {"IS_GLOBAL", "y"}},
-     {},
-     true},
-    {"verbs", {}, {{"MLX5_DEVX", "n"}}},
-    {"verbs with tags", tags_with_strides("n"), {{"MLX5_DEVX", "n"}}},
+    /* name, settings, DEVX, relaxed, impatient */
+    {"multi-packet tags", multi_packet, true, false, false},
+    {"plain", {}, true, true, false},
+    {"single-packet tags", single_packet, true, true, false},
+    {"impatient", few_retries, true, true, true},
+    {"verbs", {}, false, false, false},
+    {"verbs with tags", single_packet, false, false, false},
 };
 
 class Model : public SimulatorFixture

@@ -15,7 +15,7 @@ class Arena
 public:
     explicit Arena(Span memory) : memory_(memory) {}
 
-    bool is_full() const { return used_ + 2 * longest_payload > memory_.length; }
+    bool is_full() const { return used_ + 3 * longest_payload > memory_.length; }
 
     Span take(size_t length, size_t alignment = 1)
     {

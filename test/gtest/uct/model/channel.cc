@@ -51,7 +51,7 @@ void Channel::submit(Request &request, bool may_drop)
 
 ucs_status_t Channel::attempt(Request &request)
 {
-    if (request.overwrites != nullptr) {
+    if (request.fenced) {
         const bool all = run_.random.one_in(8);
         run_.require((all ? uct_iface_fence(near.node.iface, 0) : uct_ep_fence(endpoint, 0)) ==
                          UCS_OK,
@@ -290,7 +290,6 @@ void Channel::audit()
         run_.require(pending.done + pending.purges == 1, "a pending request did not end once");
     pending_.clear();
     ledger.audit(far.listens());
-    workload.start_round();
 }
 
 } // namespace model

@@ -54,8 +54,10 @@ Cluster::Link::Link(Run &run, Host &near, Host &far, Endpoint &endpoint)
 
 Cluster::Cluster(Run &run, const Flavour &flavour) : flavour(flavour), run_(run)
 {
+    const Settings md_settings = {{"MLX5_DEVX", flavour.devx ? "try" : "n"},
+                                  {"PCI_RELAXED_ORDERING", flavour.relaxed ? "on" : "off"}};
     for (size_t device = 0; device < std::min<size_t>(devices().size(), 2); device++)
-        domains.emplace_back(device, flavour.md_settings);
+        domains.emplace_back(device, md_settings);
     while (hosts.size() < host_count)
         add_host(hosts.size() % 2 == 0 ? domains.front() : domains.back());
 }

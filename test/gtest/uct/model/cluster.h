@@ -12,8 +12,10 @@ namespace model
 /* What the hosts of a cluster have in common. */
 struct Flavour {
     const char *name;
-    Settings settings, md_settings;
-    bool impatient = false; /* a sender gives up on a receiver that is not ready */
+    Settings settings;
+    bool devx;
+    bool relaxed;   /* writes may pass each other, unless fenced */
+    bool impatient; /* a sender gives up on a receiver that is not ready */
 };
 
 class Cluster

@@ -4,6 +4,8 @@
 
 #include "common/simulator.h"
 
+#include <set>
+
 namespace model
 {
 
@@ -28,15 +30,15 @@ void Saboteur::for_this_round(const std::string &setting, const std::string &und
 {
     sim::inject(setting);
     undo_.push_back(undo);
+    for (int i = 0; i < 100; i++)
+        cluster_.step();
 }
 
 /* It lasts about as long as the retries do, so that some connections outlive it. */
 void Saboteur::outage(const std::string &setting, const std::string &undo)
 {
-    for_this_round(setting, undo);
     const double end = seconds_now() + static_cast<double>(run_.random.below(20)) / 1e3;
-    for (int i = 0; i < 100; i++)
-        cluster_.step();
+    for_this_round(setting, undo);
     progress_until([&] { return seconds_now() > end; });
     sim::inject(undo);
 }
@@ -50,6 +52,29 @@ void Saboteur::shortage(const std::string &setting, const std::string &undo)
     for_this_round(setting, undo);
     for (int i = 0; i < 4; i++)
         cluster_.try_to_connect();
+}
+
+/* A write is held only until other traffic comes, so a fence shows best where none does. */
+void Saboteur::reorder_writes()
+{
+    for_this_round("reorder=on", "reorder=off");
+    run_.callbacks_act = false;
+    progress_until_quiet();
+    std::set<Channel *> watched;
+    for (int i = 0; i < 40; i++) {
+        Channel *channel = cluster_.pick_channel();
+        if (channel == nullptr || !channel->workload.has_room() || !watched.insert(channel).second)
+            continue;
+        for (bool fenced : {false, true})
+            channel->submit(channel->workload.put(fenced));
+    }
+    const double end = seconds_now() + 0.005;
+    sleep_until([&] {
+        for (Channel *channel : watched)
+            channel->ledger.watch_fenced_puts();
+        return seconds_now() > end;
+    });
+    run_.callbacks_act = true;
 }
 
 void Saboteur::fail_adapter(const char *how, const Domain &domain)
@@ -70,13 +95,21 @@ std::vector<Saboteur::Fault> Saboteur::faults_of_a_connection(Channel &channel)
         channel.exposed = true;
         channel.submit(request);
     };
+    /* The adapter would else be done with the work before the fault came. */
+    auto in_flight = [&](const std::function<void()> &fault) {
+        return [&channel, fault] {
+            const sim::Pause pause;
+            channel.post_some(20);
+            fault();
+        };
+    };
     return {
-        {"invalidate", true, [&] { channel.invalidate(); }},
-        {"cancel", true, [&] { channel.cancel(); }},
-        {"destroy", true, [&] { channel.destroy(); }},
-        {"destroy the peer", true, [&] { channel.reverse->destroy(); }},
-        {"cancel an interface", true, [&, this] { cluster_.cancel_interface(channel.near); }},
-        {"close an interface", true, [&, this] { cluster_.close(channel.near); }},
+        {"invalidate", true, in_flight([&] { channel.invalidate(); })},
+        {"cancel", true, in_flight([&] { channel.cancel(); })},
+        {"destroy", true, in_flight([&] { channel.destroy(); })},
+        {"destroy the peer", true, in_flight([&] { channel.reverse->destroy(); })},
+        {"cancel an interface", true, in_flight([&] { cluster_.cancel_interface(channel.near); })},
+        {"close an interface", true, in_flight([&] { cluster_.close(channel.near); })},
         {"wrong key", workload.has_room(), [&, send] { send(workload.put_with_a_wrong_key()); }},
         {"eager message too long", channel.far.has_tags() && channel.far.is_open(),
          [&, send] {
@@ -84,7 +117,7 @@ std::vector<Saboteur::Fault> Saboteur::faults_of_a_connection(Channel &channel)
              progress_until_quiet();
              channel.far.matcher.post(short_topic);
              sim::settle();
-             if (channel.exists())
+             if (channel.exists() && workload.has_room())
                  send(workload.eager_too_long_for_its_topic());
          }},
     };
@@ -99,6 +132,7 @@ std::vector<Saboteur::Fault> Saboteur::faults_of_the_network(Host &host)
         outage(setting, undo);
     };
     return {
+        {"writes reordered", cluster_.flavour.relaxed, [this] { reorder_writes(); }},
         {"some loss", true, [this] { for_this_round("loss=0.5%", "loss=0"); }},
         {"total loss", true, [=] { cut_all("loss=1", "loss=0"); }},
         {"some RNR", !impatient, [this] { for_this_round("rnr=20%", "rnr=0"); }},
@@ -130,7 +164,6 @@ std::vector<Saboteur::Fault> Saboteur::faults_of_the_adapter(Host &host)
     return {
         {"late completions", true,
          [=] { for_this_round("completion-delay=" + up_to(2000), "completion-delay=0"); }},
-        {"writes reordered", true, [this] { for_this_round("reorder=on", "reorder=off"); }},
         {"no more QPs", true, limit("max-qps", "live_qps", "65536")},
         {"no more CQs", true, limit("max-cqs", "live_cqs", "4M")},
         {"no more keys", true, limit("max-mkeys", "live_mkeys", "4M")},

@@ -34,6 +34,7 @@ private:
     void for_this_round(const std::string &setting, const std::string &undo);
     void outage(const std::string &setting, const std::string &undo);
     void shortage(const std::string &setting, const std::string &undo);
+    void reorder_writes();
     void fail_adapter(const char *how, const Domain &domain);
     /* Of one adapter, or of all. */
     void expose_hosts(const Domain *domain = nullptr);

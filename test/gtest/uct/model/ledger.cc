@@ -2,6 +2,8 @@
 /* Holds what the transport reports against what can have happened. */
 #include "uct/model/ledger.h"
 
+#include <atomic>
+
 namespace model
 {
 
@@ -44,8 +46,8 @@ void Ledger::note_sent(Request &request)
     request.must_fail |= severed && request.kind != Kind::flush && request.kind != Kind::check;
     if (request.is_active_message())
         active_messages_.push_back(&request);
-    if (request.overwrites != nullptr)
-        request.overwrites->overwritten = true;
+    if (request.fenced && request.landing.length != 0)
+        fenced_puts_.push_back(&request);
     if (request.kind == Kind::atomic) {
         uint64_t &word = expected_words_[request.atomic.width / 8];
         request.word_before = std::exchange(word, request.atomic.apply(word));
@@ -56,7 +58,7 @@ void Ledger::note_sent(Request &request)
 
 void Ledger::check_landing(const Request &request)
 {
-    if (request.landing.length != 0 && !request.overwritten)
+    if (request.landing.length != 0)
         require_equal(request.landing, request.payload, request);
 }
 
@@ -79,6 +81,15 @@ void Ledger::confirm(size_t count)
                 "it failed, but a later request succeeded");
         if (request.lands_at_origin())
             check_landing(request);
+    }
+}
+
+void Ledger::watch_fenced_puts()
+{
+    while (!fenced_puts_.empty() && !fenced_puts_.front()->landing.is_clear()) {
+        std::atomic_thread_fence(std::memory_order_acquire);
+        check_executed(*fenced_puts_.front()->position);
+        fenced_puts_.pop_front();
     }
 }
 
@@ -200,6 +211,7 @@ void Ledger::audit(bool receiver_listened)
     requests_.clear();
     sent_.clear();
     active_messages_.clear();
+    fenced_puts_.clear();
     executed_ = confirmed_ = completed_ = 0;
     expected_words_[0] = expected_words_[1] = 0;
     words = {};

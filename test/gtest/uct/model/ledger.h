@@ -33,6 +33,8 @@ public:
     void note_cancelled_rendezvous(Request &request);
     /* A flush has succeeded for the first so many requests. */
     void confirm(size_t count);
+    /* Looks at the receiver's memory, as a program that polls for a flag would. */
+    void watch_fenced_puts();
     /* The oldest active message that has not arrived, or null. */
     Request *take_active_message();
     void note_arrival(Request &request, uint64_t when);
@@ -65,7 +67,7 @@ private:
     Run &run_;
     std::deque<Request> requests_; /* sent or not */
     std::vector<Request *> sent_;
-    std::deque<Request *> active_messages_;
+    std::deque<Request *> active_messages_, fenced_puts_;
     size_t executed_ = 0, confirmed_ = 0, completed_ = 0; /* each counts the first of `sent_` */
     size_t completions_owed_ = 0;
     uint64_t expected_words_[2] = {};

@@ -41,8 +41,8 @@ struct Request {
     TagSend tagged = {};
     unsigned flush_flags = 0;
     bool has_completion = false;
-    Span payload, landing;         /* a put or a get must leave the one in the other */
-    Request *overwrites = nullptr; /* a put to the same place, with a fence between the two */
+    Span payload, landing; /* a put or a get must leave the one in the other */
+    bool fenced = false;   /* a put with a fence before it */
     bool must_fail = false;
 
     Completion completion;
@@ -50,7 +50,6 @@ struct Request {
     uint64_t fetched = 0, word_before = 0;
     std::optional<size_t> position; /* in the order of sending, once it is sent */
     bool awaited = false;           /* the transport owes, or has made, a call of `completion` */
-    bool overwritten = false;
     uint64_t arrival = 0;
     bool whole = false; /* its receiver has all that it can get of it */
     bool matched_by_adapter = false;

@@ -29,19 +29,17 @@ Request &Workload::transfer(Op op, size_t longest)
 
 Request &Workload::any_transfer()
 {
-    if (last_put_ != nullptr && last_put_->position && random_.one_in(6)) {
-        Request &request = ledger_.add();
-        request.overwrites = std::exchange(last_put_, nullptr);
-        request.landing = request.overwrites->landing;
-        request.payload = bytes_of(near_, request.landing.length);
-        request.transfer = {request.overwrites->transfer.op, request.payload, request.landing};
-        return request;
-    }
     const Op op = random_.pick(all_ops());
     Request &request = transfer(op, longest_payload);
     split_at_random(random_, near_.node.attr, request.transfer);
-    if (!is_am(op) && !is_get(op))
-        last_put_ = &request;
+    return request;
+}
+
+Request &Workload::put(bool fenced)
+{
+    Request &request =
+        transfer(random_.pick<Op>({Op::put_short, Op::put_bcopy, Op::put_zcopy}), longest_payload);
+    request.fenced = fenced;
     return request;
 }
 
@@ -142,7 +140,9 @@ Request &Workload::any()
         request.has_completion = !random_.one_in(4);
         return request;
     }
-    if (roll < 12)
+    if (roll < 5)
+        return put(true);
+    if (roll < 14)
         return atomic();
     if (roll < 22)
         return notifying_put();

@@ -19,12 +19,11 @@ public:
     /* Whether a request that needs memory can be drawn. */
     bool has_room() const { return !near_.arena.is_full() && !far_.arena.is_full(); }
     Request &any();
+    Request &put(bool fenced);
     Request &put_with_a_wrong_key();
     Request &eager_too_long_for_its_topic();
     Request &check();
     Request &flush(unsigned flags);
-
-    void start_round() { last_put_ = nullptr; }
 
 private:
     Span bytes_of(const Host &host, size_t length);
@@ -39,7 +38,6 @@ private:
     Random &random_;
     Ledger &ledger_;
     Host &near_, &far_;
-    Request *last_put_ = nullptr;
 };
 
 } // namespace model
