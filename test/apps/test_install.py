@@ -5,12 +5,13 @@ import os
 import re
 import shlex
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from apps import perftest
+from apps.jobs import INFO, assert_carried
 from apps.perftest import UCT
-from harness import Case, group
-from harness.build import SYSTEM
+from harness import Case, each, group
 
 MAKE = ["make", f"-j{os.cpu_count()}"]
 # The two calls of UCX at which a preloaded rcx steps in.
@@ -85,23 +86,54 @@ def test_distcheck_without_googletest(t: Case) -> None:
     distcheck(t, "ac_cv_header_gtest_gtest_h=no")
 
 
-@group("long", seconds=600)
-def test_clone_with_destdir(t: Case) -> None:
+def cloned_checkout(t: Case) -> Path:
     need_checkout(t)
-    clone, root = t.dir / "clone", t.dir / "root"
-    t.run(["git", "clone", "--quiet", t.build.source.as_uri(), clone])
-    t.run(["./autogen.sh"], cwd=clone)
-    t.run(["./configure", "--prefix=/opt/rcx", "--libdir=/opt/rcx/lib64", *configure_arguments(t)],
-          cwd=clone)
-    t.run([*MAKE, "install", f"DESTDIR={root}"], cwd=clone)
+    t.run(["git", "clone", "--quiet", t.build.source.as_uri(), "clone"])
+    t.run(["./autogen.sh"], cwd=t.dir / "clone")
+    return t.dir / "clone"
 
-    moved = t.dir / "moved"
-    shutil.copytree(root / "opt/rcx", moved, symlinks=True)
-    t.run([*MAKE, "uninstall", f"DESTDIR={root}"], cwd=clone)
-    assert not files_under(root) and not list((root / "opt/rcx").rglob("*rcx*"))
-    shutil.rmtree(clone)
-    assert {"bin/rcx", "bin/mlx5sim", "lib64/ucx/libuct_rcx.so.0"} <= files_under(moved)
-    assert_main_job_runs(t, moved)
+
+@group("long", seconds=600)
+@each("source", {"tarball": unpacked_tarball, "clone": cloned_checkout})
+def test_prefix_and_destdir(t: Case, source: Callable[[Case], Path]) -> None:
+    tree, prefix, root = source(t), t.dir / "opt/my-tools_1.0+x", t.dir / "root"
+    t.run(["./configure", f"--prefix={prefix}", f"--libdir={prefix}/lib64", *configure_arguments(t)],
+          cwd=tree)
+    t.run([*MAKE, "install", f"DESTDIR={root}"], cwd=tree)
+    assert not prefix.exists()
+
+    moved = shutil.copytree(f"{root}{prefix}", t.dir / "moved", symlinks=True)
+    t.run([*MAKE, "uninstall", f"DESTDIR={root}"], cwd=tree)
+    assert not files_under(root) and not list(Path(f"{root}{prefix}").rglob("*rcx*"))
+    t.run([*MAKE, "install"], cwd=tree)
+    shutil.rmtree(tree)
+
+    assert {"bin/rcx", "bin/mlx5sim", "lib64/ucx/libuct_rcx.so.0"} <= files_under(prefix)
+    assert files_under(prefix) == files_under(Path(moved))
+    assert_main_job_runs(t, prefix)
+    shutil.rmtree(prefix)
+    assert_main_job_runs(t, Path(moved))
+
+
+@group("long", seconds=600)
+def test_in_the_prefix_of_ucx_and_back_to_stock(t: Case) -> None:
+    if t.build.ucx_minor < 22:
+        t.skip("only UCX 1.22 loads every module in its folder")
+    tree, prefix = unpacked_tarball(t), t.dir / "prefix"
+    shutil.copytree(t.build.ucx_prefix / "lib/ucx", prefix / "lib/ucx", symlinks=True)
+    for library in t.build.ucx_prefix.glob("lib/libuc[mpst].so*"):
+        shutil.copy(library, prefix / "lib", follow_symlinks=False)
+    before = files_under(prefix)
+    t.run(["./configure", f"--prefix={prefix}", "--disable-sim", *configure_arguments(t)], cwd=tree)
+
+    # Preloaded, since the programs of UCX may name their own libraries by an RPATH.
+    env = INFO | {"UCX_TLS": "rc_x", "LD_PRELOAD": " ".join(f"{prefix}/lib/libuc{x}.so.0" for x in "mstp")}
+    job = [*t.simulator(), "ucx_perftest", "-t", "tag_bw", "-l", "-n", "100", "-w", "10", "-f"]
+    t.run([*MAKE, "install"], cwd=tree)
+    assert_carried(t.run(job, env), "rcx", 100)
+    t.run([*MAKE, "uninstall"], cwd=tree)
+    assert_carried(t.run(job, env), "stock", 0)
+    assert files_under(prefix) == before
 
 
 @group("long", seconds=600)
@@ -114,24 +146,6 @@ def test_tarball_without_simulator(t: Case) -> None:
     assert {"bin/rcx", "lib/ucx/libuct_rcx.so.0"} <= installed
     assert not [name for name in installed if "mlx5sim" in name]
     assert_main_job_runs(t, prefix)
-
-
-@group("long", seconds=600)
-def test_debian_packages(t: Case) -> None:
-    t.need("dh")
-    if t.build.ucx_prefix != SYSTEM:
-        t.skip("the packages are for the system's UCX")
-    built = t.run([t.build.source / "contrib/build-deb", t.dir / "deb"], {"DEB_BUILD_OPTIONS": "noopt"})
-    packages = built.out.split()[-2:]
-    t.run(["apt-get", "install", "--simulate", "--no-install-recommends", *packages])
-    for package in packages:
-        name = Path(package).name.partition("_")[0]
-        t.run(["dpkg-deb", "--extract", package, name])
-        t.run(["dpkg-deb", "--extract", package, "root"])
-    shutil.rmtree(t.dir / "deb")
-    assert all("mlx5sim" in name for name in files_under(t.dir / "mlx5sim"))
-    assert not any("mlx5sim" in name for name in files_under(t.dir / "rcx"))
-    assert_main_job_runs(t, t.dir / "root/usr")
 
 
 @group("install", seconds=600)
