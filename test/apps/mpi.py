@@ -33,11 +33,12 @@ def installation(t: Case) -> Path:
     t.skip("Open MPI is not installed")
 
 
-def launch(t: Case, prefix: Path, wrapper: Argv, job: Argv, env: Env | None = None) -> Process:
-    """Runs `wrapper mpirun job` to its end."""
+def launch(t: Case, prefix: Path, wrapper: Argv, job: Argv, env: Env | None = None,
+           status: int | None = 0) -> Process:
+    """Runs `wrapper mpirun job` to its end. A status of None accepts any."""
     libraries = {} if prefix == t.build.ucx_prefix else {"LD_LIBRARY_PATH": f"{t.build.ucx_prefix}/lib"}
     mpirun = [str(prefix / "bin/mpirun"), "--oversubscribe", "--bind-to", "none"]
-    return t.run([*wrapper, *mpirun, *job], _SETTINGS | INFO | libraries | dict(env or {}))
+    return t.run([*wrapper, *mpirun, *job], _SETTINGS | INFO | libraries | dict(env or {}), status)
 
 
 def verifier(t: Case) -> Path:

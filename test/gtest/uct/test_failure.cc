@@ -126,6 +126,28 @@ TEST_F(Failure, MessageSaysWhetherTheLinkEverWorked)
     }
 }
 
+TEST_F(Failure, FirstLostPeerIsShownAtTheDefaultLogLevelBeforeAnyCallback)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock hides it";
+    logs::capture(UCS_LOG_LEVEL_WARN);
+    for (auto [level, shown] : {std::pair{"diag", 1U}, {"debug", 0U}}) {
+        open_pair(quick_timeouts() + Settings{{"FAILURE", level}});
+        logs::clear();
+        for (int lost = 0; lost < 2; lost++) {
+            ep = &connect(*sender, *receiver);
+            lose_peer();
+            Completion &completion = make<Completion>();
+            size_t lines_before = 0;
+            completion.then = [&] { lines_before = logs::count({}, UCS_LOG_LEVEL_WARN); };
+            post(*ep, transfer(Op::put_zcopy, 100, &completion));
+            await_failure(*ep);
+            EXPECT_EQ(shown, lines_before) << level;
+        }
+        EXPECT_EQ(shown, logs::count({"retry count exceeded"}, UCS_LOG_LEVEL_WARN)) << level;
+    }
+}
+
 TEST_F(Failure, OthersCarryOnAndEveryResourceComesBack)
 {
     open_pair(quick_timeouts() + Settings{{"TX_CQ_LEN", "256"},

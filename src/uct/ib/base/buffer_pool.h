@@ -12,6 +12,16 @@ typedef struct {
     double retry_at;
 } rcx_buffer_pool_t;
 
+/* The most that a first chunk pins. UCX rounds up to huge pages, unless that doubles the size. */
+static inline size_t rcx_buffer_pool_chunk_size(const rcx_uct_pool_config_t *config,
+                                                size_t buffer_size)
+{
+    const size_t overhead = 320, huge_page = 2 << 20;
+    size_t size = config->buffers_per_chunk * (buffer_size + overhead);
+
+    return 2 * size <= huge_page ? size : (size + huge_page - 1) / huge_page * huge_page;
+}
+
 static inline bool rcx_buffer_pool_has_spare(const rcx_buffer_pool_t *pool)
 {
     return pool->mpool.freelist != NULL;

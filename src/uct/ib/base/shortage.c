@@ -106,7 +106,7 @@ static bool blame_address_space(char *text, size_t size, size_t wanted)
 
 static void observe_locked_memory(char *text, size_t size, usage_t locked, size_t wanted)
 {
-    ADD("%zu bytes were to be pinned beside %" PRIu64 " that are", wanted, locked.used);
+    ADD("up to %zu bytes were to be pinned beside %" PRIu64 " that are", wanted, locked.used);
     if (locked.limit == RLIM_INFINITY)
         ADD(", and locked memory is not limited");
     else

@@ -98,9 +98,8 @@ static RCX_COLD ucs_status_t refill(rcx_ep_t *ep, rcx_pool_t *pool)
 
     rcx_fault_t fault;
     pool->dry = false;
-    rcx_iface_fail_pool(iface, "send buffers (TX_BUFS_GROW x SEG_SIZE)",
-                        (size_t)iface->plan.segment_size * iface->plan.tx.pool.buffers_per_chunk,
-                        &fault);
+    rcx_iface_fail_pool(iface, "send buffers (TX_BUFS_GROW x SEG_SIZE)", &iface->plan.tx.pool,
+                        iface->plan.segment_size, &fault);
     ucs_error("rcx: %s: %s", iface->port.name, fault.text);
     return rcx_ep_fail_request(ep, UCS_ERR_NO_MEMORY);
 }

@@ -72,26 +72,40 @@ void rcx_ep_fail_ops(rcx_ep_t *ep, ucs_status_t status)
         rcx_rendezvous_end_all(ep, 0, status);
 }
 
-/* A failure that nobody handles must end the job: its other ranks would wait for ever. */
-static ucs_log_level_t gravity(const rcx_ep_t *ep, ucs_status_t status, ucs_status_t handled)
+/*
+ * Peers of a service come and go, so UCX keeps quiet about those that are lost. But a job may well
+ * die of its first such loss with no other word, as under Open MPI 5, so that one is shown.
+ */
+static ucs_log_level_t gravity(rcx_ep_t *ep, ucs_status_t status)
 {
-    if (handled != UCS_OK)
-        return UCS_LOG_LEVEL_FATAL;
-    if (status == UCS_ERR_ENDPOINT_TIMEOUT || status == UCS_ERR_CONNECTION_RESET ||
-        (status == UCS_ERR_CANCELED && ep->invalidated))
-        return rcx_ep_iface(ep)->base.settings.failure_level;
-    return UCS_LOG_LEVEL_ERROR;
+    rcx_iface_t *iface = rcx_ep_iface(ep);
+    ucs_log_level_t chosen = iface->base.settings.failure_level;
+
+    if (status == UCS_ERR_CANCELED && ep->invalidated)
+        return chosen;
+    if (status != UCS_ERR_ENDPOINT_TIMEOUT && status != UCS_ERR_CONNECTION_RESET)
+        return UCS_LOG_LEVEL_ERROR;
+
+    bool first = !iface->has_lost_a_peer;
+    iface->has_lost_a_peer = true;
+    return first && chosen == UCS_LOG_LEVEL_DIAG && !ucs_log_is_enabled(chosen) ? UCS_LOG_LEVEL_WARN
+                                                                                : chosen;
 }
 
 static void fail(rcx_ep_t *ep, const rcx_cqe_t *cqe, const rcx_wqe_t *wqe)
 {
     ucs_status_t status = cqe != NULL ? status_of(rcx_cqe_error(cqe)->syndrome) : UCS_ERR_IO_ERROR;
-    rcx_diagnosis_t diagnosis;
+    rcx_diagnosis_t diagnosis = {""};
+    bool shown = false;
 
-    if (!ep->silenced)
+    /* This comes before any callback, which may end the process. */
+    if (!ep->silenced) {
+        ucs_log_level_t level = gravity(ep, status);
+
         diagnosis = rcx_diagnose(ep, cqe, wqe);
-    else
-        diagnosis.text[0] = '\0';
+        ucs_log(level, "%s", diagnosis.text);
+        shown = ucs_log_is_enabled(level);
+    }
 
     /* With tag offload, the QP that did not fail may still be using buffers. */
     ep->error_reported = true;
@@ -103,11 +117,12 @@ static void fail(rcx_ep_t *ep, const rcx_cqe_t *cqe, const rcx_wqe_t *wqe)
     /* A completion may have cancelled or destroyed the endpoint. */
     if (!ep->silenced) {
         ep->silenced = true;
-
-        ucs_status_t handled =
-            uct_iface_handle_ep_err(ep->public_part.iface, &ep->public_part, status);
-        ucs_log_level_t level = gravity(ep, status, handled);
-        ucs_log(level, "%s", diagnosis.text);
+        /* A failure that nobody handles must end the job: its other ranks would wait for ever. */
+        if (uct_iface_handle_ep_err(ep->public_part.iface, &ep->public_part, status) != UCS_OK)
+            ucs_log(UCS_LOG_LEVEL_FATAL, "%s",
+                    shown
+                        ? "rcx: the program does not handle the failure that the UCX log describes"
+                        : diagnosis.text);
     }
     if (ep->pending != NULL)
         rcx_ep_resume(ep);

@@ -40,8 +40,7 @@ static ucs_status_t create_pools(rcx_iface_t *iface, const uct_iface_params_t *p
         return status;
 
     if (!rcx_pool_refill(&iface->records))
-        return rcx_iface_fail_pool(iface, "completion records",
-                                   record_pool.buffers_per_chunk * sizeof(rcx_op_t), fault);
+        return rcx_iface_fail_pool(iface, "completion records", &record_pool, 0, fault);
     iface->sink = rcx_op_memory(rcx_pool_take(&iface->records));
     return UCS_OK;
 }

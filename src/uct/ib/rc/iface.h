@@ -95,6 +95,7 @@ struct rcx_iface {
     unsigned paths;
     bool publishes_flush_key;
     bool devx_refused;
+    bool has_lost_a_peer;
     bool device_died;
     bool failing_all_eps;
     rcx_device_watch_t watch;
@@ -146,8 +147,9 @@ ucs_status_t rcx_iface_open_queues(rcx_iface_t *iface, const uct_iface_params_t 
                                    const rcx_settings_t *settings, rcx_fault_t *fault);
 void rcx_iface_close_queues(rcx_iface_t *iface);
 rcx_qp_spec_t rcx_iface_qp_spec(const rcx_iface_t *iface, const rcx_send_cq_t *cq, uint32_t blocks);
-/* Words the failure of a pool to get its first `bytes`, of which libucs gives no reason. */
-ucs_status_t rcx_iface_fail_pool(const rcx_iface_t *iface, const char *what, size_t bytes,
+/* Words the failure of a pool to get its first buffers, of which libucs gives no reason. */
+ucs_status_t rcx_iface_fail_pool(const rcx_iface_t *iface, const char *what,
+                                 const rcx_uct_pool_config_t *pool, size_t buffer_size,
                                  rcx_fault_t *fault);
 /* These two need the control lock. Receives are posted when the first endpoint needs them. */
 ucs_status_t rcx_iface_seat_ep(rcx_iface_t *iface, rcx_send_cq_t **cq, rcx_fault_t *fault);

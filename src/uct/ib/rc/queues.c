@@ -173,9 +173,11 @@ ucs_status_t rcx_iface_open_queues(rcx_iface_t *iface, const uct_iface_params_t 
     return status;
 }
 
-ucs_status_t rcx_iface_fail_pool(const rcx_iface_t *iface, const char *what, size_t bytes,
+ucs_status_t rcx_iface_fail_pool(const rcx_iface_t *iface, const char *what,
+                                 const rcx_uct_pool_config_t *pool, size_t buffer_size,
                                  rcx_fault_t *fault)
 {
+    size_t bytes = rcx_buffer_pool_chunk_size(pool, buffer_size);
     char call[128] = "";
 
     rcx_append(call, sizeof(call), "allocating and registering %s", what);
@@ -192,9 +194,8 @@ ucs_status_t rcx_iface_post_receives(rcx_iface_t *iface, rcx_fault_t *fault)
 
     bool full = rcx_srq_refill(srq);
     if (srq->posted == 0)
-        return rcx_iface_fail_pool(
-            iface, "receive buffers (RX_BUFS_GROW x SEG_SIZE)",
-            (size_t)iface->plan.rx.pool.buffers_per_chunk * iface->plan.segment_size, fault);
+        return rcx_iface_fail_pool(iface, "receive buffers (RX_BUFS_GROW x SEG_SIZE)",
+                                   &iface->plan.rx.pool, iface->plan.segment_size, fault);
     __atomic_store_n(&iface->receives_posted, true, __ATOMIC_RELEASE);
     if (!full)
         rcx_iface_add_chore(iface, RCX_CHORE_REFILL_RECEIVES);
