@@ -33,12 +33,16 @@ def installation(t: Case) -> Path:
     t.skip("Open MPI is not installed")
 
 
-def launch(t: Case, prefix: Path, wrapper: Argv, job: Argv, env: Env | None = None,
-           status: int | None = 0) -> Process:
-    """Runs `wrapper mpirun job` to its end. A status of None accepts any."""
+def start(t: Case, prefix: Path, wrapper: Argv, job: Argv, env: Env | None = None) -> Process:
+    """Starts `wrapper mpirun job`."""
     libraries = {} if prefix == t.build.ucx_prefix else {"LD_LIBRARY_PATH": f"{t.build.ucx_prefix}/lib"}
     mpirun = [str(prefix / "bin/mpirun"), "--oversubscribe", "--bind-to", "none"]
-    return t.run([*wrapper, *mpirun, *job], _SETTINGS | INFO | libraries | dict(env or {}), status)
+    return t.start([*wrapper, *mpirun, *job], _SETTINGS | INFO | libraries | dict(env or {}))
+
+
+def launch(t: Case, prefix: Path, wrapper: Argv, job: Argv, env: Env | None = None) -> Process:
+    """The same, to its end."""
+    return start(t, prefix, wrapper, job, env).wait()
 
 
 def verifier(t: Case) -> Path:

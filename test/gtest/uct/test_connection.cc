@@ -42,6 +42,8 @@ TEST_F(Connection, PeerOnTheSamePortIsReachable)
     Address peer = receiver->address();
     EXPECT_TRUE(v2::reachability(sender->iface, peer).reachable);
     EXPECT_TRUE(v2::reachability(sender->iface, peer, v2::Scope::device).reachable);
+    if (!ucx_at_least(16))
+        return; /* libuct itself insists on the interface's address */
     peer.iface.clear();
     EXPECT_TRUE(v2::reachability(sender->iface, peer).reachable);
 }
