@@ -167,8 +167,8 @@ def test_says_when_nobody_listens(t: Case) -> None:
 
 
 @each("case", {
-    "scenario": (["--only=defaults,nope"], "unknown scenario 'nope'"),
-    "check": (["--checks=nope"], "unknown check 'nope'"),
+    "scenario": (["--only=defaults,nope"], "tags-mp-stock-peer, not 'nope'"),
+    "check": (["--checks=nope"], "--checks takes am_short, am_short_iov,"),
     "nothing": (["--only=db", "--checks=gpu_memory"], "none of those scenarios makes any"),
     "port": (["--listen=127.0.0.1:65536"], "the port must be a number from 0 to 65535"),
     "address": (["--connect=[::1"], "is not HOST, HOST:PORT or [IPV6]:PORT"),

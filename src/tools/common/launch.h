@@ -5,9 +5,6 @@
 
 #include <stdbool.h>
 
-/* The library that puts rcx in the place of stock rc_mlx5. */
-#define LAUNCH_RCX_LOADER "../ucx/libuct_rcx.so.0"
-
 /* The exit statuses of env(1) and the shell, which stay clear of a command's usual own. */
 enum launch_status {
     LAUNCH_USAGE = 2,
@@ -15,12 +12,6 @@ enum launch_status {
     LAUNCH_NOT_EXECUTABLE = 126,
     LAUNCH_NOT_FOUND = 127,
 };
-
-/*
- * Finds a file, named relative to LIBDIR/rcx, from where the running executable lies: in BINDIR or
- * that folder itself. Returns an absolute path for the caller to free, or NULL.
- */
-char *launch_find(const char *name);
 
 /* Finds a library and appends it to LD_PRELOAD, in place of any entry with the same file name. */
 bool launch_preload(const char *name);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The rcx command. It links no UCX library, so that `rcx run` starts at once and anywhere. */
+#include "tools/common/installation.h"
 #include "tools/common/launch.h"
+#include "tools/rcx/loader.h"
 
 #include <err.h>
 #include <stdio.h>
@@ -58,7 +60,7 @@ static int run(char **argv)
     if (*argv == NULL) {
         errx(LAUNCH_USAGE, "run: no program given; see 'rcx run --help'");
     }
-    if (!launch_preload(LAUNCH_RCX_LOADER)) {
+    if (!launch_preload(RCX_LOADER)) {
         return LAUNCH_FAILED;
     }
     return launch_exec(argv);
@@ -69,7 +71,7 @@ static int hand_over(char **argv)
 {
     char file_name[32];
     snprintf(file_name, sizeof(file_name), "rcx-%s", argv[0]);
-    argv[0] = launch_find(file_name);
+    argv[0] = installation_find(file_name);
     return (int)(argv[0] == NULL ? LAUNCH_FAILED : launch_exec(argv));
 }
 

@@ -12,8 +12,7 @@
 
 enum {
     BURST = 32,
-    /* With default settings, credits, signalling and reposting all repeat after this many bursts.
-     */
+    /* By default, credits, signalling and reposting all repeat after this many bursts. */
     CYCLE_BURSTS = 12,
 };
 

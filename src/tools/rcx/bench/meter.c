@@ -4,7 +4,7 @@
 
 #include "tools/rcx/bench/mmio.h"
 #include "tools/rcx/bench/profile.h"
-#include "tools/rcx/support/adapter.h"
+#include "tools/rcx/support/adapter_control.h"
 
 #include <stdlib.h>
 

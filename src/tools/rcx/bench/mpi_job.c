@@ -4,7 +4,7 @@
  * that rcx builds without MPI.
  */
 #include "tools/rcx/bench/meter.h"
-#include "tools/rcx/support/adapter.h"
+#include "tools/rcx/support/adapter_control.h"
 
 #include <dlfcn.h>
 #include <errno.h>

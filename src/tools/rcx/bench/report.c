@@ -2,7 +2,7 @@
 /* Prints the results of a plan. */
 #include "tools/rcx/bench/report.h"
 
-#include "tools/rcx/support/adapter.h"
+#include "tools/rcx/support/adapter_control.h"
 #include "tools/rcx/support/json.h"
 
 #include <math.h>

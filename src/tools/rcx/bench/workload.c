@@ -2,7 +2,7 @@
 /* One-way traffic from a sender to a receiver in the same thread. */
 #include "tools/rcx/bench/workload.h"
 
-#include "tools/rcx/support/adapter.h"
+#include "tools/rcx/support/adapter_control.h"
 
 #include <ucs/sys/compiler_def.h>
 

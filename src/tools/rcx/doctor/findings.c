@@ -2,7 +2,7 @@
 /* What the doctor found, with the remedy for all that is not as it should be. */
 #include "tools/rcx/doctor/findings.h"
 
-#include "tools/rcx/support/adapter.h"
+#include "tools/rcx/support/adapter_control.h"
 #include "tools/rcx/support/json.h"
 
 #include <stdarg.h>

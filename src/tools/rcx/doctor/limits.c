@@ -3,7 +3,7 @@
 #include "tools/rcx/doctor/limits.h"
 
 #include "tools/rcx/doctor/findings.h"
-#include "tools/rcx/support/adapter.h"
+#include "tools/rcx/support/adapter_control.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -21,7 +21,7 @@ static void examine_locked_memory(void)
     if (limit.rlim_cur == RLIM_INFINITY) {
         found_ok(topic, "unlimited");
     } else if (adapter_is_simulated()) {
-        found_ok(topic, "%llu KiB; a real adapter would need no limit",
+        found_ok(topic, "%llu KiB; on a real adapter it should be unlimited",
                  (unsigned long long)limit.rlim_cur / 1024);
     } else {
         found(LEVEL_WARNING, topic,

@@ -2,7 +2,7 @@
 /* The checks that need rcx loaded. */
 #include "tools/rcx/doctor/trial.h"
 
-#include "tools/rcx/support/adapter.h"
+#include "tools/rcx/support/adapter_control.h"
 #include "tools/rcx/support/clock.h"
 #include "tools/rcx/support/component.h"
 #include "tools/rcx/support/gpu.h"
@@ -111,6 +111,7 @@ static void loop_back(struct trial *trial)
     struct domain domain;
     node_open_domain(&domain, TRANSPORT_RCX, trial->port.text);
     trial->registers_gpu_memory = gpu_is_reachable(&domain);
+    trial->has_gpu_module = gpu_has_module();
 
     struct loopback loopback = {0};
     uct_ep_h eps[2];

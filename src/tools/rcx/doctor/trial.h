@@ -3,7 +3,8 @@
 #ifndef TOOLS_RCX_DOCTOR_TRIAL_H
 #define TOOLS_RCX_DOCTOR_TRIAL_H
 
-#include "tools/rcx/doctor/settings.h"
+#include "tools/rcx/doctor/setting_list.h"
+#include "tools/rcx/support/domain.h"
 #include "tools/rcx/support/outcome.h"
 
 #include <limits.h>
@@ -15,6 +16,7 @@ struct trial {
     struct outcome outcome;
     char module[PATH_MAX];
     bool registers_gpu_memory;
+    bool has_gpu_module;
 };
 
 /* In the child. */

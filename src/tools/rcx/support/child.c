@@ -2,19 +2,21 @@
 /* Runs a job in a fresh copy of this program, with rcx loaded or without. */
 #include "tools/rcx/support/child.h"
 
+#include "tools/common/installation.h"
 #include "tools/common/launch.h"
+#include "tools/rcx/loader.h"
 #include "tools/rcx/support/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -25,43 +27,9 @@ enum {
 
 static const char child_option[] = "--job-in";
 
-static void *map_mailbox(int fd, size_t size)
-{
-    void *contents = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (contents == MAP_FAILED) {
-        fail("cannot map shared memory: %s", strerror(errno));
-    }
-    return contents;
-}
-
-struct mailbox mailbox_create(size_t size)
-{
-    const int fd = memfd_create("rcx-job", MFD_CLOEXEC);
-    if (fd < 0 || ftruncate(fd, (off_t)size) != 0) {
-        fail("cannot create shared memory: %s", strerror(errno));
-    }
-    return (struct mailbox){.contents = map_mailbox(fd, size), .size = size, .fd = fd};
-}
-
-void mailbox_destroy(struct mailbox *mailbox)
-{
-    munmap(mailbox->contents, mailbox->size);
-    close(mailbox->fd);
-}
-
 void *child_mailbox(int argc, char **argv, size_t size)
 {
-    if (argc != 3 || strcmp(argv[1], child_option) != 0) {
-        return NULL;
-    }
-    struct stat status;
-    const int fd = open(argv[2], O_RDWR | O_CLOEXEC);
-    if (fd < 0 || fstat(fd, &status) != 0 || (size_t)status.st_size != size) {
-        fail("%s holds no job", argv[2]);
-    }
-    void *contents = map_mailbox(fd, size);
-    close(fd);
-    return contents;
+    return argc == 3 && strcmp(argv[1], child_option) == 0 ? mailbox_open(argv[2], size) : NULL;
 }
 
 static void drop_rcx_from_plugin_path(void)
@@ -75,7 +43,7 @@ static void drop_rcx_from_plugin_path(void)
         const size_t length = strcspn(rest, ":");
         const size_t with_separator = length + (rest[length] == ':');
         char loader[PATH_MAX];
-        snprintf(loader, sizeof(loader), "%.*s/%s", (int)length, rest, basename(LAUNCH_RCX_LOADER));
+        snprintf(loader, sizeof(loader), "%.*s/%s", (int)length, rest, basename(RCX_LOADER));
         if (access(loader, F_OK) != 0) {
             strncat(kept, rest, with_separator);
         }
@@ -91,10 +59,10 @@ static bool prepare_environment(const struct child_spec *spec)
         putenv((char *)*entry);
     }
     if (spec->transport == TRANSPORT_RCX) {
-        return launch_preload(LAUNCH_RCX_LOADER);
+        return launch_preload(RCX_LOADER);
     }
     drop_rcx_from_plugin_path();
-    return launch_drop_preload(LAUNCH_RCX_LOADER);
+    return launch_drop_preload(RCX_LOADER);
 }
 
 pid_t child_start(const struct child_spec *spec)
@@ -103,9 +71,7 @@ pid_t child_start(const struct child_spec *spec)
     if (realpath("/proc/self/exe", program) == NULL) {
         fail("cannot resolve /proc/self/exe: %s", strerror(errno));
     }
-    /* By path, since a launcher such as mpirun passes on no descriptor. */
-    char address[64];
-    snprintf(address, sizeof(address), "/proc/%d/fd/%d", getpid(), spec->mailbox->fd);
+    const struct mailbox_path address = mailbox_path(spec->mailbox);
 
     const char *argv[MAX_ARGUMENTS] = {NULL};
     size_t count = 0;
@@ -114,7 +80,7 @@ pid_t child_start(const struct child_spec *spec)
     }
     argv[count++] = program;
     argv[count++] = child_option;
-    argv[count] = address;
+    argv[count] = address.text;
 
     fflush(NULL);
     const pid_t child = fork();
@@ -177,4 +143,23 @@ void child_output_take(int fd, char *text, size_t size)
     const ssize_t length = pread(fd, text, size - 1, 0);
     text[length > 0 ? length : 0] = '\0';
     close(fd);
+}
+
+bool child_run_command(const char *const argv[], char *text, size_t size)
+{
+    char *path = installation_find(argv[0]);
+    const int fd = child_output_create();
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, fd, STDOUT_FILENO);
+    pid_t child;
+    int status = -1;
+    if (path != NULL &&
+        posix_spawn(&child, path, &actions, NULL, (char *const *)argv, environ) == 0) {
+        waitpid(child, &status, 0);
+    }
+    posix_spawn_file_actions_destroy(&actions);
+    free(path);
+    child_output_take(fd, text, size);
+    return status == 0;
 }

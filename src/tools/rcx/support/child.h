@@ -3,18 +3,13 @@
 #ifndef TOOLS_RCX_SUPPORT_CHILD_H
 #define TOOLS_RCX_SUPPORT_CHILD_H
 
+#include "tools/rcx/support/mailbox.h"
 #include "tools/rcx/support/outcome.h"
 #include "tools/rcx/support/transport.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
-
-/* Memory shared with a child, which holds its job and takes its result. It is in no folder. */
-struct mailbox {
-    void *contents;
-    size_t size;
-    int fd;
-};
 
 struct child_spec {
     enum transport transport;
@@ -23,9 +18,6 @@ struct child_spec {
     const char *const *environment; /* NAME=VALUE, up to a NULL; optional */
     int output_fd;                  /* takes all that the child prints; 0 for standard error */
 };
-
-struct mailbox mailbox_create(size_t size);
-void mailbox_destroy(struct mailbox *mailbox);
 
 /* In a child, gives the contents of its mailbox. NULL if the arguments are not a child's. */
 void *child_mailbox(int argc, char **argv, size_t size);
@@ -38,5 +30,8 @@ void child_wait(pid_t child, unsigned limit_seconds, struct outcome *outcome);
 /* Makes a descriptor for output_fd; then closes it and gives as much of its start as fits. */
 int child_output_create(void);
 void child_output_take(int fd, char *text, size_t size);
+
+/* Runs another of rcx's commands, and keeps its standard output. True if it succeeded. */
+bool child_run_command(const char *const argv[], char *text, size_t size);
 
 #endif

@@ -82,3 +82,34 @@ unsigned long cli_number(const char *what, const char *text, struct range range)
     }
     return digits << shift;
 }
+
+static __attribute__((noreturn)) void refuse_choice(const char *option, const char *name,
+                                                    const char *(*name_at)(size_t index))
+{
+    char names[1024] = "";
+    for (size_t i = 0; name_at(i) != NULL; i++) {
+        const size_t used = strlen(names);
+        const char *separator = name_at(i + 1) != NULL ? ", " : " and ";
+        snprintf(names + used, sizeof(names) - used, "%s%s", i > 0 ? separator : "", name_at(i));
+    }
+    cli_refuse("%s takes %s, not '%.*s'", option, names, (int)strcspn(name, ","), name);
+}
+
+uint64_t cli_choices(const char *option, const char *list, const char *(*name_at)(size_t index))
+{
+    uint64_t chosen = 0;
+    do {
+        const size_t length = strcspn(list, ",");
+        size_t index = 0;
+        while (name_at(index) != NULL &&
+               (strlen(name_at(index)) != length || strncmp(list, name_at(index), length) != 0)) {
+            index++;
+        }
+        if (name_at(index) == NULL) {
+            refuse_choice(option, list, name_at);
+        }
+        chosen |= UINT64_C(1) << index;
+        list += length;
+    } while (*list++ != '\0');
+    return chosen;
+}

@@ -6,6 +6,7 @@
 #include "tools/rcx/support/outcome.h"
 
 #include <getopt.h>
+#include <stdint.h>
 #include <stdio.h>
 
 struct range {
@@ -29,5 +30,11 @@ PRINTF_LIKE(1) __attribute__((noreturn)) void cli_refuse(const char *format, ...
 
 /* Reads a whole number, with K or M for a power of 1024, and refuses one out of range. */
 unsigned long cli_number(const char *what, const char *text, struct range range);
+
+/*
+ * Reads a comma-separated list, and returns a bit for each name in it. `name_at` gives the names
+ * that there are, at most 64, and then NULL.
+ */
+uint64_t cli_choices(const char *option, const char *list, const char *(*name_at)(size_t index));
 
 #endif

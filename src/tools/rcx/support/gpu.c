@@ -55,6 +55,16 @@ bool gpu_is_reachable(const struct domain *domain)
     return false;
 }
 
+bool gpu_has_module(void)
+{
+    for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
+        if (component_find(kind->component) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool open_kind(struct gpu *gpu, const struct kind *kind)
 {
     uct_component_h component = component_find(kind->component);

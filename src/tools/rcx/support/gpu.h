@@ -13,6 +13,9 @@ struct gpu {
 /* Whether the adapter's domain can register the memory of some kind of GPU. */
 bool gpu_is_reachable(const struct domain *domain);
 
+/* Whether UCX has loaded a module for some kind of GPU. */
+bool gpu_has_module(void);
+
 /* Opens the first GPU whose memory the adapter can reach. Returns NULL, or why there is none. */
 const char *gpu_open(struct gpu *gpu, const struct domain *domain);
 

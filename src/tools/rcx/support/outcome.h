@@ -6,11 +6,10 @@
 #ifndef TOOLS_RCX_SUPPORT_OUTCOME_H
 #define TOOLS_RCX_SUPPORT_OUTCOME_H
 
+#include "tools/rcx/support/macros.h"
+
 #include <stddef.h>
 #include <ucs/type/status.h>
-
-#define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
-#define COUNT_OF(array)    (sizeof(array) / sizeof((array)[0]))
 
 enum verdict {
     VERDICT_NONE,

@@ -1,20 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* rcx verify: runs the scenarios, and writes the report. */
-#include "tools/common/launch.h"
-#include "tools/rcx/support/adapter.h"
+#include "tools/rcx/support/adapter_control.h"
 #include "tools/rcx/support/cli.h"
 #include "tools/rcx/verify/options.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <spawn.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 static FILE *output;
 static FILE *report;
@@ -30,26 +26,6 @@ PRINTF_LIKE(1) static void say(const char *format, ...)
         va_end(arguments);
         fflush(streams[i]);
     }
-}
-
-/* Runs another of rcx's commands, and keeps what it prints on standard output. */
-static bool run_command(const char *const argv[], char *text, size_t size)
-{
-    char *path = launch_find(argv[0]);
-    const int fd = child_output_create();
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, fd, STDOUT_FILENO);
-    pid_t child;
-    int status = -1;
-    if (path != NULL &&
-        posix_spawn(&child, path, &actions, NULL, (char *const *)argv, environ) == 0) {
-        waitpid(child, &status, 0);
-    }
-    posix_spawn_file_actions_destroy(&actions);
-    free(path);
-    child_output_take(fd, text, size);
-    return status == 0;
 }
 
 static void start_report(const char *path)
@@ -68,8 +44,8 @@ static void start_report(const char *path)
 
 static void examine_host(struct host_facts *ours, const struct options *options)
 {
-    const bool works = run_command((const char *[]){"rcx-doctor", NULL}, ours->examination,
-                                   sizeof(ours->examination));
+    const bool works = child_run_command((const char *[]){"rcx-doctor", NULL}, ours->examination,
+                                         sizeof(ours->examination));
     fprintf(report, "\n== This host ==\n%s", ours->examination);
     if (!works) {
         fputs(ours->examination, output);
@@ -168,9 +144,9 @@ static bool run_bench(const struct device_name *device)
     static char tables[16384];
     say("\n== Costs on this host ==\n");
     const bool passed =
-        run_command((const char *[]){"rcx-bench", "--rows=core", "--transports=rcx,rc_mlx5",
-                                     "--device", device->text, NULL},
-                    tables, sizeof(tables));
+        child_run_command((const char *[]){"rcx-bench", "--rows=core", "--transports=rcx,rc_mlx5",
+                                           "--device", device->text, NULL},
+                          tables, sizeof(tables));
     say("%s", tables);
     return passed;
 }

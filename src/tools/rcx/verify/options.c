@@ -6,7 +6,6 @@
 #include "tools/rcx/verify/checks.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     DEFAULT_STREAM_LENGTH = 70000,
@@ -42,24 +41,6 @@ static const char *scenario_name(size_t index)
 static const char *check_name(size_t index)
 {
     return index < check_count ? checks[index].name : NULL;
-}
-
-/* Returns a bit for each name in a comma-separated list. */
-static uint64_t choose(const char *what, char *list, const char *(*name_at)(size_t index))
-{
-    uint64_t chosen = 0;
-    while (list != NULL) {
-        const char *name = strsep(&list, ",");
-        size_t index = 0;
-        while (name_at(index) != NULL && strcmp(name_at(index), name) != 0) {
-            index++;
-        }
-        if (name_at(index) == NULL) {
-            cli_refuse("unknown %s '%s' (--list names them)", what, name);
-        }
-        chosen |= UINT64_C(1) << index;
-    }
-    return chosen;
 }
 
 static void print_list(FILE *output)
@@ -131,10 +112,10 @@ struct options options_parse(int argc, char **argv, FILE *output)
             options.report_path = optarg;
             break;
         case 'o':
-            asked.scenarios |= choose("scenario", optarg, scenario_name);
+            asked.scenarios |= cli_choices("--only", optarg, scenario_name);
             break;
         case 'k':
-            asked.checks |= choose("check", optarg, check_name);
+            asked.checks |= cli_choices("--checks", optarg, check_name);
             break;
         case 'm':
             asked.stream_length =

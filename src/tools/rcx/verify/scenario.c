@@ -2,7 +2,7 @@
 /* The set-ups that are verified: who runs which transport, with what settings. */
 #include "tools/rcx/verify/scenario.h"
 
-#include "tools/rcx/support/outcome.h"
+#include "tools/rcx/support/macros.h"
 
 #define RCX   TRANSPORT_RCX
 #define STOCK TRANSPORT_RC_MLX5

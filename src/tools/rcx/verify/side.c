@@ -2,7 +2,7 @@
 /* One of the two processes of a scenario. */
 #include "tools/rcx/verify/side.h"
 
-#include "tools/rcx/support/adapter.h"
+#include "tools/rcx/support/adapter_control.h"
 
 #include <string.h>
 

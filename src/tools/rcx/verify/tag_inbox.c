@@ -2,7 +2,7 @@
 /* The receiving end of the tag checks. */
 #include "tools/rcx/verify/tag_inbox.h"
 
-#include "tools/rcx/support/adapter.h"
+#include "tools/rcx/support/adapter_control.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Control over the adapter, through mlx5sim's calls where the process has them. */
-#include "tools/rcx/support/adapter.h"
+#include "tools/rcx/support/adapter_control.h"
 
 #include "sim/api/mlx5sim.h"
 #include "tools/rcx/support/outcome.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Control over the adapter, as far as there is any: only a simulated one can be held still. */
-#ifndef TOOLS_RCX_SUPPORT_ADAPTER_H
-#define TOOLS_RCX_SUPPORT_ADAPTER_H
+#ifndef TOOLS_RCX_SUPPORT_ADAPTER_CONTROL_H
+#define TOOLS_RCX_SUPPORT_ADAPTER_CONTROL_H
 
 #include <stdbool.h>
 

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Examines UCX, and whether rcx loads into it and moves data. */
+#include "tools/rcx/doctor/software.h"
+
+#include "tools/rcx/doctor/findings.h"
+#include "tools/rcx/doctor/trial.h"
+#include "tools/rcx/support/child.h"
+#include "tools/rcx/support/component.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <ucp/api/ucp.h>
+#include <unistd.h>
+
+enum {
+    TRIAL_SECONDS = 60,
+};
+
+/* Why a trial failed, with what UCX and rcx said about it. */
+struct failure {
+    char text[900];
+};
+
+bool examine_ucx(void)
+{
+    const struct topic topic = {"ucx", NULL};
+    Dl_info libuct = {.dli_fname = "?"};
+    dladdr((void *)uct_query_components, &libuct);
+
+    if (!ucx_is_as_built()) {
+        found(LEVEL_ERROR, topic,
+              "Build rcx again with --with-ucx for this UCX, or take the other out of "
+              "LD_LIBRARY_PATH.",
+              "%s is version %s, but rcx was built for %d.%d", libuct.dli_fname,
+              ucp_get_version_string(), UCT_VERNO_MAJOR, UCT_VERNO_MINOR);
+        return false;
+    }
+    found_ok(topic, "version %s, which rcx was built for, in %s", ucp_get_version_string(),
+             libuct.dli_fname);
+    return true;
+}
+
+/* Takes each line once, without the time and place that UCX puts before it. */
+static void add_messages(struct failure *failure, char *output)
+{
+    while (output != NULL) {
+        const char *line = strsep(&output, "\n");
+        const char *tag = strstr(line, " UCX  ");
+        const char *message = tag != NULL ? tag + 1 : line;
+        if (strstr(failure->text, message) == NULL) {
+            const size_t used = strlen(failure->text);
+            snprintf(failure->text + used, sizeof(failure->text) - used, ". %s", message);
+        }
+    }
+}
+
+static bool run_trial(const struct mailbox *mailbox, struct failure *failure)
+{
+    struct trial *trial = mailbox->contents;
+    trial->outcome = (struct outcome){0};
+    const struct child_spec spec = {
+        .transport = TRANSPORT_RCX, .mailbox = mailbox, .output_fd = child_output_create()};
+    child_wait(child_start(&spec), TRIAL_SECONDS, &trial->outcome);
+
+    char output[4096];
+    child_output_take(spec.output_fd, output, sizeof(output));
+    snprintf(failure->text, sizeof(failure->text), "%s", trial->outcome.reason);
+    add_messages(failure, output);
+    return trial->outcome.verdict == VERDICT_PASSED;
+}
+
+bool examine_module(const struct mailbox *mailbox)
+{
+    const struct topic topic = {"module", NULL};
+    struct failure failure;
+    if (!run_trial(mailbox, &failure)) {
+        found(LEVEL_ERROR, topic,
+              "Install rcx again, and UCX's InfiniBand module (libuct_ib) if that is missing.",
+              "%s", failure.text);
+        return false;
+    }
+    found_ok(topic, "%s loads", ((const struct trial *)mailbox->contents)->module);
+    return true;
+}
+
+static void examine_gpu(const struct trial *trial)
+{
+    const struct topic topic = {"gpu", trial->port.text};
+    if (trial->registers_gpu_memory && !trial->has_gpu_module) {
+        found(LEVEL_NOTE, topic,
+              "Use a UCX that was built with CUDA or ROCm, and build rcx for it.",
+              "the adapter can reach GPU memory, but this UCX loads no module for GPUs, so UCP and "
+              "MPI cannot be given GPU buffers");
+    } else if (trial->registers_gpu_memory) {
+        found_ok(topic, "UCX can register GPU memory");
+    } else if (access("/dev/nvidiactl", F_OK) == 0 || access("/dev/kfd", F_OK) == 0) {
+        found(LEVEL_NOTE, topic,
+              "Run 'modprobe nvidia-peermem', and leave UCX_IB_GPU_DIRECT_RDMA at try.",
+              "there is a GPU, but UCX cannot register its memory, so data is copied through the "
+              "host");
+    } else {
+        found_ok(topic, "there is no GPU");
+    }
+}
+
+/* A port that fails is an error only if no other works. */
+void examine_loopback(const struct mailbox *mailbox, const struct port_list *ports)
+{
+    struct trial *trial = mailbox->contents;
+    struct failure *failures = allocate(ports->count + 1, sizeof(*failures));
+    bool works[MAX_PORTS] = {false};
+    bool any_works = false;
+    for (unsigned i = 0; i < ports->count; i++) {
+        trial->port = ports->names[i];
+        works[i] = run_trial(mailbox, &failures[i]);
+        if (works[i]) {
+            examine_gpu(trial);
+            found_ok((struct topic){"loopback", trial->port.text},
+                     "rcx sent, wrote and read data intact");
+            any_works = true;
+        }
+    }
+    for (unsigned i = 0; i < ports->count; i++) {
+        if (!works[i]) {
+            found(any_works ? LEVEL_WARNING : LEVEL_ERROR,
+                  (struct topic){"loopback", ports->names[i].text},
+                  "Mend the setting or limit that the message names. If it names none, run 'rcx "
+                  "verify' and report the fault with its file.",
+                  "%s", failures[i].text);
+        }
+    }
+    free(failures);
+}
