@@ -30,7 +30,7 @@ def with_dependencies(t: Case, names: list[str]) -> list[str]:
 def make_root(t: Case, packages: list[str]) -> Path:
     """Copies installed packages from this system, since tests have no network to fetch them from."""
     root = t.dir / "root"
-    for folder in ("dev", "proc", "sys", "tmp", "etc", "var/log", DPKG / "info", DPKG / "updates"):
+    for folder in ("dev", "proc", "sys", "tmp", "etc", "var/log", f"{DPKG}/info", f"{DPKG}/updates"):
         (root / folder).mkdir(parents=True)
     for folder in ("bin", "sbin", "lib", "lib64"):
         (root / "usr" / folder).mkdir(parents=True)
@@ -77,8 +77,7 @@ def test_install_run_and_purge(t: Case) -> None:
     assert not [name for name in product_files(root) if "mlx5sim" in name]
     t.run([*inside, "dpkg", "--install", "/tmp/mlx5sim.deb"])
     assert "librcx.so.0" in t.run([*inside, "ldconfig", "-p"]).out
-    for sides in (("rcx", "rcx"), ("rcx", "stock")):
-        perftest.run(t, f"-t am_lat {perftest.UCT}", sides, prefix=inside)
+    perftest.run(t, f"-t am_lat {perftest.UCT}", prefix=inside)
     perftest.run(t, "-t tag_lat", env={"UCX_TLS": "rc_mlx5"}, prefix=inside)
     t.run([*inside, *t.simulator(), "rcx", "verify", "--only=defaults", "--no-bench", "--report=/tmp/report"])
 

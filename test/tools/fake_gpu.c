@@ -2,11 +2,12 @@
 /*
  * Preloaded, stands in for a CUDA GPU. UCX's `self` component plays `cuda_cpy`, which allocates
  * only in a current context. Once that memory is registered, the CPU cannot touch it, but mlx5sim
- * can.
+ * can. With NO_GPU_MODULE set, nothing plays that component.
  */
 #include <dlfcn.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <uct/api/uct.h>
@@ -53,7 +54,7 @@ EXPORT ucs_status_t uct_component_query(uct_component_h component, uct_component
     if (attr->field_mask & UCT_COMPONENT_ATTR_FIELD_NAME) {
         if (strcmp(attr->name, "cuda_cpy") == 0) {
             snprintf(attr->name, sizeof(attr->name), "hidden");
-        } else if (strcmp(attr->name, "self") == 0) {
+        } else if (strcmp(attr->name, "self") == 0 && getenv("NO_GPU_MODULE") == NULL) {
             snprintf(attr->name, sizeof(attr->name), "cuda_cpy");
         }
     }

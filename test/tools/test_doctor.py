@@ -5,7 +5,9 @@ import json
 import shutil
 from pathlib import Path
 
+from apps.test_loading import other_ucx
 from harness import Case, Env
+from harness.build import SYSTEM
 
 Findings = dict[str, dict[str, str]]
 
@@ -58,6 +60,21 @@ def test_missing_module(t: Case) -> None:
     (moved / "lib/ucx/libuct_rcx.so.0").unlink()
     found = examine(t, [*t.simulator(), str(moved / "bin/rcx")], status=1)
     assert "cannot find libuct_rcx" in found["module"]["detail"]
+
+
+def test_another_version_of_ucx(t: Case) -> None:
+    if t.build.ucx_prefix != SYSTEM:
+        t.skip("this build names its UCX by a run path")
+    version, prefix = other_ucx(t).popitem()
+    found = examine(t, [*t.simulator(), "rcx"], {"LD_LIBRARY_PATH": f"{prefix}/lib"}, status=1)
+    assert f"version {version}" in found["ucx"]["detail"] and "--with-ucx" in found["ucx"]["remedy"]
+
+
+def test_gpu(t: Case) -> None:
+    command = [*t.simulator(), "rcx"]
+    env = {"LD_PRELOAD": str(t.build.dir / "test/tools/.libs/libfake_gpu.so")}
+    assert examine(t, command, env)["gpu mlx5_0:1"]["detail"] == "UCX can register GPU memory"
+    assert "no module" in examine(t, command, env | {"NO_GPU_MODULE": "1"})["gpu mlx5_0:1"]["detail"]
 
 
 def test_settings(t: Case) -> None:
