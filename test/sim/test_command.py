@@ -98,6 +98,7 @@ def test_wrong_options_are_named(t: Case) -> None:
         "--loss": "needs a value",
         "--memlock=99999999999999999999": "expected a number",
         "--port-down=mlx5_0:2": "no port mlx5_0:2",
+        "--signal=kill": "--after",
         "--after=5:devices=2": "cannot change",
         "--after=5:fatal=mlx5_1": "no device mlx5_1",
     }

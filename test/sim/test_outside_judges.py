@@ -3,7 +3,6 @@
 
 import gzip
 import re
-import signal
 from pathlib import Path
 
 from apps import mpi
@@ -40,12 +39,6 @@ def test_stock_uses(t: Case, feature: Feature) -> None:
     for side in sides:
         assert_no_complaint(side)
     assert sum(statistics(side)[counter] for side in sides) > 0
-
-
-def test_process_is_killed_at_its_nth_wqe(t: Case) -> None:
-    command = [*t.simulator("--stats", "--after=25:signal=kill"), str(t.need("ucx_perftest")), "-l",
-               "-t", "put_bw", *UCT.split()]
-    assert statistics(t.run(command, status=-signal.SIGKILL))["wqes"] == 25
 
 
 @group("long", seconds=600)

@@ -7,6 +7,7 @@
 #include "sim/nic/engine.h"
 #include "sim/nic/fault.h"
 #include "sim/uverbs/context.h"
+#include "sim/uverbs/lifetime.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -421,8 +421,7 @@ bool options_set(struct options *options, const char *setting, bool running,
 bool options_check(const struct options *options, struct option_error *error)
 {
     for (unsigned device = 0; device < MAX_DEVICES; device++) {
-        if (device >= options->devices &&
-            ((options->fatal_devices | options->dead_devices) >> device & 1))
+        if (device >= options->devices && device_is_broken(options, device))
             return refuse(error, "there is no device mlx5_%u; see --devices", device);
         for (unsigned port = 1; port <= MAX_PORTS; port++)
             if ((options->ports_down & port_bit(device, port)) &&
@@ -449,6 +448,8 @@ bool options_load(struct options *options, struct option_error *error)
     }
     if (strlen(options_fabric()) > MAX_FABRIC_NAME)
         return refuse(error, FABRIC_VARIABLE " is longer than %d characters", MAX_FABRIC_NAME);
+    if (options->signal)
+        return refuse(error, "signal: needs a moment, such as --after 100:signal=kill");
 
     for (unsigned i = 0; i < options->num_triggers; i++) {
         struct options later = *options;

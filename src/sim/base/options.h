@@ -126,6 +126,11 @@ static inline bool has_feature(enum feature feature)
     return !(sim_options.missing_features & feature);
 }
 
+static inline bool device_is_broken(const struct options *options, unsigned device)
+{
+    return (options->fatal_devices | options->dead_devices) >> device & 1;
+}
+
 static inline uint64_t port_bit(unsigned device, unsigned port)
 {
     return 1ULL << (device * MAX_PORTS + port - 1);

@@ -35,7 +35,7 @@ bool port_is_roce(struct port port)
 bool port_is_up(struct port port)
 {
     return !(sim_options.ports_down & port_bit(port.device, port.number)) &&
-           !((sim_options.fatal_devices | sim_options.dead_devices) >> port.device & 1);
+           !device_is_broken(&sim_options, port.device);
 }
 
 static unsigned number_in_host(struct port port)

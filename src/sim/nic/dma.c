@@ -93,6 +93,8 @@ int dma_pin(uint64_t address, uint64_t length, enum pin_mode mode, uint64_t *pin
 
     if (!length || address + length < address || !span)
         return EINVAL;
+    if (!sim_options.memlock)
+        return EPERM;
     if (span > sim_options.memlock ||
         counter_read(COUNTER_pinned_bytes) > sim_options.memlock - span)
         return ENOMEM;

@@ -40,7 +40,7 @@ void fault_start(device_notifier notifier)
 
 static void break_device(unsigned device)
 {
-    notify_device(EVENT_DEVICE_FATAL, (struct port){device, 0});
+    notify_device(DEVICE_FATAL, (struct port){device, 1});
     for (uint32_t slot = 0; slot < nic.qps.size; slot++) {
         struct qp *qp = table_find(&nic.qps, slot);
 
@@ -49,18 +49,25 @@ static void break_device(unsigned device)
     }
 }
 
+static void announce_changes(const struct options *old, struct port port)
+{
+    if ((sim_options.ports_down ^ old->ports_down) & port_bit(port.device, port.number))
+        notify_device(port_is_up(port) ? DEVICE_PORT_ACTIVE : DEVICE_PORT_DOWN, port);
+    if (!port_is_roce(port) && memcmp(sim_options.pkeys, old->pkeys, sizeof(old->pkeys)) != 0)
+        notify_device(DEVICE_PKEY_CHANGE, port);
+}
+
 static void act_on_changes(const struct options *old)
 {
-    uint64_t broken = (sim_options.fatal_devices | sim_options.dead_devices) &
-                      ~(old->fatal_devices | old->dead_devices);
     int signal = sim_options.signal;
 
     for (unsigned device = 0; device < sim_options.devices; device++) {
-        for (unsigned port = 1; port <= sim_options.ports; port++)
-            if ((sim_options.ports_down ^ old->ports_down) & port_bit(device, port))
-                notify_device(EVENT_PORT_CHANGE, (struct port){device, port});
-        if (broken >> device & 1)
+        if (!device_is_broken(&sim_options, device)) {
+            for (unsigned port = 1; port <= sim_options.ports; port++)
+                announce_changes(old, (struct port){device, port});
+        } else if (!device_is_broken(old, device)) {
             break_device(device);
+        }
     }
     if (sim_options.memlock != old->memlock)
         publish_memlock();
@@ -79,10 +86,12 @@ bool fault_inject(const char *setting, bool is_running, struct option_error *err
 {
     struct options old = sim_options;
     struct options changed = old;
+    bool clears = strcmp(setting, "clear") == 0;
+    bool resets = strcmp(setting, "reset") == 0;
 
-    if (strcmp(setting, "clear") == 0) {
+    if (clears) {
         options_clear_faults(&changed);
-    } else if (strcmp(setting, "reset") == 0) {
+    } else if (resets) {
         /* While a device is open, the hardware stays as it is. */
         if (is_running)
             options_copy_faults(&changed, &first_options);
@@ -94,7 +103,7 @@ bool fault_inject(const char *setting, bool is_running, struct option_error *err
         return false;
     }
     sim_options = changed;
-    if (strncmp(setting, "seed=", 5) == 0 || !strchr(setting, '='))
+    if (clears || resets || strncmp(setting, "seed=", 5) == 0)
         chance_restart();
     act_on_changes(&old);
     return true;

@@ -11,6 +11,13 @@
 #define ACCESS_LOCAL_READ 0U
 #define ACCESS_REMOTE     (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC)
 
+/* What a peer may write, the adapter must be allowed to. */
+static inline bool access_is_consistent(uint64_t access)
+{
+    return (access & IBV_ACCESS_LOCAL_WRITE) ||
+           !(access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC));
+}
+
 /* A range of another key, in host order. */
 struct mkey_piece {
     uint64_t address;

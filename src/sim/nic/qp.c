@@ -121,8 +121,7 @@ static bool attrs_are_valid(const struct qp *qp, enum ibv_qp_state state,
         return true;
     /* A QP that talks to itself, as a tag list's does, needs no address. */
     return attrs->mtu && attrs->max_reads_in <= MAX_READS && attrs->max_reads_out <= MAX_READS &&
-           attrs->log_max_message <= LOG_MAX_MESSAGE && attrs->timeout < 32 &&
-           attrs->min_rnr_timer < 32 && attrs->retry_count < 8 && attrs->rnr_retry < 8 &&
+           attrs->log_max_message <= LOG_MAX_MESSAGE &&
            (attrs->dest_qpn == qp->number || port_path_is_valid(attrs->port, &attrs->path));
 }
 

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -90,9 +91,25 @@ static void enqueue(struct event_queue *queue, const void *bytes, size_t size)
 
 void channel_post(struct channel *channel, const void *event, size_t size)
 {
-    if (channel && channel->reader >= 0 &&
-        (!TAILQ_EMPTY(&channel->backlog) || !offer(channel, event, size)))
+    if (!channel || channel->reader < 0)
+        return;
+    channel->posted++;
+    if (!TAILQ_EMPTY(&channel->backlog) || !offer(channel, event, size))
         enqueue(&channel->backlog, event, size);
+}
+
+bool channel_has_read(const struct channel *channel, uint64_t serial, size_t size)
+{
+    const struct queued_event *event;
+    uint64_t unread;
+    int bytes = 0;
+
+    if (!serial || ioctl(channel->reader, FIONREAD, &bytes) != 0)
+        return true;
+    unread = bytes / size;
+    TAILQ_FOREACH(event, &channel->backlog, next)
+        unread++;
+    return serial + unread <= channel->posted;
 }
 
 static void flush(struct channel *channel)

@@ -22,6 +22,7 @@ struct channel {
     int reader; /* the program's; -1 once it has closed it */
     int writer;
     unsigned references;
+    uint64_t posted; /* the serial number of the latest event */
     TAILQ_HEAD(event_queue, queued_event) backlog;
     LIST_ENTRY(channel) next;
 };
@@ -36,6 +37,9 @@ void channel_disconnect(struct channel *channel);
 
 /* An event starts with eight bytes that name its source. */
 void channel_post(struct channel *channel, const void *event, size_t size);
+
+/* Whether the program has read the event with this serial number, if all have this size. */
+bool channel_has_read(const struct channel *channel, uint64_t serial, size_t size);
 
 /* Takes back a source's unread events, and returns their number. */
 unsigned channel_retract(struct channel *channel, uint64_t source);

@@ -41,10 +41,13 @@ static struct part clipped(struct part part, size_t most)
 int command_admit(const struct context *context)
 {
     count(COUNTER_commands);
-    if ((sim_options.fail_command && --sim_options.fail_command == 0) ||
-        ((sim_options.fatal_devices | sim_options.dead_devices) >> context->device & 1)) {
+    if (sim_options.fail_command && --sim_options.fail_command == 0) {
         count(COUNTER_commands_failed);
         return EIO;
+    }
+    if (device_is_broken(&sim_options, context->device)) {
+        count(COUNTER_commands_failed);
+        return context->is_allocated ? EIO : EAGAIN;
     }
     return 0;
 }
@@ -62,13 +65,16 @@ int command_destroy(struct context *context, enum object_type type, uint64_t han
 {
     struct object *object = object_find(context, type, handle);
 
-    return object && !object->is_devx ? object_destroy(object, counts) : EINVAL;
+    if (!object || object->is_devx)
+        return object_lookup_error(context, handle);
+    return object_destroy(object, counts);
 }
 
 static const struct command_spec *find_command(uint32_t id)
 {
-    static const struct command_spec *const tables[] = {device_commands, memory_commands,
-                                                        queue_commands, qp_commands};
+    static const struct command_spec *const tables[] = {
+        device_commands, region_commands,   cq_commands, srq_commands,
+        qp_commands,     qp_state_commands, ah_commands};
 
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const struct command_spec *spec = tables[i]; spec->run; spec++)
@@ -100,7 +106,7 @@ static int run_command(struct context *context, const struct command_spec *spec,
         !copy_part(DMA_READ, clipped(parts->driver_request, MAX_COMMAND_PART), copies[1]))
         return EFAULT;
 
-    error = spec->tears_down ? 0 : command_admit(context);
+    error = spec->skips_admission ? 0 : command_admit(context);
     if (!error)
         error = spec->run(&command);
     if (!error &&
@@ -264,13 +270,19 @@ static int invoke_write(struct method *method)
 /* libibverbs answers EPROTONOSUPPORT by trying the write command that does the same. */
 static const struct method_spec *find_method(const struct ib_uverbs_ioctl_hdr *header)
 {
-    static const struct method_spec *const tables[] = {device_methods, memory_methods,
-                                                       devx_methods};
+    static const struct {
+        const struct method_spec *methods;
+        bool needs_devx;
+    } tables[] = {{device_methods, false},
+                  {device_memory_methods, false},
+                  {firmware_methods, true},
+                  {umem_methods, true},
+                  {event_methods, true}};
 
     for (size_t i = 0; i < COUNT_OF(tables); i++)
-        for (const struct method_spec *spec = tables[i]; spec->run; spec++)
+        for (const struct method_spec *spec = tables[i].methods; spec->run; spec++)
             if (spec->object == header->object_id && spec->id == header->method_id)
-                return spec;
+                return !tables[i].needs_devx || has_feature(FEATURE_DEVX) ? spec : NULL;
     return NULL;
 }
 
@@ -312,7 +324,7 @@ static int run_ioctl(struct context *context, uint64_t address)
     if (context->is_allocated ==
         (spec->object == UVERBS_OBJECT_DEVICE && spec->id == UVERBS_METHOD_GET_CONTEXT))
         return EINVAL;
-    error = spec->tears_down ? 0 : command_admit(context);
+    error = spec->skips_admission ? 0 : command_admit(context);
     if (!error)
         error = spec->run(&method);
     if (!copy_part(DMA_WRITE, attributes, method.attributes))

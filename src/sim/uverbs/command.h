@@ -30,7 +30,7 @@ struct command_spec {
     int (*run)(const struct command *command);
     size_t request_size;  /* the least */
     size_t response_size; /* likewise; 0 if there is none */
-    bool tears_down;      /* it is never made to fail, unless it asks to be admitted */
+    bool skips_admission; /* it tears down, or calls command_admit once it knows that it does not */
 };
 
 struct method {
@@ -46,19 +46,20 @@ struct method_spec {
     int (*run)(struct method *method);
     uint8_t core_attributes; /* how many it knows in each namespace */
     uint8_t driver_attributes;
-    bool tears_down;
+    bool skips_admission;
 };
 
 /* Each table ends with an entry that has no handler. */
-extern const struct command_spec device_commands[], memory_commands[], queue_commands[],
-    qp_commands[];
-extern const struct method_spec device_methods[], memory_methods[], devx_methods[];
+extern const struct command_spec device_commands[], region_commands[], cq_commands[],
+    srq_commands[], qp_commands[], qp_state_commands[], ah_commands[];
+extern const struct method_spec device_methods[], device_memory_methods[], firmware_methods[],
+    umem_methods[], event_methods[];
 
 /* Each returns 0 or an errno, or -1 if the descriptor is not a device. */
 int command_write(int fd, const void *buffer, size_t size);
 int command_ioctl(int fd, struct ib_uverbs_ioctl_hdr *header);
 
-/* Counts a command that sets something up, and returns EIO if a fault is to stop it. */
+/* Counts a command that sets something up, and returns an errno if a fault is to stop it. */
 int command_admit(const struct context *context);
 
 /* Destroys an object that verbs made. `counts` may be NULL. */

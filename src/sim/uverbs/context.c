@@ -2,94 +2,32 @@
 /* An open device: its file, its mappings and its objects. */
 #include "sim/uverbs/context.h"
 
-#include "sim/base/counters.h"
 #include "sim/base/options.h"
 #include "sim/nic/engine.h"
-#include "sim/nic/fault.h"
 #include "sim/uverbs/descriptor.h"
-#include "sim/uverbs/prm.h"
 #include "sim/uverbs/trap.h"
 #include "sim/uverbs/tripwire.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
-#include <rdma/ib_user_verbs.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define FILE_PAGES         (1 << 21)
-#define EXIT_BAD_OPTIONS   125
-#define PORT_CHANGE_DOWN   1
-#define PORT_CHANGE_ACTIVE 4
+#define FILE_PAGES (1 << 21)
 
 struct context_list contexts;
 static struct context_list inherited; /* from before a fork, and not used since */
 
-static void notify_device(enum nic_event event, struct port port)
+void contexts_inherit(void)
 {
-    bool is_up = event == EVENT_PORT_CHANGE && port_is_up(port);
-    struct ib_uverbs_async_event_desc async = {.element = port.number};
-    const struct context *context;
-    uint8_t entry[64] = {0};
-
-    if (event == EVENT_PORT_CHANGE)
-        async.event_type = is_up ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR;
-    else
-        async.event_type = IBV_EVENT_DEVICE_FATAL;
-    prm_set(entry, EQE_TYPE, event);
-    prm_set(entry, EQE_SUBTYPE, is_up ? PORT_CHANGE_ACTIVE : PORT_CHANGE_DOWN);
-    prm_set(entry, EQE_PORT, port.number);
-
-    LIST_FOREACH(context, &contexts, next) {
-        if (context->device == port.device) {
-            channel_post(context->async, &async, sizeof(async));
-            subscriptions_notify(&context->subscriptions, event, entry);
-        }
-    }
-}
-
-/* The child has copies of the parent's objects, but no thread to serve them. It starts afresh. */
-static void start_child(void)
-{
-    engine_forget();
-    channel_forget_all();
-    tripwire_forget();
-    objects_forget_all();
-    counters_forget();
     while (!LIST_EMPTY(&contexts)) {
         struct context *context = LIST_FIRST(&contexts);
 
         LIST_REMOVE(context, next);
         LIST_INSERT_HEAD(&inherited, context, next);
     }
-}
-
-static void init_once(void)
-{
-    struct option_error error;
-
-    if (!options_load(&sim_options, &error)) {
-        fprintf(stderr, "mlx5sim: %s\n", error.text);
-        _exit(EXIT_BAD_OPTIONS);
-    }
-    counters_attach();
-    fault_start(notify_device);
-    pthread_atfork(engine_lock, engine_unlock, start_child);
-}
-
-void simulator_init(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-    pthread_once(&once, init_once);
-}
-
-__attribute__((destructor)) static void finish(void)
-{
-    engine_exit();
 }
 
 /*

@@ -24,6 +24,7 @@ struct context {
     struct channel *async;
     struct object *newborn; /* made by the command that is running */
     struct subscription_list subscriptions;
+    struct record_pages record_pages;
     LIST_HEAD(, object) objects;
     LIST_HEAD(, object) uars;
     LIST_HEAD(, object) device_allocations;
@@ -33,8 +34,8 @@ struct context {
 LIST_HEAD(context_list, context);
 extern struct context_list contexts;
 
-/* Reads the options, once. A wrong one ends the process. */
-void simulator_init(void);
+/* In the child of a fork: each context starts afresh if it is used again. */
+void contexts_inherit(void);
 
 /* These three take the lock themselves. The first returns a descriptor, or -1 and errno. */
 int context_open(unsigned device, int flags);

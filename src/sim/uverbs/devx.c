@@ -1,31 +1,21 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The DEVX methods: firmware commands, registered memory and event channels. */
+/* The DEVX methods that pass commands to the firmware, or ask for numbers to put in them. */
 #include "sim/uverbs/devx.h"
 
 #include "sim/base/counters.h"
 #include "sim/base/options.h"
 #include "sim/base/util.h"
 #include "sim/uverbs/command.h"
+#include "sim/uverbs/devx_screen.h"
 #include "sim/uverbs/resources.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <rdma/mlx5_user_ioctl_verbs.h>
 #include <stdlib.h>
 
-#define MAX_EVENT_TYPES 16
-#define SYNDROME_BASE   0x51000000 /* a failure's syndrome is this and its opcode */
-
-enum usage {
-    USE_GENERAL,
-    USE_CREATE,
-    USE_MODIFY,
-    USE_QUERY,
-};
+#define SYNDROME_BASE 0x51000000 /* a failure's syndrome is this and its opcode */
 
 struct firmware_spec {
     enum prm_opcode opcode;
-    enum usage usage;
     enum prm_status (*run)(struct firmware_call *call);
     size_t in_size;
     enum object_type type;
@@ -40,29 +30,26 @@ static enum prm_status succeed(__attribute__((unused)) struct firmware_call *cal
 }
 
 static const struct firmware_spec firmware[] = {
-    {OP_QUERY_HCA_CAP, USE_GENERAL, devx_query_capabilities, 0x10, 0, 0, FEATURE_DEVX},
-    {OP_QUERY_HCA_VPORT_CONTEXT, USE_GENERAL, devx_query_vport, 0x10, 0, 0, FEATURE_DEVX},
-    {OP_QUERY_LAG, USE_GENERAL, succeed, 0x10, 0, 0, FEATURE_DEVX},
-    {OP_ALLOC_PD, USE_CREATE, succeed, 0x10, OBJECT_PD, 0, FEATURE_DEVX},
-    {OP_CREATE_MKEY, USE_CREATE, devx_create_mkey, 0x110, OBJECT_MKEY, sizeof(struct mkey),
+    {OP_QUERY_HCA_CAP, devx_query_capabilities, 0x10, 0, 0, FEATURE_DEVX},
+    {OP_QUERY_HCA_VPORT_CONTEXT, devx_query_vport, 0x10, 0, 0, FEATURE_DEVX},
+    {OP_QUERY_LAG, succeed, 0x10, 0, 0, FEATURE_DEVX},
+    {OP_ALLOC_PD, succeed, 0x10, OBJECT_PD, 0, FEATURE_DEVX},
+    {OP_CREATE_MKEY, devx_create_mkey, 0x110, OBJECT_MKEY, sizeof(struct mkey),
      FEATURE_INDIRECT_KEYS},
-    {OP_CREATE_CQ, USE_CREATE, devx_create_cq, 0x110, OBJECT_CQ, sizeof(struct cq),
-     FEATURE_DEVX_QUEUES},
-    {OP_QUERY_CQ, USE_QUERY, devx_query_cq, 0x10, OBJECT_CQ, 0, FEATURE_DEVX},
-    {OP_CREATE_RMP, USE_CREATE, devx_create_rmp, 0x110, OBJECT_SRQ, sizeof(struct rq),
-     FEATURE_DEVX_QUEUES},
-    {OP_CREATE_XRQ, USE_CREATE, devx_create_xrq, 0x150, OBJECT_SRQ, sizeof(struct rq),
-     FEATURE_DEVX_QUEUES},
-    {OP_CREATE_QP, USE_CREATE, devx_create_qp, 0x110, OBJECT_QP, sizeof(struct qp),
-     FEATURE_DEVX_QUEUES},
-    {OP_RST2INIT_QP, USE_MODIFY, devx_modify_qp, 0x110, OBJECT_QP, 0, FEATURE_DEVX},
-    {OP_INIT2INIT_QP, USE_MODIFY, devx_modify_qp, 0x110, OBJECT_QP, 0, FEATURE_DEVX},
-    {OP_INIT2RTR_QP, USE_MODIFY, devx_modify_qp, 0x110, OBJECT_QP, 0, FEATURE_DEVX},
-    {OP_RTR2RTS_QP, USE_MODIFY, devx_modify_qp, 0x110, OBJECT_QP, 0, FEATURE_DEVX},
-    {OP_RTS2RTS_QP, USE_MODIFY, devx_modify_qp, 0x110, OBJECT_QP, 0, FEATURE_DEVX},
-    {OP_2ERR_QP, USE_MODIFY, devx_modify_qp, 0x10, OBJECT_QP, 0, FEATURE_DEVX},
-    {OP_2RST_QP, USE_MODIFY, devx_modify_qp, 0x10, OBJECT_QP, 0, FEATURE_DEVX},
-    {OP_QUERY_QP, USE_QUERY, devx_query_qp, 0x10, OBJECT_QP, 0, FEATURE_DEVX},
+    {OP_CREATE_CQ, devx_create_cq, 0x110, OBJECT_CQ, sizeof(struct cq), FEATURE_DEVX_QUEUES},
+    {OP_QUERY_CQ, devx_query_cq, 0x10, OBJECT_CQ, 0, FEATURE_DEVX},
+    {OP_CREATE_RMP, devx_create_rmp, 0x110, OBJECT_SRQ, sizeof(struct rq), FEATURE_DEVX_QUEUES},
+    {OP_CREATE_XRQ, devx_create_xrq, 0x150, OBJECT_SRQ, sizeof(struct rq), FEATURE_DEVX_QUEUES},
+    {OP_CREATE_QP, devx_create_qp, 0x110, OBJECT_QP, sizeof(struct qp), FEATURE_DEVX_QUEUES},
+    {OP_RST2INIT_QP, devx_modify_qp, 0x110, OBJECT_QP, 0, FEATURE_DEVX},
+    {OP_INIT2INIT_QP, devx_modify_qp, 0x110, OBJECT_QP, 0, FEATURE_DEVX},
+    {OP_INIT2RTR_QP, devx_modify_qp, 0x110, OBJECT_QP, 0, FEATURE_DEVX},
+    {OP_RTR2RTS_QP, devx_modify_qp, 0x110, OBJECT_QP, 0, FEATURE_DEVX},
+    {OP_RTS2RTS_QP, devx_modify_qp, 0x110, OBJECT_QP, 0, FEATURE_DEVX},
+    {OP_SQERR2RTS_QP, devx_modify_qp, 0x110, OBJECT_QP, 0, FEATURE_DEVX},
+    {OP_2ERR_QP, devx_modify_qp, 0x10, OBJECT_QP, 0, FEATURE_DEVX},
+    {OP_2RST_QP, devx_modify_qp, 0x10, OBJECT_QP, 0, FEATURE_DEVX},
+    {OP_QUERY_QP, devx_query_qp, 0x10, OBJECT_QP, 0, FEATURE_DEVX},
 };
 
 enum prm_status devx_status(int error)
@@ -70,22 +57,6 @@ enum prm_status devx_status(int error)
     if (error == ENOMEM)
         return STATUS_LIMIT_EXCEEDED;
     return error ? STATUS_BAD_PARAMETER : STATUS_OK;
-}
-
-uint8_t *devx_use_umem(struct firmware_call *call, struct umem_range range)
-{
-    const struct object *umem = object_use(call->object, OBJECT_UMEM, range.id);
-
-    if (!umem || range.offset > umem->span->length ||
-        range.length > umem->span->length - range.offset ||
-        (umem->span->start + range.offset) % range.alignment)
-        return NULL;
-    return to_pointer(umem->span->start + range.offset);
-}
-
-uint8_t *devx_use_record(struct firmware_call *call, uint32_t id, uint64_t offset)
-{
-    return devx_use_umem(call, (struct umem_range){id, offset, 2 * sizeof(__be32), sizeof(__be32)});
 }
 
 static uint32_t number_of(const struct object *object)
@@ -96,7 +67,7 @@ static uint32_t number_of(const struct object *object)
 }
 
 /* Returns an errno if the kernel would refuse the command, and else leaves the firmware's word. */
-static int execute(struct firmware_call *call, enum usage usage, enum prm_status *status)
+static int execute(struct firmware_call *call, enum devx_usage usage, enum prm_status *status)
 {
     enum prm_opcode opcode = prm_get(call->in, COMMAND_OPCODE);
     const struct firmware_spec *spec = firmware;
@@ -104,12 +75,13 @@ static int execute(struct firmware_call *call, enum usage usage, enum prm_status
 
     if (error)
         return error;
+    error = devx_screen(call->in, usage, call->context->has_devx);
+    if (error)
+        return error;
     while (spec < firmware + COUNT_OF(firmware) && spec->opcode != opcode)
         spec++;
     if (spec == firmware + COUNT_OF(firmware))
         return EOPNOTSUPP;
-    if (spec->usage != usage)
-        return EINVAL;
     if (usage >= USE_MODIFY && (!call->object || call->object->type != spec->type ||
                                 number_of(call->object) != prm_get(call->in, COMMAND_NUMBER)))
         return EINVAL;
@@ -136,7 +108,7 @@ static int execute(struct firmware_call *call, enum usage usage, enum prm_status
 }
 
 /* Every such method has the same attributes: a handle unless it is general, then in and out. */
-static int pass_to_firmware(struct method *method, enum usage usage)
+static int pass_to_firmware(struct method *method, enum devx_usage usage)
 {
     const uint16_t handle_id = MLX5_IB_ATTR_DEVX_OBJ_CREATE_HANDLE;
     const uint16_t in_id = handle_id + (usage != USE_GENERAL);
@@ -146,7 +118,7 @@ static int pass_to_firmware(struct method *method, enum usage usage)
     uint8_t *in;
     int error;
 
-    if (!method->context->has_devx || call.in_size < COMMAND_HEADER_SIZE ||
+    if (call.in_size < COMMAND_HEADER_SIZE ||
         attribute_size(method, in_id + 1) < COMMAND_HEADER_SIZE)
         return EINVAL;
     call.in = in = malloc(call.in_size);
@@ -192,40 +164,12 @@ static int query_object(struct method *method)
 
 static int destroy_object(struct method *method)
 {
-    struct object *object = object_find_any(
-        method->context, attribute_number(method, MLX5_IB_ATTR_DEVX_OBJ_DESTROY_HANDLE));
+    uint64_t handle = attribute_number(method, MLX5_IB_ATTR_DEVX_OBJ_DESTROY_HANDLE);
+    struct object *object = object_find_any(method->context, handle);
 
-    return object && object->is_devx ? object_destroy(object, NULL) : EINVAL;
-}
-
-static int register_umem(struct method *method)
-{
-    struct object *umem;
-    int error;
-
-    if (!method->context->has_devx)
-        return EINVAL;
-    umem = object_new(method->context, OBJECT_UMEM, sizeof(struct span));
-    if (!umem)
-        return ENOMEM;
-    *umem->span = (struct span){
-        .start = attribute_number(method, MLX5_IB_ATTR_DEVX_UMEM_REG_ADDR),
-        .length = attribute_number(method, MLX5_IB_ATTR_DEVX_UMEM_REG_LEN),
-        .is_writable =
-            attribute_number(method, MLX5_IB_ATTR_DEVX_UMEM_REG_ACCESS) & IBV_ACCESS_LOCAL_WRITE,
-    };
-    error = dma_pin(umem->span->start, umem->span->length, PIN_RESIDENT, &umem->pinned);
-    if (error)
-        return error;
-    attribute_set_handle(method, MLX5_IB_ATTR_DEVX_UMEM_REG_HANDLE, umem->handle);
-    attribute_write(method, MLX5_IB_ATTR_DEVX_UMEM_REG_OUT_ID, &umem->handle, sizeof(umem->handle));
-    return 0;
-}
-
-static int deregister_umem(struct method *method)
-{
-    return command_destroy(method->context, OBJECT_UMEM,
-                           attribute_number(method, MLX5_IB_ATTR_DEVX_UMEM_DEREG_HANDLE), NULL);
+    if (!object || !object->is_devx)
+        return object_lookup_error(method->context, handle);
+    return object_destroy(object, NULL);
 }
 
 static int query_uar(struct method *method)
@@ -250,93 +194,14 @@ static int query_eqn(struct method *method)
     return 0;
 }
 
-static int create_event_channel(struct method *method)
-{
-    uint64_t flags = attribute_number(method, MLX5_IB_ATTR_DEVX_ASYNC_EVENT_FD_ALLOC_FLAGS);
-    const struct channel *channel;
-
-    if (!attribute_find(method, MLX5_IB_ATTR_DEVX_ASYNC_EVENT_FD_ALLOC_HANDLE) || method->error ||
-        (flags & ~MLX5_IB_UAPI_DEVX_CR_EV_CH_FLAGS_OMIT_DATA))
-        return EINVAL;
-    if (!has_feature(FEATURE_DEVX))
-        return EOPNOTSUPP;
-    channel = channel_new(flags ? CHANNEL_DEVX_WITHOUT_DATA : CHANNEL_DEVX);
-    if (!channel)
-        return errno;
-    attribute_set_handle(method, MLX5_IB_ATTR_DEVX_ASYNC_EVENT_FD_ALLOC_HANDLE, channel->reader);
-    return 0;
-}
-
-/* The events wanted, a bit for each; 0 if the list is malformed. */
-static uint64_t read_event_types(struct method *method)
-{
-    size_t size = attribute_size(method, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_TYPE_NUM_LIST);
-    uint16_t types[MAX_EVENT_TYPES];
-    uint64_t events = 0;
-
-    if (size > sizeof(types) || size % sizeof(*types))
-        return 0;
-    attribute_read(method, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_TYPE_NUM_LIST, types, sizeof(types));
-    for (size_t i = 0; i < size / sizeof(*types); i++) {
-        if (types[i] >= 64)
-            return 0;
-        events |= 1ULL << types[i];
-    }
-    return events;
-}
-
-static int subscribe(struct method *method)
-{
-    struct channel *channel = channel_find(
-        (int64_t)attribute_number(method, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_FD_HANDLE));
-    struct subscription wanted = {.events = read_event_types(method), .event_fd = -1};
-    struct subscription_list *list = &method->context->subscriptions;
-    struct subscription *subscription;
-
-    if (attribute_find(method, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_OBJ_HANDLE)) {
-        struct object *object =
-            object_find_any(method->context,
-                            attribute_number(method, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_OBJ_HANDLE));
-
-        list = object ? &object->subscriptions : NULL;
-    }
-    if (!method->context->has_devx || !channel || channel->kind < CHANNEL_DEVX || !wanted.events ||
-        !list || method->error)
-        return EINVAL;
-    if (attribute_find(method, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_COOKIE))
-        wanted.cookie = attribute_number(method, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_COOKIE);
-
-    subscription = malloc(sizeof(*subscription));
-    if (!subscription)
-        return ENOMEM;
-    if (attribute_find(method, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_FD_NUM)) {
-        wanted.event_fd =
-            fcntl((int)attribute_number(method, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_FD_NUM),
-                  F_DUPFD_CLOEXEC, 0);
-        if (wanted.event_fd < 0) {
-            free(subscription);
-            return EBADF;
-        }
-    }
-    wanted.channel = channel_get(channel);
-    *subscription = wanted;
-    LIST_INSERT_HEAD(list, subscription, next);
-    return 0;
-}
-
 /* Firmware commands are admitted once their opcode is known. */
-const struct method_spec devx_methods[] = {
+const struct method_spec firmware_methods[] = {
     {MLX5_IB_OBJECT_DEVX, MLX5_IB_METHOD_DEVX_OTHER, general_command, 0, 2, true},
     {MLX5_IB_OBJECT_DEVX, MLX5_IB_METHOD_DEVX_QUERY_UAR, query_uar, 0, 2, false},
     {MLX5_IB_OBJECT_DEVX, MLX5_IB_METHOD_DEVX_QUERY_EQN, query_eqn, 0, 2, false},
-    {MLX5_IB_OBJECT_DEVX, MLX5_IB_METHOD_DEVX_SUBSCRIBE_EVENT, subscribe, 0, 5, false},
     {MLX5_IB_OBJECT_DEVX_OBJ, MLX5_IB_METHOD_DEVX_OBJ_CREATE, create_object, 0, 3, true},
     {MLX5_IB_OBJECT_DEVX_OBJ, MLX5_IB_METHOD_DEVX_OBJ_DESTROY, destroy_object, 0, 1, true},
     {MLX5_IB_OBJECT_DEVX_OBJ, MLX5_IB_METHOD_DEVX_OBJ_MODIFY, modify_object, 0, 3, true},
     {MLX5_IB_OBJECT_DEVX_OBJ, MLX5_IB_METHOD_DEVX_OBJ_QUERY, query_object, 0, 3, true},
-    {MLX5_IB_OBJECT_DEVX_UMEM, MLX5_IB_METHOD_DEVX_UMEM_REG, register_umem, 0, 6, false},
-    {MLX5_IB_OBJECT_DEVX_UMEM, MLX5_IB_METHOD_DEVX_UMEM_DEREG, deregister_umem, 0, 1, true},
-    {MLX5_IB_OBJECT_DEVX_ASYNC_EVENT_FD, MLX5_IB_METHOD_DEVX_ASYNC_EVENT_FD_ALLOC,
-     create_event_channel, 0, 2, false},
     {0},
 };

@@ -35,11 +35,10 @@ struct umem_range {
     uint32_t id;
     uint64_t offset;
     uint64_t length;
-    unsigned alignment;
 };
 
-/* Keeps the memory for the new object. NULL if the range is not wholly in it. */
-uint8_t *devx_use_umem(struct firmware_call *call, struct umem_range range);
+/* These keep the memory for the new object. NULL if the range is not wholly in it. */
+uint8_t *devx_use_ring(struct firmware_call *call, struct umem_range range);
 uint8_t *devx_use_record(struct firmware_call *call, uint32_t id, uint64_t offset);
 
 enum prm_status devx_status(int error);

@@ -118,9 +118,9 @@ enum prm_status devx_create_cq(struct firmware_call *call)
          (!has_feature(FEATURE_CQE_COMPRESSION) || prm_get(in, CQ_LAYOUT) != LAYOUT_ENHANCED)))
         return STATUS_BAD_PARAMETER;
 
-    cq->ring.entries = devx_use_umem(
+    cq->ring.entries = devx_use_ring(
         call, (struct umem_range){prm_get(in, CQ_RING_UMEM), prm_get(in, CQ_RING_OFFSET),
-                                  (uint64_t)cq->ring.entry_size << cq->ring.log_size, RING_BLOCK});
+                                  (uint64_t)cq->ring.entry_size << cq->ring.log_size});
     cq->record =
         (__be32 *)devx_use_record(call, prm_get(in, CQ_RECORD_UMEM), prm_get(in, CQ_RECORD_OFFSET));
     if (!uar || !umem || !umem->span->is_writable || !cq->ring.entries || !cq->record)
@@ -168,9 +168,9 @@ static enum prm_status take_work_queue(struct firmware_call *call, const uint8_t
         rq->stride_size = 64U << prm_get(wq, WQ_LOG_STRIDE_SIZE);
     }
 
-    rq->entries = devx_use_umem(
+    rq->entries = devx_use_ring(
         call, (struct umem_range){prm_get(wq, WQ_RING_UMEM), prm_get(wq, WQ_RING_OFFSET),
-                                  1ULL << (rq->log_size + rq->log_entry_size), RING_BLOCK});
+                                  1ULL << (rq->log_size + rq->log_entry_size)});
     rq->record = (const __be32 *)devx_use_record(call, prm_get(wq, WQ_RECORD_UMEM),
                                                  prm_get(wq, WQ_RECORD_OFFSET));
     return rq->entries && rq->record && object_use(call->object, OBJECT_PD, rq->pd)

@@ -111,9 +111,9 @@ static bool take_rings(struct firmware_call *call)
     }
     record = (const __be32 *)devx_use_record(call, prm_get(in, QPC_RECORD_UMEM),
                                              prm_get(in, QPC_RECORD_OFFSET));
-    rings = devx_use_umem(call, (struct umem_range){prm_get(in, QP_RING_UMEM),
+    rings = devx_use_ring(call, (struct umem_range){prm_get(in, QP_RING_UMEM),
                                                     prm_get(in, QP_RING_OFFSET),
-                                                    receive_size + send_size, RING_BLOCK});
+                                                    receive_size + send_size});
     if (!record || !rings)
         return false;
     rq->entries = receive_size ? rings : NULL;
@@ -240,6 +240,7 @@ enum prm_status devx_modify_qp(struct firmware_call *call)
         {OP_INIT2RTR_QP, IBV_QPS_INIT, IBV_QPS_RTR},
         {OP_RTR2RTS_QP, IBV_QPS_RTR, IBV_QPS_RTS},
         {OP_RTS2RTS_QP, IBV_QPS_RTS, IBV_QPS_RTS},
+        {OP_SQERR2RTS_QP, IBV_QPS_SQE, IBV_QPS_RTS},
         {OP_2ERR_QP, ANY_STATE, IBV_QPS_ERR},
         {OP_2RST_QP, ANY_STATE, IBV_QPS_RESET},
     };

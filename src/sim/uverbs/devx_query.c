@@ -32,6 +32,7 @@ static void fill_general(uint8_t *page, unsigned device)
     bool has_strides = has_tags && has_feature(FEATURE_MULTI_PACKET);
     bool compresses = has_feature(FEATURE_CQE_COMPRESSION);
     bool has_indirect = has_feature(FEATURE_INDIRECT_KEYS);
+    bool is_relaxed = has_feature(FEATURE_RELAXED_ORDERING);
     /* clang-format off */
     const struct capability capabilities[] = {
         {{0x030, 16}, device},                            /* vhca_id */
@@ -41,6 +42,7 @@ static void fill_general(uint8_t *page, unsigned device)
         {{0x0ab, 5}, log2_floor(MAX_OBJECTS)},            /* log_max_srq */
         {{0x0c8, 8}, LOG_MAX_CQES},                       /* log_max_cq_sz */
         {{0x0db, 5}, log2_floor(sim_options.max_cqs)},    /* log_max_cq */
+        {{0x0e8, 1}, is_relaxed},                         /* relaxed_ordering_write */
         {{0x0ea, 6}, log2_floor(sim_options.max_mkeys)},  /* log_max_mkey */
         {{0x100, 8}, has_indirect ? 4 : 0},               /* max_indirection */
         {{0x108, 1}, has_indirect},                       /* fixed_buffer_size */
@@ -49,6 +51,7 @@ static void fill_general(uint8_t *page, unsigned device)
         {{0x14a, 6}, LOG_MAX_READS},                      /* log_max_ra_req_qp */
         {{0x15a, 6}, LOG_MAX_READS},                      /* log_max_ra_res_qp */
         {{0x1a8, 1}, has_feature(FEATURE_DEVICE_MEMORY)}, /* device_memory */
+        {{0x1ab, 5}, LOG_ACK_DELAY},                      /* local_ca_ack_delay */
         {{0x1b6, 2}, is_roce},                            /* port_type */
         {{0x1b8, 8}, sim_options.ports},                  /* num_ports */
         {{0x1c3, 5}, LOG_MAX_MESSAGE},                    /* log_max_msg */
@@ -73,10 +76,11 @@ static void fill_general(uint8_t *page, unsigned device)
         {{0x383, 5}, log2_floor(MAX_OBJECTS)},            /* log_max_rmp */
         {{0x3a0, 1}, has_strides},                        /* ext_stride_num_range */
         {{0x3db, 5}, LOG_MAX_RECEIVES},                   /* log_max_wq_sz */
+        {{0x463, 5}, 16},                                 /* log_max_uctx */
         {{0x4c0, 32}, CLOCK_KHZ / 1000},                  /* device_frequency_mhz */
         {{0x4e0, 32}, CLOCK_KHZ},                         /* device_frequency_khz */
         {{0x5b0, 1}, compresses},                         /* enhanced_cqe_compression */
-        {{0x5be, 1}, compresses},                         /* cqe_compression_128b */
+        {{0x5be, 1}, compresses},                         /* cqe_compression_128 */
         {{0x5bf, 1}, compresses},                         /* cqe_compression */
         {{0x5f0, 1}, has_tags},                           /* tag_matching */
         {{0x5f1, 1}, has_tags},                           /* rndv_offload_rc */
@@ -139,7 +143,7 @@ enum prm_status devx_query_vport(struct firmware_call *call)
         {{0x140, 64}, guid},               /* system_image_guid */
         {{0x180, 64}, guid + port.number}, /* port_guid */
         {{0x1c0, 64}, guid},               /* node_guid */
-        {{0x2e0, 16}, port_lid(port)},
+        {{0x2e0, 16}, port_lid(port)},     /* lid */
     };
 
     fill(call->out + COMMAND_HEADER_SIZE, fields, COUNT_OF(fields));

@@ -11,6 +11,7 @@
 #define FIRMWARE_MAJOR 16
 #define FIRMWARE_MINOR 35
 #define FIRMWARE_PATCH 0
+#define LOG_ACK_DELAY  16
 #define CLOCK_KHZ      1000000
 
 #define UVERBS_MAJOR       231

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a context holds: objects, whether verbs or DEVX made them, and their events. */
+/* What a context holds: objects, whether verbs or DEVX made them. */
 #ifndef SIM_UVERBS_OBJECT_H
 #define SIM_UVERBS_OBJECT_H
 
 #include "sim/nic/qp.h"
 #include "sim/nic/uar.h"
-#include "sim/uverbs/channel.h"
+#include "sim/uverbs/record_page.h"
+#include "sim/uverbs/subscription.h"
 
 enum object_type {
     OBJECT_PD,
@@ -24,17 +25,16 @@ struct span {
     uint64_t start;
     uint64_t length;
     bool is_writable;
+    bool has_any_page_size; /* the program left it to the kernel */
 };
 
-struct subscription {
-    LIST_ENTRY(subscription) next;
-    struct channel *channel;
-    uint64_t cookie;
-    uint64_t events; /* a bit for each enum nic_event */
-    int event_fd;    /* signalled in place of the channel, or -1 */
+/* What the kernel remembers of a verbs QP, beside the adapter's context. */
+struct verbs_qp {
+    uint8_t state; /* as last set or queried; the adapter may since have left it */
+    uint8_t access;
+    uint8_t responder_depth;
+    bool signals_all;
 };
-
-LIST_HEAD(subscription_list, subscription);
 
 struct object {
     struct listener listener;
@@ -52,7 +52,11 @@ struct object {
     };
     void (*stop)(struct object *object); /* set once there is something to undo */
     uint64_t pinned;
-    uint64_t page; /* a UAR's, in the context's file */
+    struct record_page *record_page;
+    union {
+        uint64_t page; /* a UAR's, in the context's file */
+        struct verbs_qp verbs_qp;
+    };
 
     unsigned users;
     unsigned num_used;
@@ -78,6 +82,9 @@ struct object *object_new(struct context *context, enum object_type type, size_t
 struct object *object_find(struct context *context, enum object_type type, uint64_t handle);
 struct object *object_find_any(struct context *context, uint64_t handle);
 
+/* What the kernel answers for a handle that object_find refused. */
+int object_lookup_error(struct context *context, uint64_t handle);
+
 /* Finds an object, and keeps it from being destroyed before `user` is. */
 struct object *object_use(struct object *user, enum object_type type, uint64_t handle);
 
@@ -89,10 +96,6 @@ struct event_counts {
 
 /* Returns 0 or EBUSY. `counts` may be NULL. */
 int object_destroy(struct object *object, struct event_counts *counts);
-
-void subscriptions_notify(const struct subscription_list *list, enum nic_event event,
-                          const uint8_t entry[64]);
-void subscriptions_free(struct subscription_list *list);
 
 void objects_forget_all(void);
 

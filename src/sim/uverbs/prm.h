@@ -40,6 +40,7 @@ enum prm_opcode {
     OP_INIT2RTR_QP = 0x503,
     OP_RTR2RTS_QP = 0x504,
     OP_RTS2RTS_QP = 0x505,
+    OP_SQERR2RTS_QP = 0x506,
     OP_2ERR_QP = 0x507,
     OP_2RST_QP = 0x50a,
     OP_QUERY_QP = 0x50b,
@@ -66,13 +67,15 @@ enum prm_status {
 #define COMMAND_OPCODE      PRM_FIELD(0x00, 16)
 #define COMMAND_STATUS      PRM_FIELD(0x00, 8)
 #define COMMAND_SYNDROME    PRM_FIELD(0x20, 32)
+#define COMMAND_TUNNEL      PRM_FIELD(0x20, 16)
 #define COMMAND_MODIFIER    PRM_FIELD(0x30, 16)
 #define COMMAND_NUMBER      PRM_FIELD(0x48, 24) /* of the object, in a request and in a reply */
 
-#define EQE_TYPE      PRM_FIELD(0x008, 8)
-#define EQE_SUBTYPE   PRM_FIELD(0x018, 8)
-#define EQE_ERROR_CQN PRM_FIELD(0x108, 24)
-#define EQE_PORT      PRM_FIELD(0x140, 4)
-#define EQE_NUMBER    PRM_FIELD(0x1c8, 24)
+#define EQE_TYPE        PRM_FIELD(0x008, 8)
+#define EQE_SUBTYPE     PRM_FIELD(0x018, 8)
+#define EQE_ERROR_CQN   PRM_FIELD(0x108, 24)
+#define EQE_PORT        PRM_FIELD(0x140, 4)
+#define EQE_CQ_SYNDROME PRM_FIELD(0x158, 8)
+#define EQE_NUMBER      PRM_FIELD(0x1c8, 24)
 
 #endif

@@ -15,10 +15,18 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define MAX_DYNAMIC_REGISTERS 1024
-
 _Static_assert(sizeof(struct object) + sizeof(struct qp) + sizeof(struct uar_sender) < 1024,
                "a QP must stay small, for programs measure their memory per endpoint");
+
+int resource_pin_ring(struct object *object, uint64_t ring, size_t size)
+{
+    return ring % RING_BLOCK ? EINVAL : dma_pin(ring, size, PIN_RESIDENT, &object->pinned);
+}
+
+int resource_pin_record(struct object *object, uint64_t record)
+{
+    return record_page_get(&object->context->record_pages, record, &object->record_page);
+}
 
 static void stop_mkey(struct object *object)
 {
@@ -31,6 +39,17 @@ int resource_start_mkey(struct object *object, uint8_t low_byte)
 
     object->stop = error ? NULL : stop_mkey;
     return error;
+}
+
+int resource_start_region(struct object *region, uint64_t pd)
+{
+    /* The low byte changes from key to key, so that a stale one is not soon valid again. */
+    static uint8_t variant;
+
+    if (!object_use(region, OBJECT_PD, pd))
+        return EINVAL;
+    region->mkey->pd = pd;
+    return resource_start_mkey(region, ++variant);
 }
 
 static void stop_cq(struct object *object)

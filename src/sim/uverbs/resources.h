@@ -5,7 +5,12 @@
 
 #include "sim/uverbs/context.h"
 
-#define NUM_VECTORS 4
+#define NUM_VECTORS           4
+#define MAX_DYNAMIC_REGISTERS 1024
+
+/* Pin a ring and a doorbell record that a verbs command names by address. Return 0 or an errno. */
+int resource_pin_ring(struct object *object, uint64_t ring, size_t size);
+int resource_pin_record(struct object *object, uint64_t record);
 
 void resource_start_srq(struct object *object);
 
@@ -15,6 +20,9 @@ int resource_start_cq(struct object *object);
 int resource_start_qp(struct object *object);
 int resource_start_tags(struct object *srq, unsigned log_size, uint32_t cq, uint32_t user_index);
 int resource_start_uar(struct object *object, uint64_t page, bool has_blueflame);
+
+/* Does the same for a key that verbs made, in this protection domain. */
+int resource_start_region(struct object *region, uint64_t pd);
 
 /*
  * The handle of the UAR behind a register of a library that predates UAR objects, or 0. Such a

@@ -3,11 +3,14 @@
 #include "sim/uverbs/sysfs.h"
 
 #include "sim/base/options.h"
-#include "sim/uverbs/context.h"
+#include "sim/fabric/port.h"
 #include "sim/uverbs/identity.h"
+#include "sim/uverbs/lifetime.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <rdma/ib_user_verbs.h>
+#include <rdma/mlx5-abi.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>

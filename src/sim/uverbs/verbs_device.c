@@ -39,12 +39,13 @@ static int allocate_context(struct context *context,
     bool has_uar_objects = request->lib_caps & MLX5_LIB_CAP_DYN_UAR;
     bool wants_devx = request->flags & MLX5_IB_ALLOC_UCTX_DEVX;
 
-    if ((request->flags & ~MLX5_IB_ALLOC_UCTX_DEVX) || (wants_devx && !has_feature(FEATURE_DEVX)))
+    if ((request->flags & ~MLX5_IB_ALLOC_UCTX_DEVX) || request->comp_mask)
         return EOPNOTSUPP;
-    if (request->max_cqe_version < 1 ||
-        (!has_uar_objects &&
-         (!request->total_num_bfregs || request->total_num_bfregs > MAX_STATIC_REGISTERS)))
+    if ((wants_devx && !has_feature(FEATURE_DEVX)) || request->max_cqe_version < 1 ||
+        (!has_uar_objects && !request->total_num_bfregs))
         return EINVAL;
+    if (!has_uar_objects && request->total_num_bfregs > MAX_STATIC_REGISTERS)
+        return ENOMEM;
 
     context->is_allocated = true;
     context->has_devx = wants_devx;
@@ -67,7 +68,7 @@ static int allocate_context(struct context *context,
         .clock_info_versions = publish_clock(context) << MLX5_IB_CLOCK_INFO_V1,
         .log_uar_size = log2_ceil(UAR_SIZE),
         .num_uars_per_page = 1,
-        .num_dyn_bfregs = has_uar_objects ? 0 : 1024,
+        .num_dyn_bfregs = has_uar_objects ? 0 : MAX_DYNAMIC_REGISTERS,
     };
     return 0;
 }
@@ -154,8 +155,8 @@ static int query_device(const struct command *command)
         .vendor_part_id = sim_options.pci_device_id,
         .max_qp = sim_options.max_qps,
         .max_qp_wr = 1 << LOG_MAX_SEND_BLOCKS,
-        .device_cap_flags =
-            IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN,
+        .device_cap_flags = IBV_DEVICE_CHANGE_PHY_PORT | IBV_DEVICE_PORT_ACTIVE_EVENT |
+                            IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN,
         .max_sge = MAX_SGE,
         .max_sge_rd = MAX_SGE,
         .max_cq = sim_options.max_cqs,
@@ -167,12 +168,12 @@ static int query_device(const struct command *command)
         .max_qp_init_rd_atom = MAX_READS,
         /* Verbs promise results in the host's order, so without that they offer no atomics. */
         .atomic_cap = has_feature(FEATURE_HOST_ORDER_ATOMICS) ? IBV_ATOMIC_HCA : IBV_ATOMIC_NONE,
-        .max_ah = MAX_OBJECTS,
+        .max_ah = INT32_MAX,
         .max_srq = MAX_OBJECTS,
         .max_srq_wr = (1 << LOG_MAX_RECEIVES) - 1,
         .max_srq_sge = MAX_RECEIVE_WQE / SEGMENT_SIZE - 1,
         .max_pkeys = port_pkey_count((struct port){device, 1}),
-        .local_ca_ack_delay = 16,
+        .local_ca_ack_delay = LOG_ACK_DELAY,
         .phys_port_cnt = sim_options.ports,
     };
     return 0;
@@ -250,9 +251,8 @@ static int allocate_uar(struct method *method)
     struct object *object;
     int error;
 
-    if (type > MLX5_IB_UAPI_UAR_ALLOC_TYPE_NC)
-        return EINVAL;
-    if (!has_feature(is_blueflame ? FEATURE_BLUEFLAME : FEATURE_NC_UAR))
+    if (type > MLX5_IB_UAPI_UAR_ALLOC_TYPE_NC ||
+        !has_feature(is_blueflame ? FEATURE_BLUEFLAME : FEATURE_NC_UAR))
         return EOPNOTSUPP;
     object = object_new(method->context, OBJECT_UAR, sizeof(struct uar));
     error = object ? resource_start_uar(object, page, is_blueflame) : ENOMEM;

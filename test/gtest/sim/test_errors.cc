@@ -355,6 +355,7 @@ TEST_F(Events, ManyLastWqeEventsWaitAndTheUnreadAreWithdrawn)
 
     for (int i = 0; i < 600; i++) {
         ends.push_back(end(shared));
+        ends.back().connect(0);
         ends.back().move_to(IBV_QPS_ERR);
     }
     for (int i = 0; i < 590; i++) {

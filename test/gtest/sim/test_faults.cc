@@ -161,6 +161,80 @@ TEST_F(Faults, ASeedRepeatsItsLosses)
     EXPECT_NE(outcomes("seed=5"), outcomes("seed=6"));
 }
 
+TEST_F(Faults, ASeedRepeatsItsRefusals)
+{
+    auto refusals = [&](const char *seed) {
+        std::vector<uint64_t> counts;
+
+        inject(seed);
+        for (int i = 0; i < 24; i++) {
+            uint64_t before = counter("rnr_naks");
+
+            b.receive({});
+            EXPECT_EQ(a.run({IBV_WR_SEND, {}}), IBV_WC_SUCCESS);
+            b.next();
+            counts.push_back(counter("rnr_naks") - before);
+        }
+        return counts;
+    };
+    Route patient; /* no retry after a timeout must add a draw */
+
+    patient.timeout = 0;
+    pair(patient);
+    inject("rnr=0.5");
+    EXPECT_EQ(refusals("seed=5"), refusals("seed=5"));
+    EXPECT_NE(refusals("seed=5"), refusals("seed=6"));
+}
+
+TEST_F(Faults, ASeedRepeatsItsReordering)
+{
+    Buffer from = buffer(1), to = buffer(2, ALL_ACCESS | IBV_ACCESS_RELAXED_ORDERING);
+    auto overtakings = [&](const char *seed) {
+        std::vector<uint64_t> counts;
+
+        inject(seed);
+        for (int i = 0; i < 10; i++) {
+            uint64_t before = counter("writes_reordered");
+
+            mlx5sim_pause();
+            a.post({IBV_WR_RDMA_WRITE, {from.sge()}, &to, 0, 0});
+            a.post({IBV_WR_RDMA_WRITE, {from.sge()}, &to, 1});
+            mlx5sim_resume();
+            a.next();
+            counts.push_back(counter("writes_reordered") - before);
+        }
+        return counts;
+    };
+    Route patient;
+
+    patient.timeout = 0;
+    pair(patient);
+    inject("reorder");
+    EXPECT_EQ(overtakings("seed=5"), overtakings("seed=5"));
+    EXPECT_NE(overtakings("seed=5"), overtakings("seed=6"));
+}
+
+TEST_F(Faults, InjectedRefusalsExhaustTheRnrRetries)
+{
+    Route route;
+
+    route.rnr_retries = 2;
+    pair(route);
+    b.receive({});
+    inject("rnr=1");
+    EXPECT_EQ(a.run({IBV_WR_SEND, {}}), IBV_WC_RNR_RETRY_EXC_ERR);
+}
+
+TEST_F(Faults, MtuShrinksUnderAnOpenDevice)
+{
+    ibv_port_attr port;
+
+    context();
+    inject("mtu=512");
+    ASSERT_EQ(ibv_query_port(context(), 1, &port), 0);
+    EXPECT_EQ(port.active_mtu, IBV_MTU_512);
+}
+
 TEST_F(Faults, ShortPortFlapIsSurvivedAndALongOneIsNot)
 {
     uint64_t lost = counter("packets_lost");

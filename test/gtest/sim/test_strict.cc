@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Each check of strict mode, against a driver that is wrong in just that way. */
-#include "rig.h"
+#include "devx_rig.h"
 
 #include <atomic>
 #include <thread>
 
 #ifdef __x86_64__
 
-class Strict : public Rig
+class Strict : public DevxRig
 {
 protected:
     void SetUp() override
@@ -423,6 +423,31 @@ TEST_F(Strict, OverrunOfACqThatIgnoresIt)
               }),
               "");
     expect_report("CQ overrun", [&] { queue.post(queue.compose(MLX5_OPCODE_NOP, {})); });
+}
+
+TEST_F(Strict, RingAtAnOffsetOfAUmemWithAnyPageSize)
+{
+    mlx5dv_devx_umem_in small_pages = {};
+
+    prepare();
+    expect_report("no limit on its page size", [&] { create(cyclic_queue_command()); });
+    small_pages.addr = area.data;
+    small_pages.size = area.size;
+    small_pages.pgsz_bitmap = 4096;
+    umem = keep(mlx5dv_devx_umem_reg_ex(context(), &small_pages), mlx5dv_devx_umem_dereg)->umem_id;
+    EXPECT_EQ(report([&] { create(cyclic_queue_command()); }), "");
+}
+
+TEST_F(Strict, BufferDeregisteredBeforeItsCompletionIsRead)
+{
+    ibv_mr *region = made(ibv_reg_mr(pd(), target.data, 8, 0));
+
+    expect_report("buffer changed", [&] {
+        a.post({IBV_WR_RDMA_WRITE, {{target.address(), 8, region->lkey}}, &target, 8});
+        settle();
+        ibv_dereg_mr(region);
+        a.next();
+    });
 }
 
 TEST_F(Strict, UnalignedWriteToDeviceMemory)

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Commands for completion queues and shared receive queues. */
+/* Commands for completion queues. */
+#include "sim/base/util.h"
 #include "sim/uverbs/command.h"
 #include "sim/uverbs/resources.h"
-#include "sim/uverbs/verbs_ring.h"
+
+#include <errno.h>
 
 static int take_cq_ring(struct object *object, uint32_t entries,
                         const struct mlx5_ib_resize_cq *place, struct cq_ring *ring)
@@ -15,7 +17,7 @@ static int take_cq_ring(struct object *object, uint32_t entries,
     if (!entries || ring->log_size > LOG_MAX_CQES ||
         (place->cqe_size != 64 && place->cqe_size != 128))
         return EINVAL;
-    return pin_ring(object, place->buf_addr, (size_t)ring->entry_size << ring->log_size);
+    return resource_pin_ring(object, place->buf_addr, (size_t)ring->entry_size << ring->log_size);
 }
 
 static int make_cq(const struct command *command, const struct ib_uverbs_ex_create_cq *request)
@@ -45,7 +47,7 @@ static int make_cq(const struct command *command, const struct ib_uverbs_ex_crea
         return EINVAL;
     error = take_cq_ring(object, request->cqe, &place, &object->cq->ring);
     if (!error)
-        error = check_record(driver->db_addr);
+        error = resource_pin_record(object, driver->db_addr);
     if (error)
         return error;
 
@@ -89,7 +91,7 @@ static int resize_cq(const struct command *command)
     int error;
 
     if (!object || object->is_devx)
-        return EINVAL;
+        return object_lookup_error(command->context, request->cq_handle);
     old_pinned = object->pinned;
     error = take_cq_ring(object, request->cqe, command->driver_request, &ring);
     if (error)
@@ -116,112 +118,7 @@ static int destroy_cq(const struct command *command)
     return error;
 }
 
-static uint32_t srq_max_sge(const struct rq *rq)
-{
-    return (1U << rq->log_entry_size) / SEGMENT_SIZE - 1;
-}
-
-static int make_srq(const struct command *command, const struct ib_uverbs_create_xsrq *request)
-{
-    const struct mlx5_ib_create_srq *driver = command->driver_request;
-    struct ib_uverbs_create_srq_resp *response = command->response;
-    struct object *object = object_new(command->context, OBJECT_SRQ, sizeof(struct rq));
-    struct rq *rq;
-    int error;
-
-    if (!object)
-        return ENOMEM;
-    if (driver->flags ||
-        (request->srq_type != IB_UVERBS_SRQT_BASIC && request->srq_type != IB_UVERBS_SRQT_TM))
-        return EOPNOTSUPP;
-    rq = object->rq;
-    *rq = (struct rq){
-        .entries = to_pointer(driver->buf_addr),
-        .record = to_pointer(driver->db_addr),
-        .pd = request->pd_handle,
-        .log_size = log2_ceil(request->max_wr + 1ULL),
-        .log_entry_size = log2_ceil((MAX(request->max_sge, 1) + 1ULL) * SEGMENT_SIZE),
-        .has_header = true,
-        .order = RQ_LIST,
-    };
-    resource_start_srq(object);
-    if (!object_use(object, OBJECT_PD, request->pd_handle) || rq->log_size > LOG_MAX_RECEIVES ||
-        rq->log_entry_size > log2_ceil(MAX_RECEIVE_WQE))
-        return EINVAL;
-    error = pin_ring(object, driver->buf_addr, 1UL << (rq->log_size + rq->log_entry_size));
-    if (!error)
-        error = check_record(driver->db_addr);
-    if (!error && request->srq_type == IB_UVERBS_SRQT_TM)
-        error = resource_start_tags(object, log2_ceil(request->max_num_tags + 1ULL),
-                                    request->cq_handle, driver->uidx);
-
-    object->user_handle = request->user_handle;
-    response->srq_handle = response->srqn = object->handle;
-    response->max_wr = (1U << rq->log_size) - 1;
-    response->max_sge = request->max_sge;
-    ((struct mlx5_ib_create_srq_resp *)command->driver_response)->srqn = object->handle;
-    return error;
-}
-
-static int create_srq(const struct command *command)
-{
-    const struct ib_uverbs_create_srq *request = command->request;
-
-    return make_srq(command, &(struct ib_uverbs_create_xsrq){
-                                 .user_handle = request->user_handle,
-                                 .srq_type = IB_UVERBS_SRQT_BASIC,
-                                 .pd_handle = request->pd_handle,
-                                 .max_wr = request->max_wr,
-                                 .max_sge = request->max_sge,
-                             });
-}
-
-static int create_srq_extended(const struct command *command)
-{
-    return make_srq(command, command->request);
-}
-
-static int modify_srq(const struct command *command)
-{
-    const struct ib_uverbs_modify_srq *request = command->request;
-    const struct object *object = object_find(command->context, OBJECT_SRQ, request->srq_handle);
-
-    if (!object || (request->attr_mask & ~IBV_SRQ_LIMIT))
-        return EINVAL;
-    if (request->attr_mask & IBV_SRQ_LIMIT) {
-        if (request->srq_limit >> object->rq->log_size)
-            return EINVAL;
-        object->rq->limit = request->srq_limit;
-    }
-    return 0;
-}
-
-static int query_srq(const struct command *command)
-{
-    const struct ib_uverbs_query_srq *request = command->request;
-    const struct object *object = object_find(command->context, OBJECT_SRQ, request->srq_handle);
-
-    if (!object)
-        return EINVAL;
-    *(struct ib_uverbs_query_srq_resp *)command->response = (struct ib_uverbs_query_srq_resp){
-        .max_wr = (1U << object->rq->log_size) - 1,
-        .max_sge = srq_max_sge(object->rq),
-        .srq_limit = object->rq->limit,
-    };
-    return 0;
-}
-
-static int destroy_srq(const struct command *command)
-{
-    const struct ib_uverbs_destroy_srq *request = command->request;
-    struct event_counts counts = {0};
-    int error = command_destroy(command->context, OBJECT_SRQ, request->srq_handle, &counts);
-
-    ((struct ib_uverbs_destroy_srq_resp *)command->response)->events_reported = counts.async;
-    return error;
-}
-
-const struct command_spec queue_commands[] = {
+const struct command_spec cq_commands[] = {
     {IB_USER_VERBS_CMD_CREATE_CQ, create_cq, sizeof(struct ib_uverbs_create_cq),
      sizeof(struct ib_uverbs_create_cq_resp), false},
     {IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_CREATE_CQ, create_cq_extended,
@@ -231,14 +128,5 @@ const struct command_spec queue_commands[] = {
      sizeof(struct ib_uverbs_resize_cq_resp), false},
     {IB_USER_VERBS_CMD_DESTROY_CQ, destroy_cq, sizeof(struct ib_uverbs_destroy_cq),
      sizeof(struct ib_uverbs_destroy_cq_resp), true},
-    {IB_USER_VERBS_CMD_CREATE_SRQ, create_srq, sizeof(struct ib_uverbs_create_srq),
-     sizeof(struct ib_uverbs_create_srq_resp), false},
-    {IB_USER_VERBS_CMD_CREATE_XSRQ, create_srq_extended, sizeof(struct ib_uverbs_create_xsrq),
-     sizeof(struct ib_uverbs_create_srq_resp), false},
-    {IB_USER_VERBS_CMD_MODIFY_SRQ, modify_srq, sizeof(struct ib_uverbs_modify_srq), 0, false},
-    {IB_USER_VERBS_CMD_QUERY_SRQ, query_srq, sizeof(struct ib_uverbs_query_srq),
-     sizeof(struct ib_uverbs_query_srq_resp), false},
-    {IB_USER_VERBS_CMD_DESTROY_SRQ, destroy_srq, sizeof(struct ib_uverbs_destroy_srq),
-     sizeof(struct ib_uverbs_destroy_srq_resp), true},
     {0},
 };

@@ -1,0 +1,250 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Commands that change and report the state of a queue pair. */
+#include "sim/base/options.h"
+#include "sim/nic/engine.h"
+#include "sim/uverbs/command.h"
+#include "sim/uverbs/identity.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define CONTROLLED_QKEY 0x80000000U /* for privileged programs alone */
+#define FLOW_LABEL_MASK 0xfffff
+
+/* The attributes that InfiniBand requires and allows in a change of state. */
+static bool mask_fits(const struct qp *qp, enum ibv_qp_state from, enum ibv_qp_state to,
+                      uint32_t mask)
+{
+    const uint32_t init =
+        IBV_QP_PKEY_INDEX | IBV_QP_PORT | (qp->is_datagram ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
+    const uint32_t connection = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+                                IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+    const uint32_t retries =
+        IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
+    uint32_t required = 0;
+    uint32_t optional = 0;
+
+    if (to == IBV_QPS_INIT) {
+        required = from == IBV_QPS_RESET ? init : 0;
+        optional = init;
+    } else if (to == IBV_QPS_RTR) {
+        required = qp->is_datagram ? 0 : connection;
+        optional = init & ~IBV_QP_PORT;
+    } else if (to == IBV_QPS_RTS) {
+        if (from == IBV_QPS_RTR)
+            required = IBV_QP_SQ_PSN | (qp->is_datagram ? 0 : retries);
+        optional =
+            IBV_QP_CUR_STATE |
+            (qp->is_datagram ? IBV_QP_QKEY
+                             : IBV_QP_ACCESS_FLAGS | IBV_QP_MIN_RNR_TIMER | IBV_QP_PATH_MIG_STATE);
+    }
+    return (mask & required) == required && !(mask & ~(required | optional | IBV_QP_STATE));
+}
+
+static struct path path_from(const struct ib_uverbs_qp_dest *dest)
+{
+    struct path path = {
+        .flow_label = dest->flow_label,
+        .dlid = dest->dlid,
+        .sgid_index = dest->sgid_index,
+        .sl = dest->sl & 0xf,
+        .traffic_class = dest->traffic_class,
+        .hop_limit = dest->hop_limit,
+        .is_global = dest->is_global,
+    };
+
+    memcpy(&path.dgid, dest->dgid, sizeof(path.dgid));
+    return path;
+}
+
+/* The driver allocates one for each port, and shows it under hw_counters. Set 0 is no port's. */
+static uint8_t port_counter_set(struct port port)
+{
+    return 0x10 * (port.device + 1) + port.number;
+}
+
+static uint8_t read_depth(uint8_t wanted)
+{
+    return wanted > MAX_READS ? wanted : 1U << log2_ceil(wanted);
+}
+
+/* The kernel checks few ranges: a value too wide for its field loses its high bits. */
+static void apply_mask(struct qp_attrs *attrs, const struct ib_uverbs_modify_qp *request)
+{
+    uint32_t mask = request->attr_mask;
+
+    if (mask & IBV_QP_PORT)
+        attrs->port.number = request->port_num;
+    if (mask & IBV_QP_PKEY_INDEX)
+        attrs->pkey_index = request->pkey_index;
+    if (mask & IBV_QP_QKEY)
+        attrs->qkey = request->qkey;
+    if (mask & IBV_QP_MIN_RNR_TIMER)
+        attrs->min_rnr_timer = request->min_rnr_timer % 32;
+    if (mask & IBV_QP_SQ_PSN)
+        attrs->send_psn = request->sq_psn;
+
+    /* The rest come in two sets, each whole or not at all. */
+    if (mask & IBV_QP_AV) {
+        attrs->path = path_from(&request->dest);
+        attrs->mtu = mtu_bytes(request->path_mtu);
+        attrs->dest_qpn = request->dest_qp_num & QPN_MASK;
+        attrs->receive_psn = request->rq_psn;
+        attrs->max_reads_in = read_depth(request->max_dest_rd_atomic);
+    }
+    if (mask & IBV_QP_TIMEOUT) {
+        attrs->timeout = request->timeout % 32;
+        attrs->retry_count = request->retry_cnt % 8;
+        attrs->rnr_retry = request->rnr_retry % 8;
+        attrs->max_reads_out = read_depth(request->max_rd_atomic);
+        attrs->log_ack_frequency = 8;
+    }
+}
+
+/* Reads and atomics need a depth as well as the right, and the two may come in either order. */
+static void apply_access(struct qp_attrs *attrs, struct verbs_qp *kept,
+                         const struct ib_uverbs_modify_qp *request)
+{
+    if (request->attr_mask & IBV_QP_ACCESS_FLAGS)
+        kept->access = request->qp_access_flags & ACCESS_REMOTE;
+    if (request->attr_mask & IBV_QP_MAX_DEST_RD_ATOMIC)
+        kept->responder_depth = request->max_dest_rd_atomic;
+    if (!(request->attr_mask & (IBV_QP_ACCESS_FLAGS | IBV_QP_MAX_DEST_RD_ATOMIC)))
+        return;
+    attrs->access = kept->responder_depth ? kept->access : kept->access & IBV_ACCESS_REMOTE_WRITE;
+    attrs->atomic_mode =
+        has_feature(FEATURE_MASKED_ATOMICS) ? ATOMIC_MODE_UP_TO_8_BYTES : ATOMIC_MODE_STANDARD;
+}
+
+/* With no flow label, the kernel spreads connections over the ports by their QP numbers. */
+static void complete_roce_path(struct qp_attrs *attrs, uint32_t qpn)
+{
+    struct path *path = &attrs->path;
+    uint64_t hash = (uint64_t)qpn * attrs->dest_qpn;
+
+    hash ^= hash >> 20;
+    hash ^= hash >> 40;
+    path->sl %= 8;
+    if (port_gid_network(attrs->port, path->sgid_index) == NETWORK_ROCE_V2)
+        path->udp_source_port = ibv_flow_label_to_udp_sport(
+            path->flow_label ? path->flow_label : hash & FLOW_LABEL_MASK);
+}
+
+/* The kernel goes by the state that it remembers, and the firmware then by the true one. */
+static int check_change(const struct qp *qp, enum ibv_qp_state from, enum ibv_qp_state to,
+                        const struct ib_uverbs_modify_qp *request)
+{
+    uint32_t mask = request->attr_mask;
+    uint8_t rate = request->dest.static_rate;
+
+    if (to == IBV_QPS_SQD || (mask & (IBV_QP_ALT_PATH | IBV_QP_RATE_LIMIT)))
+        return EOPNOTSUPP;
+    if ((mask & IBV_QP_QKEY) && (request->qkey & CONTROLLED_QKEY))
+        return EPERM;
+    if (!mask_fits(qp, from, to, mask) || (from == IBV_QPS_RESET && to == IBV_QPS_ERR))
+        return EINVAL;
+    if ((mask & IBV_QP_AV) &&
+        (request->dest.port_num != qp->attrs.port.number ||
+         (rate != IBV_RATE_MAX && (rate < IBV_RATE_2_5_GBPS || rate > IBV_RATE_600_GBPS))))
+        return EINVAL;
+    return to == IBV_QPS_RESET || to == IBV_QPS_ERR || from == qp->state ? 0 : EINVAL;
+}
+
+static int modify_qp(const struct command *command)
+{
+    const struct ib_uverbs_modify_qp *request = command->request;
+    struct object *object = object_find(command->context, OBJECT_QP, request->qp_handle);
+    enum ibv_qp_state from;
+    enum ibv_qp_state to;
+    struct verbs_qp kept;
+    struct qp_attrs attrs;
+    int error;
+
+    if (!object || object->is_devx)
+        return object_lookup_error(command->context, request->qp_handle);
+    engine_catch_up();
+    kept = object->verbs_qp;
+    from = request->attr_mask & IBV_QP_CUR_STATE ? request->cur_qp_state : kept.state;
+    to = request->attr_mask & IBV_QP_STATE ? request->qp_state : from;
+    error = check_change(object->qp, from, to, request);
+    if (!error && to != IBV_QPS_RESET && to != IBV_QPS_ERR)
+        error = command_admit(command->context);
+    if (error)
+        return error;
+
+    attrs = object->qp->attrs;
+    apply_mask(&attrs, request);
+    apply_access(&attrs, &kept, request);
+    if ((request->attr_mask & IBV_QP_AV) && port_is_roce(attrs.port))
+        complete_roce_path(&attrs, object->qp->number);
+    if (from == IBV_QPS_RESET && to == IBV_QPS_INIT)
+        attrs.counter_set = port_counter_set(attrs.port);
+    kept.state = to;
+    error = qp_modify(object->qp, to, &attrs);
+    if (!error)
+        object->verbs_qp = kept;
+    return error;
+}
+
+static int modify_qp_extended(const struct command *command)
+{
+    struct ib_uverbs_ex_modify_qp_resp *response = command->response;
+
+    response->response_length = sizeof(*response);
+    return modify_qp(command);
+}
+
+static int query_qp(const struct command *command)
+{
+    const struct ib_uverbs_query_qp *request = command->request;
+    struct ib_uverbs_query_qp_resp *response = command->response;
+    struct object *object = object_find(command->context, OBJECT_QP, request->qp_handle);
+    const struct qp_attrs *attrs;
+    const struct qp *qp;
+
+    if (!object || object->is_devx)
+        return object_lookup_error(command->context, request->qp_handle);
+    qp = object->qp;
+    object->verbs_qp.state = qp->state;
+    attrs = &qp->attrs;
+    *response = (struct ib_uverbs_query_qp_resp){
+        .dest.flow_label = attrs->path.flow_label,
+        .dest.dlid = attrs->path.dlid,
+        .dest.sgid_index = attrs->path.sgid_index,
+        .dest.hop_limit = attrs->path.hop_limit,
+        .dest.traffic_class = attrs->path.traffic_class,
+        .dest.sl = attrs->path.sl,
+        .dest.is_global = attrs->path.is_global,
+        .dest.port_num = attrs->port.number,
+        .max_recv_wr = qp->own_rq.entries ? 1U << qp->own_rq.log_size : 0,
+        .max_recv_sge = (1U << qp->own_rq.log_entry_size) / SEGMENT_SIZE,
+        .qkey = attrs->qkey,
+        .rq_psn = qp->rx.expected_psn,
+        .sq_psn = qp->tx.sent_psn,
+        .dest_qp_num = attrs->dest_qpn,
+        .qp_access_flags = attrs->access,
+        .pkey_index = attrs->pkey_index,
+        .qp_state = qp->state,
+        .cur_qp_state = qp->state,
+        .path_mtu = qp->is_datagram ? IBV_MTU_4096 : mtu_code(attrs->mtu),
+        .max_rd_atomic = attrs->max_reads_out,
+        .max_dest_rd_atomic = attrs->max_reads_in,
+        .min_rnr_timer = attrs->min_rnr_timer,
+        .port_num = attrs->port.number,
+        .timeout = attrs->timeout,
+        .retry_cnt = attrs->retry_count,
+        .rnr_retry = attrs->rnr_retry,
+        .sq_sig_all = object->verbs_qp.signals_all,
+    };
+    memcpy(response->dest.dgid, &attrs->path.dgid, sizeof(response->dest.dgid));
+    return 0;
+}
+
+const struct command_spec qp_state_commands[] = {
+    {IB_USER_VERBS_CMD_MODIFY_QP, modify_qp, sizeof(struct ib_uverbs_modify_qp), 0, true},
+    {IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_MODIFY_QP, modify_qp_extended,
+     sizeof(struct ib_uverbs_modify_qp), 0, true},
+    {IB_USER_VERBS_CMD_QUERY_QP, query_qp, sizeof(struct ib_uverbs_query_qp),
+     sizeof(struct ib_uverbs_query_qp_resp), false},
+    {0},
+};
