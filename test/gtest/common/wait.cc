@@ -67,16 +67,20 @@ void progress_until(const std::function<bool()> &done, Caller caller)
     loop_until(done, progress, caller);
 }
 
-void progress_until_quiet()
+void progress_until_quiet(Caller caller)
 {
     constexpr int quiet_rounds = 2;
     /* Stock takes one error CQE per call, and does not count it as an event. */
     const int idle_calls = on_rcx() ? 1 : 700;
+    const double deadline = seconds_now() + deadline_ms() / 1e3;
     for (int quiet = 0; quiet < quiet_rounds; quiet++) {
         sim::settle();
         for (int idle = 0; idle < idle_calls; idle++) {
-            if (progress() != 0)
-                quiet = idle = 0;
+            if (progress() == 0)
+                continue;
+            quiet = idle = 0;
+            if (seconds_now() > deadline)
+                give_up("progress never runs out of events", caller);
         }
     }
 }

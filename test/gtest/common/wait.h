@@ -32,7 +32,7 @@ unsigned progress();
 void progress_until(const std::function<bool()> &done, Caller caller = Caller());
 
 /* Gives what must not happen the chance to happen. */
-void progress_until_quiet();
+void progress_until_quiet(Caller caller = Caller());
 
 /* Waits for the adapter or another thread, and progresses nothing. */
 void sleep_until(const std::function<bool()> &done, Caller caller = Caller());

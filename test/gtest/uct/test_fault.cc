@@ -132,6 +132,28 @@ TEST_F(Faults, FatalEventFailsEveryEndpointOnce)
     expect_message({adapter(), "fatal"});
 }
 
+/* From UCX 1.14 a fatal event also stands for each QP's last-WQE event, which then comes twice. */
+TEST_F(Faults, FatalEventWhileAnEndpointRetiresLeavesNoCallbackBehind)
+{
+    if (!on_rcx())
+        GTEST_SKIP() << "stock asserts that the event comes once";
+    if (rerun_on())
+        return;
+    NodeOptions options(Settings{{"RX_QUEUE_LEN", "16"}});
+    options.md_settings = {{"MLX5_DEVX", "n"}};
+    options.md_of = &add_node(options);
+    /* Each starts to wait for its event, mostly before that has come, and then sees neither. */
+    for (int i = 0; i < 8; i++) {
+        Node &node = add_node(options);
+        connect(node, node).destroy();
+        uct_worker_progress(node.worker);
+    }
+    sim::inject("fatal=" + adapter());
+    usleep(50000);
+    progress_until_quiet();
+    EXPECT_EQ(0U, progress());
+}
+
 TEST_F(Faults, DeadAdapterHangsNeitherAFlushNorTeardown)
 {
     if (!on_rcx())

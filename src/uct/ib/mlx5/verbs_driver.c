@@ -321,9 +321,8 @@ static ucs_status_t halt_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, rcx_fault_t *f
 
 static bool qp_is_drained(rcx_adapter_t *adapter, rcx_qp_t *qp)
 {
-    if (qp->last_wqe.callback == NULL)
-        rcx_last_wqe_await(&qp->last_wqe, adapter->worker);
-    return qp->last_wqe.reached;
+    (void)adapter;
+    return rcx_last_wqe_poll(&qp->last_wqe);
 }
 
 static void destroy_qp(rcx_adapter_t *adapter, rcx_qp_t *qp)
