@@ -130,8 +130,12 @@ static bool is_real(const rcx_value_type_t *type)
 int rcx_value_read(const char *text, void *value, const void *type)
 {
     const rcx_value_type_t *expected = type;
-    char *clean = trimmed(text);
 
+    /* After a bad value, newer versions of libucs read the default, which an alias lacks. */
+    if (text == NULL)
+        return 1;
+
+    char *clean = trimmed(text);
     if (clean == NULL)
         return 0;
     if (expected->kind == RCX_VALUE_TEXT) {
