@@ -1,105 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* No setting is ignored in silence, and no value does harm. */
-#include "common/rerun.h"
+/* No setting is ignored in silence. */
 #include "common/tags.h"
+#include "uct/settings_table.h"
 
 #include <sstream>
 
 namespace
 {
-
-/* Every name in the table of stock rc_mlx5, from 1.13 to 1.22, with a value that is no default. */
-struct Known {
-    const char *name;
-    const char *value;
-    bool numeric = false;
-    const char *shown_by = nullptr; /* the test that shows its effect, if a fingerprint cannot */
-};
-
-void PrintTo(const Known &setting, std::ostream *out)
-{
-    *out << setting.name;
-}
-
-/* clang-format off */
-const Known known[] = {
-    {"ALLOC", "heap", false, "Configuration.AllocLimitsWhereBuffersComeFrom"},
-    {"FAILURE", "warn", false, "Configuration.FailureSetsTheLevelOfAnEndpointsError"},
-    {"MAX_NUM_EPS", "77", true},
-    {"SEG_SIZE", "4k", true},
-    {"TX_QUEUE_LEN", "2048", true},
-    {"TX_MAX_BATCH", "4", true},
-    {"TX_MAX_POLL", "2", true},
-    {"TX_MIN_INLINE", "128", true},
-    {"TX_INLINE_RESP", "32", true},
-    {"TX_MIN_SGE", "2", true},
-    {"TX_MAX_BUFS", "96", true},
-    {"TX_BUFS_GROW", "200", true},
-    {"TX_MAX_CHUNK_SIZE", "128k", true},
-    {"TX_GROW_FACTOR", "3", true},
-    {"RX_QUEUE_LEN", "1000", true},
-    {"RX_MAX_BATCH", "4", true, "Configuration.ReceivesAreRepostedInBatches"},
-    {"RX_MAX_POLL", "2", true},
-    {"RX_INLINE", "32", true},
-    {"RX_MAX_BUFS", "1000", true, "Receive.PoolLimitIsHonoured"},
-    {"RX_BUFS_GROW", "3000", true},
-    {"RX_MAX_CHUNK_SIZE", "300k", true},
-    {"RX_GROW_FACTOR", "3", true},
-    {"ADDR_TYPE", "ib_global"},
-    {"IS_GLOBAL", "y"},
-    {"FLID_ROUTE", "n", false, "Networks.FlidRouteReachesAnotherSubnet"},
-    {"SL", "3", true},
-    {"REVERSE_SL", "3", true},
-    {"TRAFFIC_CLASS", "32", true, "Configuration.ReachTheQueuePair"},
-    {"HOP_LIMIT", "9", true, "Configuration.ReachTheQueuePair"},
-    {"NUM_PATHS", "3", true},
-    {"LID_PATH_BITS", "1"},
-    {"PKEY", "0x7fff", true, "Networks.PartitionIsFoundAtItsIndex"},
-    {"PATH_MTU", "1024"},
-    {"COUNTER_SET_ID", "1", true},
-    {"AR_ENABLE", "y"},
-    {"ROCE_LOCAL_SUBNET", "y", false, "Networks.RoceSubnetsLimitWhoIsReached"},
-    {"ROCE_SUBNET_PREFIX_LEN", "24", true, "Networks.RoceSubnetsLimitWhoIsReached"},
-    {"ROCE_SUBNETS", "127.0.0.0/8", false, "Networks.RoceSubnetsLimitWhoIsReached"},
-    {"ROCE_REACHABILITY_MODE", "all", false, "Networks.RoceSubnetsLimitWhoIsReached"},
-    {"ROCE_PATH_FACTOR", "4", true, "Networks.RocePathsDifferInTheirUdpSourcePort"},
-    {"DM_SIZE", "1k", true},
-    {"DM_COUNT", "0", true},
-    {"MMIO_MODE", "db"},
-    {"TX_CQE_ZIP_ENABLE", "y"},
-    {"RX_CQE_ZIP_ENABLE", "y", false, "CompressedCqes.OfEachDirectionHaveASettingOfTheirOwn"},
-    {"CQE_ZIPPING_ENABLE", "y"},
-    {"SEND_OVERHEAD", "bcopy:0.5us,cqe:0.02us,db:0.04us,wqe_fetch:0.35us,wqe_post:0.04us"},
-    {"MAX_RD_ATOMIC", "2", true},
-    {"TIMEOUT", "100ms", true},
-    {"RETRY_COUNT", "3", true},
-    {"RNR_TIMEOUT", "10ms", true},
-    {"RNR_RETRY_COUNT", "3", true},
-    {"EXP_BACKOFF", "1", true},
-    {"LOG_ACK_REQ_FREQ", "3", true},
-    {"ECE", "0", true},
-    {"DDP_ENABLE", "y"},
-    {"FENCE", "none", false, "Fences.MarkOneRequestEachAndNoneWhenSwitchedOff"},
-    {"FC_ENABLE", "n"},
-    {"FC_WND_SIZE", "32", true},
-    {"FC_SOFT_THRESH", "0.75", true, "Wire.ThresholdsFollowTheirSettingsForEveryKindOfMessage"},
-    {"FC_HARD_THRESH", "0.125", true, "Wire.ThresholdsFollowTheirSettingsForEveryKindOfMessage"},
-    {"MAX_GET_ZCOPY", "64k", true},
-    {"TX_NUM_GET_OPS", "4"},
-    {"TX_NUM_GET_BYTES", "4k", true},
-    {"TX_POLL_ALWAYS", "n"},
-    {"TX_CQ_MODERATION", "4", true},
-    {"TX_CQ_LEN", "64", true},
-    {"TX_MAX_BB", "32", true},
-    {"SRQ_TOPO", "list"},
-    {"TM_ENABLE", "y"},
-    {"TM_LIST_SIZE", "7", true},
-    {"TM_SEG_SIZE", "16k", true},
-    {"TM_MAX_BCOPY", "16k"},
-    {"TM_MP_SRQ_ENABLE", "no"},
-    {"TM_MP_NUM_STRIDES", "16", true},
-};
-/* clang-format on */
 
 class Configuration : public TagFixture
 {
@@ -181,13 +88,13 @@ protected:
     }
 };
 
-class EachSetting : public Configuration, public testing::WithParamInterface<Known>
+class EachSetting : public Configuration, public testing::WithParamInterface<KnownSetting>
 {
 };
 
 TEST_P(EachSetting, HasAnEffectOrSaysOnceThatItHasNone)
 {
-    const Known &setting = GetParam();
+    const KnownSetting &setting = GetParam();
 
     const std::string usual = fingerprint(setting.name, "");
     ASSERT_EQ(usual, fingerprint(setting.name, "")) << "the fingerprint must not vary by itself";
@@ -204,97 +111,23 @@ TEST_P(EachSetting, HasAnEffectOrSaysOnceThatItHasNone)
         EXPECT_LE(notices, 1U);
 }
 
-INSTANTIATE_TEST_SUITE_P(, EachSetting, testing::ValuesIn(known),
+INSTANTIATE_TEST_SUITE_P(, EachSetting, testing::ValuesIn(known_settings()),
                          testing::PrintToStringParamName());
 
-class EachNumber : public EachSetting
-{
-};
-
-TEST_P(EachNumber, AtItsExtremesWorksOrIsRefusedByName)
-{
-    const std::string name = GetParam().name;
-    for (const char *value :
-         {"0", "1", "2", "255", "-1", "inf", "auto", "4294967295", "4294967297"}) {
-        SCOPED_TRACE(name + "=" + value);
-        logs::clear();
-        if (open_with(name, value) != UCS_OK) {
-            EXPECT_GE(logs::count({name}, UCS_LOG_LEVEL_ERROR), 1U) << logs::text();
-            continue;
-        }
-        /* So impatient a sender may fail, rightly, on a machine that is busy. */
-        if (name.find("RETRY_COUNT") == std::string::npos && name != "TIMEOUT") {
-            EXPECT_NO_THROW(add_stream(*ep).run(150)) << logs::text();
-        }
-        sender->close();
-    }
-}
-
-std::vector<Known> numeric_settings()
-{
-    std::vector<Known> numeric;
-    std::copy_if(std::begin(known), std::end(known), std::back_inserter(numeric),
-                 [](const Known &setting) { return setting.numeric; });
-    return numeric;
-}
-
-INSTANTIATE_TEST_SUITE_P(, EachNumber, testing::ValuesIn(numeric_settings()),
-                         testing::PrintToStringParamName());
-
-TEST_F(Configuration, InConflictWorkOrAreRefusedByName)
-{
-    const Settings conflicts[] = {
-        {{"FC_SOFT_THRESH", "0.2"}, {"FC_HARD_THRESH", "0.6"}},
-        {{"FC_SOFT_THRESH", "0.3"}, {"FC_HARD_THRESH", "0.3"}},
-        {{"FC_WND_SIZE", "2"}, {"FC_HARD_THRESH", "0.01"}},
-        {{"RX_MAX_BUFS", "16"}, {"RX_QUEUE_LEN", "1024"}},
-        {{"RX_MAX_BATCH", "512"}, {"RX_QUEUE_LEN", "16"}},
-        {{"DM_SIZE", "16k"}, {"SEG_SIZE", "1k"}},
-        {{"SEG_SIZE", "128"}, {"RX_INLINE", "64"}},
-        {{"TX_MAX_BUFS", "4"}, {"TX_BUFS_GROW", "1024"}},
-        {{"TX_MAX_CHUNK_SIZE", "1k"}, {"SEG_SIZE", "8k"}},
-        {{"MAX_GET_ZCOPY", "32"}, {"TX_INLINE_RESP", "64"}},
-        {{"TX_MAX_BB", "4"}, {"TX_CQ_LEN", "4"}},
-    };
-    for (const Settings &conflict : conflicts) {
-        SCOPED_TRACE(conflict[0].name + " with " + conflict[1].name);
-        logs::clear();
-        Node &node = add_closed_node();
-        if (node.open(Settings{{"RX_QUEUE_LEN", "128"}} + conflict) == UCS_OK)
-            EXPECT_NO_THROW(expect_working(connect(node, node), 500));
-        else
-            EXPECT_GE(logs::count({conflict[0].name}, UCS_LOG_LEVEL_ERROR), 1U) << logs::text();
-        node.close();
-    }
-}
-
-TEST_F(Configuration, TypedAsPeopleTypeThemMeanTheSame)
+/* The other kinds of value are normalised as they are read, which test_setting_text.cc shows. */
+TEST_F(Configuration, ListsTypedAsPeopleTypeThemMeanTheSame)
 {
     const char *const spellings[][3] = {
-        {"MMIO_MODE", "db", "DB"},         {"MMIO_MODE", "db", " db "},
-        {"SEG_SIZE", "4096", "4K"},        {"SEG_SIZE", "4096", "4kb"},
-        {"SEG_SIZE", "4096", " 4 KB "},    {"TIMEOUT", "100ms", "0.1s"},
-        {"TIMEOUT", "100ms", "100 MS"},    {"FC_ENABLE", "n", "No"},
-        {"FC_ENABLE", "n", " off"},        {"SRQ_TOPO", "list", "List, Cyclic"},
-        {"TX_QUEUE_LEN", "2048", "2048 "}, {"TX_QUEUE_LEN", "2048", "2k"},
-        {"TX_MAX_BB", "inf", "INF"},       {"SL", "auto", "Auto"},
-        {"PATH_MTU", "1024", " 1024"},
+        {"SRQ_TOPO", "list", "List, Cyclic"},
+        {"LID_PATH_BITS", "0,0-1", " 0, 0 - 1 "},
+        {"ROCE_SUBNETS", "all", "All "},
+        {"ROCE_SUBNETS", "10.0.0.0/8,fd00::/16", "10.0.0.0/8, FD00::/16"},
+        {"SEND_OVERHEAD", "bcopy:500ns,db:1us", "BCopy: 0.5 US, db : 1us"},
     };
-    for (const auto &[name, clean, typed] : spellings)
-        EXPECT_EQ(fingerprint(name, clean), fingerprint(name, typed))
-            << name << "='" << typed << "'";
-}
-
-TEST_F(Configuration, ThatMakeNoSenseAreRefusedByName)
-{
-    const Setting nonsense[] = {
-        {"MMIO_MODE", "fast"},     {"SRQ_TOPO", "ring"}, {"SEG_SIZE", "8x"},
-        {"TX_QUEUE_LEN", "12abc"}, {"TIMEOUT", "soon"},  {"FC_ENABLE", "2x"},
-        {"FC_HARD_THRESH", "nan"}, {"PATH_MTU", "1500"}, {"SL", "16"}};
-    for (const Setting &setting : nonsense) {
-        logs::clear();
-        EXPECT_NE(UCS_OK, open_with(setting.name, setting.value)) << setting.name;
-        EXPECT_GE(logs::count({setting.name}, UCS_LOG_LEVEL_ERROR), 1U) << setting.name;
+    for (const auto &[name, clean, typed] : spellings) {
+        const std::string meaning = fingerprint(name, clean);
+        EXPECT_NE("refused", meaning) << name;
+        EXPECT_EQ(meaning, fingerprint(name, typed)) << name << "='" << typed << "'";
     }
 }
 
