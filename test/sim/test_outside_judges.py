@@ -19,7 +19,7 @@ FEATURES: dict[str, Feature] = {
     "cyclic-queue": ([], {}, f"-t am_bw {UCT}", "receives_cyclic"),
     "device-memory": (["--strict"], {}, f"-t am_lat -s 1000 {UCT}", "dm_reads"),
     "masked-atomics": ([], {}, f"-t fadd -s 4 {UCT}", "wqes_atomic_masked_fa"),
-    "rendezvous": ([], {**TAGS, "UCX_RNDV_THRESH": "1000"}, "-t tag_lat -s 20000",
+    "rendezvous": ([], {**TAGS, "UCX_RNDV_THRESH": "1000", "UCX_PROTO_ENABLE": "n"}, "-t tag_lat -s 20000",
                    "tag_rendezvous"),
     "strict-am": (["--strict"], {}, f"-t am_bw {UCT}", "blueflame_writes"),
     "strict-put": (["--strict"], {}, f"-t put_bw {UCT}", "wqes_rdma_write"),

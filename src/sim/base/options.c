@@ -347,7 +347,7 @@ const struct option_spec option_specs[] = {
      true, parse_pkeys, 0, 0, 0},
     {"dm-size", "BYTES", NULL, "device memory of each adapter (128K)",
      true, parse_number, FIELD(dm_size), 0, MAX_DM_SIZE},
-    {"strict", "abort|report", "abort", "check each MMIO store and who owns each WQE",
+    {"strict", "abort|report", "abort", "check each MMIO store, WQE and send buffer",
      false, parse_strict, 0, 0, 0},
     {"check-buffers", "on|off", NULL, "whether strict mode watches send buffers too (on)",
      false, parse_switch, FIELD(check_buffers), 0, 0},

@@ -273,7 +273,7 @@ static bool is_request(const struct packet *packet)
     return packet->kind < PACKET_ACK;
 }
 
-static void report_loss(uint32_t requester, uint32_t responder)
+void qp_report_loss(uint32_t requester, uint32_t responder)
 {
     *link_reserve(node_of(requester), 0) =
         (struct packet){.kind = PACKET_LOST, .dest_qpn = requester, .src_qpn = responder};
@@ -308,7 +308,7 @@ void qp_deliver(const struct packet *packet)
 
     counter_add(COUNTER_packets_lost, packet->kind != PACKET_LOST);
     if (is_request(packet) && packet->kind != PACKET_DATAGRAM)
-        report_loss(packet->src_qpn, packet->dest_qpn);
+        qp_report_loss(packet->src_qpn, packet->dest_qpn);
     else if (qp && !is_request(packet))
         qp->tx.saw_loss = true;
 }
@@ -323,10 +323,8 @@ struct packet *qp_new_packet(struct qp *qp, const struct path *path, uint32_t de
     if (!port_route(qp->attrs.port, qp->attrs.pkey_index, path, &route) ||
         chance(request ? DICE_REQUEST_LOSS : DICE_RESPONSE_LOSS, sim_options.loss)) {
         count(COUNTER_packets_lost);
-        if (request)
-            qp->tx.saw_loss = true;
-        else
-            report_loss(dest_qpn, qp->number);
+        if (!request)
+            qp_report_loss(dest_qpn, qp->number);
         return NULL;
     }
     packet = link_reserve(node_of(dest_qpn), header->length);

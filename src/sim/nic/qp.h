@@ -51,6 +51,7 @@ struct send_progress {
     uint32_t oldest_psn;
     uint32_t acked_psn; /* the first that is not */
     uint32_t sent_psn;  /* likewise */
+    uint32_t lost_psn;  /* the first, if `lost_request` */
     uint64_t waiting_since;
     uint64_t deadline;
     uint64_t rnr_round; /* when the try that last met an RNR began */
@@ -60,7 +61,8 @@ struct send_progress {
     uint8_t rnr_retries;
     bool is_waiting;
     bool in_rnr_delay;
-    bool saw_loss;
+    bool saw_loss;     /* the peer has said so, since the last try or progress */
+    bool lost_request; /* in this try, on leaving */
     bool went_back;
 };
 
@@ -145,6 +147,9 @@ void qp_fail_with_event(struct qp *qp, enum nic_event event);
 bool qp_run_all(void);
 
 void qp_deliver(const struct packet *packet);
+
+/* Tells a requester that it waits in vain. See PACKET_LOST. */
+void qp_report_loss(uint32_t requester, uint32_t responder);
 
 /* Starts a packet to a QP, or returns NULL if it is lost on the way. */
 struct packet *qp_new_packet(struct qp *qp, const struct path *path, uint32_t dest_qpn,

@@ -170,6 +170,9 @@ static enum step send_burst(struct qp *qp, const struct wqe *wqe)
             return refuse(qp, MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
         link_commit(peer_node(qp));
         counter_add(COUNTER_bytes_sent, wqe_fetches(wqe) ? 0 : burst);
+    } else if (!tx->lost_request) {
+        tx->lost_request = true;
+        tx->lost_psn = tx->next_psn;
     }
 
     if (tx->next_psn == tx->acked_psn)
@@ -225,6 +228,7 @@ static void go_back(struct qp *qp)
     qp->tx.next_psn = qp->tx.acked_psn;
     qp->tx.next_offset = acked_offset(qp);
     qp->tx.reads_in_flight = 0;
+    qp->tx.saw_loss = qp->tx.lost_request = false;
     qp_make_ready(qp);
 }
 
@@ -254,7 +258,7 @@ static void advance(struct qp *qp, const struct wqe *oldest, uint32_t psn, const
     tx->acked_psn = psn;
     tx->retries = tx->rnr_retries = 0;
     tx->rnr_round = 0;
-    tx->went_back = false;
+    tx->went_back = tx->saw_loss = false;
     if (psn == end_psn(qp, oldest)) {
         tx->oldest_psn = psn;
         tx->reads_in_flight -= wqe_fetches(oldest) && tx->reads_in_flight;
@@ -267,7 +271,7 @@ static void advance(struct qp *qp, const struct wqe *oldest, uint32_t psn, const
     if (tx->acked_psn != tx->sent_psn)
         await_answer(qp);
     else
-        tx->saw_loss = false;
+        tx->lost_request = false;
     if (tx->next != tx->posted)
         qp_make_ready(qp);
 }
@@ -333,7 +337,6 @@ static void take_rnr(struct qp *qp, uint8_t timer)
     }
     go_back(qp);
     qp->tx.retries = 0;
-    qp->tx.saw_loss = false;
     qp->tx.in_rnr_delay = true;
     qp->tx.rnr_round = qp->tx.try_round;
     wait_until(qp, nic.now + rnr_delay_ns(timer));
@@ -366,6 +369,14 @@ void requester_receive(struct qp *qp, const struct packet *packet)
         fail_oldest(qp, packet->code);
 }
 
+/* Whether the answer that is next due cannot come. The loss of a later packet says nothing of it.
+ */
+static bool waits_in_vain(const struct qp *qp)
+{
+    return qp->tx.saw_loss ||
+           (qp->tx.lost_request && psn_distance(qp->tx.lost_psn, qp->tx.acked_psn) <= 0);
+}
+
 static void expire(struct qp *qp)
 {
     uint64_t since = qp->tx.waiting_since;
@@ -375,7 +386,7 @@ static void expire(struct qp *qp)
     if (qp->tx.in_rnr_delay) {
         requester_stop_waiting(qp);
         qp_make_ready(qp);
-    } else if (!qp->tx.saw_loss && nic.now < patient_until && link_is_alive(peer_node(qp))) {
+    } else if (!waits_in_vain(qp) && nic.now < patient_until && link_is_alive(peer_node(qp))) {
         wait_until(qp, MIN(patient_until, nic.now + MAX(ack_timeout_ns(qp), NS_PER_MS)));
     } else {
         retry(qp);
@@ -400,7 +411,7 @@ bool requester_all_settled(uint64_t round)
     const struct qp *qp;
 
     LIST_FOREACH(qp, &nic.waiting_qps, in_waiting)
-        if (qp->tx.rnr_round <= round && !(qp->tx.saw_loss && qp->tx.deadline == NEVER))
+        if (qp->tx.rnr_round <= round && !(waits_in_vain(qp) && qp->tx.deadline == NEVER))
             return false;
     return true;
 }

@@ -226,6 +226,8 @@ void responder_receive(struct qp *qp, const struct packet *packet)
     if (behind < 0) {
         if (!rx->sent_nak)
             send_nak(qp, PACKET_NAK_SEQUENCE, rx->expected_psn, 0);
+        else
+            qp_report_loss(packet->src_qpn, qp->number);
         return;
     }
     if (behind >= (int32_t)packets_for(fragment.length, packet->mtu) ||

@@ -132,6 +132,21 @@ TEST_F(Processes, BrieflyStoppedPeerIsWaitedFor)
     EXPECT_EQ(a.next().status, IBV_WC_SUCCESS);
 }
 
+TEST_F(Processes, LossOfALaterPacketDoesNotEndTheWait)
+{
+    start_peer();
+    kill(peer, SIGSTOP);
+    waitpid(peer, nullptr, WUNTRACED);
+    inject("after=1:loss=1");
+    inject("after=2:loss=0");
+    a.post(probe);
+    a.post(probe);
+    EXPECT_FALSE(mlx5sim_settle(30));
+    kill(peer, SIGCONT);
+    EXPECT_EQ(a.next().status, IBV_WC_SUCCESS);
+    EXPECT_EQ(a.next().status, IBV_WC_SUCCESS);
+}
+
 TEST_F(Processes, PeerThatStaysStoppedTimesOut)
 {
     start_peer();
