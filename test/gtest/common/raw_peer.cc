@@ -157,7 +157,7 @@ void RawPeer::post_receive(size_t slot)
     succeed(ibv_post_recv(slot < finish_slots ? sending_ : receiving_, &request, &refused));
 }
 
-void RawPeer::send(const Packet &packet, Caller caller)
+bool RawPeer::try_send(const Packet &packet, Caller caller)
 {
     memcpy(&memory_[send_offset], packet.bytes.data(), packet.bytes.size());
     ibv_sge buffer = {reinterpret_cast<uintptr_t>(&memory_[send_offset]),
@@ -171,8 +171,13 @@ void RawPeer::send(const Packet &packet, Caller caller)
 
     ibv_wc completion;
     progress_until([&] { return ibv_poll_cq(send_cq_, 1, &completion) == 1; }, caller);
-    if (completion.status != IBV_WC_SUCCESS)
-        give_up(ibv_wc_status_str(completion.status), caller);
+    return completion.status == IBV_WC_SUCCESS;
+}
+
+void RawPeer::send(const Packet &packet, Caller caller)
+{
+    if (!try_send(packet, caller))
+        give_up("the node refused a packet", caller);
 }
 
 void RawPeer::poll_receives()

@@ -21,6 +21,8 @@ public:
     RawPeer(const RawPeer &) = delete;
     ~RawPeer();
 
+    /* False if it is refused, which ends the connection. */
+    bool try_send(const Packet &packet, Caller caller = Caller());
     void send(const Packet &packet, Caller caller = Caller());
     /* Progresses the nodes until a packet comes. */
     Packet receive(Caller caller = Caller());

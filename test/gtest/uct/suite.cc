@@ -41,6 +41,7 @@
 #include "uct/test_model.cc"
 #include "uct/test_notify.cc"
 #include "uct/test_offload.cc"
+#include "uct/test_peer_input.cc"
 #include "uct/test_pending.cc"
 #include "uct/test_receive.cc"
 #include "uct/test_setting_ranges.cc"

@@ -2,33 +2,11 @@
 /* Tag offload against a peer of plain verbs: stock's headers, malformed ones, and lost peers. */
 #include "common/raw_peer.h"
 #include "common/rerun.h"
+#include "common/tag_header.h"
 #include "common/tags.h"
 
 namespace
 {
-
-enum Opcode : uint8_t {
-    rendezvous = 1,
-    finish = 2,
-    eager = 3,
-};
-
-template <typename T> std::string bytes_of(T value)
-{
-    return {reinterpret_cast<const char *>(&value), sizeof(value)};
-}
-
-/* Neither the context nor the tag is swapped. */
-std::string tag_header(uint8_t opcode, uint32_t context, uct_tag_t tag)
-{
-    return bytes_of(opcode) + std::string(3, '\0') + bytes_of(context) + bytes_of(tag);
-}
-
-std::string rendezvous_header(const Span &buffer)
-{
-    return bytes_of(htobe64(buffer.address())) + bytes_of(htobe32(buffer.rkey)) +
-           bytes_of(htobe32(buffer.length));
-}
 
 class TagWire : public TagFixture, public testing::WithParamInterface<Variant>
 {

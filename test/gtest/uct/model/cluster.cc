@@ -4,7 +4,7 @@
 
 #include "common/simulator.h"
 
-#include <sched.h>
+#include <unistd.h>
 
 namespace model
 {
@@ -162,8 +162,9 @@ void Cluster::step()
     } else if (roll < 650) {
         for (size_t left = host.has_tags() ? random.below(3) : 0; left != 0; left--)
             host.matcher.step();
-    } else if (uct_worker_progress(host.node.worker) == 0) {
-        sched_yield();
+    } else if (uct_worker_progress(host.node.worker) == 0 && random.one_in(8)) {
+        /* The adapter needs a processor too. A yield would cost a time slice on a busy machine. */
+        usleep(1);
     }
     run_.stop_at_violation();
 }
