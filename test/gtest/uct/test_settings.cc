@@ -68,8 +68,8 @@ protected:
 
     std::string behaviour(Op op)
     {
-        const char *names[] = {"blueflame_writes", "cqes", "cqes_inline", "cqes_compressed",
-                               "receives_cyclic"};
+        const char *names[] = {"cqes", "cqes_inline", "cqes_compressed", "receives_cyclic"};
+        const sim::Delta blueflame("blueflame_writes"); /* inexact outside strict mode */
         std::vector<sim::Delta> counters(std::begin(names), std::end(names));
         std::ostringstream seen;
         const Transfer one = transfer(op, is_am(op) ? 40 : 200);
@@ -81,7 +81,7 @@ protected:
         }
         for (const sim::Delta &counter : counters)
             seen << ',' << counter();
-        seen << ",polled=" << progress();
+        seen << ",blueflame=" << (blueflame() != 0) << ",polled=" << progress();
         require_ok(flush(*ep));
         progress_until_quiet();
         return seen.str();
