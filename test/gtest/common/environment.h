@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the suite runs on, and what the RCX_TEST_* variables ask of it. */
+/* What the suite runs on: the ports, the transport and the version of UCX. */
 #ifndef RCX_TEST_ENVIRONMENT_H
 #define RCX_TEST_ENVIRONMENT_H
 
+#include "common/variables.h"
+
 #include <uct/api/uct.h>
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,21 +32,5 @@ constexpr bool ucx_at_least(unsigned minor)
 {
     return UCT_VERNO_MINOR >= minor;
 }
-
-/* The value of a numeric variable such as RCX_TEST_SEED. */
-uint64_t number_from_environment(const char *name, uint64_t fallback);
-uint64_t test_seed();
-
-class ScopedVariable
-{
-public:
-    ScopedVariable(std::string name, const std::string &value);
-    ScopedVariable(const ScopedVariable &) = delete;
-    ~ScopedVariable();
-
-private:
-    std::string name_;
-    std::optional<std::string> previous_;
-};
 
 #endif

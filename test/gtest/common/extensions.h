@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The calls of <rcx/rcx.h>, found in the library that runs, since the suite also runs without it.
- */
+/* The calls of <rcx/rcx.h>, looked up at run time, since the suite also runs without rcx. */
 #ifndef RCX_TEST_EXTENSIONS_H
 #define RCX_TEST_EXTENSIONS_H
 

@@ -120,13 +120,3 @@ void SimulatorFixture::SetUp()
     if (!sim::present())
         GTEST_SKIP() << "it needs the simulator's counters or faults";
 }
-
-Settings quick_timeouts()
-{
-    return {{"TIMEOUT", "10ms"}, {"RETRY_COUNT", "3"}};
-}
-
-void PrintTo(const Variant &variant, std::ostream *out)
-{
-    *out << variant.name;
-}

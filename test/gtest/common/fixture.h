@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The base of every test. It owns what the transport may refer to, and looks for leaks at the end.
- */
+/* The base of every test. It owns what the transport may refer to, and looks for leaks. */
 #ifndef RCX_TEST_FIXTURE_H
 #define RCX_TEST_FIXTURE_H
 
@@ -74,20 +73,11 @@ private:
     const char *what_stock_does_;
 };
 
+/* For what needs faults or counters. */
 class SimulatorFixture : public Fixture
 {
 protected:
     void SetUp() override;
 };
-
-/* Settings under which a lost peer is noticed within a fraction of a second. */
-Settings quick_timeouts();
-
-/* A test's settings under a name, as a parameter. */
-struct Variant {
-    const char *name;
-    Settings settings;
-};
-void PrintTo(const Variant &variant, std::ostream *out);
 
 #endif

@@ -13,35 +13,7 @@ namespace
 
 thread_local std::vector<Node *> open_nodes;
 
-/* Which prefix a setting answers to depends on its table and on the version of UCX. */
-ucs_status_t modify(void *config, const Setting &setting)
-{
-    for (const char *prefix : {"RC_MLX5_", "RC_", "IB_", ""}) {
-        ucs_status_t status =
-            uct_config_modify(config, (prefix + setting.name).c_str(), setting.value.c_str());
-        if (status != UCS_ERR_NO_ELEM)
-            return status;
-    }
-    return UCS_ERR_NO_ELEM;
-}
-
-ucs_status_t modify(void *config, const Settings &settings)
-{
-    for (const Setting &setting : settings) {
-        ucs_status_t status = modify(config, setting);
-        if (status != UCS_OK)
-            return status;
-    }
-    return UCS_OK;
-}
-
 } // namespace
-
-Settings operator+(Settings first, const Settings &second)
-{
-    first.insert(first.end(), second.begin(), second.end());
-    return first;
-}
 
 Address Endpoint::address() const
 {
@@ -87,9 +59,8 @@ ucs_status_t Node::open_md(const NodeOptions &options)
 
     uct_md_config_t *config;
     require_ok(uct_md_config_read(component, nullptr, nullptr, &config));
-    /* Older versions cache registrations, which would keep a key valid beyond its range and life.
-     */
-    modify(config, Setting{"REG_METHODS", "direct"});
+    /* Older versions cache registrations, which keeps a key valid beyond its range and life. */
+    modify(config, {{"REG_METHODS", "direct"}});
     ucs_status_t status = modify(config, options.md_settings);
     if (status == UCS_OK)
         status = uct_md_open(component, device.md_name.c_str(), config, &md);
@@ -263,6 +234,12 @@ ucs_status_t Node::report_error(void *node, uct_ep_h ep, ucs_status_t status)
     }
     ADD_FAILURE() << "the error handler was called for an endpoint that does not exist";
     return UCS_OK;
+}
+
+/* UCT keeps a pointer in front of the descriptor, however that is aligned. */
+__attribute__((no_sanitize("alignment"))) void release_descriptor(void *descriptor)
+{
+    uct_iface_release_desc(descriptor);
 }
 
 Endpoint &connect(Node &from, Node &to, unsigned path_index)

@@ -1,23 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* One party to a test: a memory domain, a worker and an interface, with all that is made on them.
- */
+/* One party to a test: a memory domain, a worker and an interface, and what is made on them. */
 #ifndef RCX_TEST_NODE_H
 #define RCX_TEST_NODE_H
 
 #include "common/environment.h"
 #include "common/memory.h"
+#include "common/settings.h"
 #include "common/v2.h"
 
 #include <functional>
 #include <list>
-
-struct Setting {
-    std::string name; /* without a prefix, as in TX_QUEUE_LEN */
-    std::string value;
-};
-using Settings = std::vector<Setting>;
-
-Settings operator+(Settings first, const Settings &second);
 
 class Node;
 
@@ -109,6 +101,9 @@ private:
     std::vector<Span> registered_;
     std::vector<Span> mapped_;
 };
+
+/* Gives back a buffer that a handler has kept. */
+void release_descriptor(void *descriptor);
 
 /* Connects a new endpoint of each node to the other's, and returns the first node's. */
 Endpoint &connect(Node &from, Node &to, unsigned path_index = 0);

@@ -6,9 +6,11 @@
 #include "common/simulator.h"
 #include "common/wait.h"
 
+#include <climits>
 #include <fcntl.h>
 #include <gtest/gtest.h>
 #include <spawn.h>
+#include <sstream>
 #include <sys/wait.h>
 
 namespace
@@ -17,6 +19,23 @@ namespace
 /* A nested run starts from the options of the outer one. */
 constexpr const char *plain_adapter = "--profile cx5 --link ib ";
 constexpr const char *marker = "RCX_TEST_IS_RERUN";
+
+/* Under `mlx5sim run` if there are options. */
+std::vector<std::string> command_for_self(const std::string &options)
+{
+    std::vector<std::string> words;
+    if (!options.empty()) {
+        words = {sim::launcher(), "run"};
+        std::istringstream in(options + " --");
+        for (std::string word; in >> word;)
+            words.push_back(word);
+    }
+    char self[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
+        give_up("this program cannot find itself");
+    words.emplace_back(self);
+    return words;
+}
 
 void relay(const std::string &options)
 {
@@ -59,7 +78,7 @@ void relay(const std::string &options)
 pid_t start_self(const std::string &simulator_options, const std::string &argument, int file,
                  const std::vector<int> &as_files)
 {
-    std::vector<std::string> words = sim::command_for_self(simulator_options);
+    std::vector<std::string> words = command_for_self(simulator_options);
     words.push_back(argument);
     std::vector<char *> arguments, variables;
     arguments.reserve(words.size() + 1);

@@ -5,9 +5,7 @@
 #include "common/wait.h"
 #include "sim/api/mlx5sim.h"
 
-#include <climits>
 #include <dlfcn.h>
-#include <sstream>
 #include <unistd.h>
 
 #define CONTROL(name) reinterpret_cast<decltype(&(name))>(find_control(#name))
@@ -76,23 +74,12 @@ void heal()
     injected = false;
 }
 
-std::vector<std::string> command_for_self(const std::string &options)
+std::string launcher()
 {
-    std::vector<std::string> words;
-    if (!options.empty()) {
-        Dl_info library; /* PREFIX/lib/rcx/libmlx5sim.so */
-        dladdr(find_control("mlx5sim_counter"), &library);
-        const std::string path = library.dli_fname;
-        words = {path.substr(0, path.rfind('/')) + "/../../bin/mlx5sim", "run"};
-        std::istringstream in(options + " --");
-        for (std::string word; in >> word;)
-            words.push_back(word);
-    }
-    char self[PATH_MAX] = "";
-    if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
-        give_up("this program cannot find itself");
-    words.emplace_back(self);
-    return words;
+    Dl_info library; /* PREFIX/lib/rcx/libmlx5sim.so */
+    dladdr(find_control("mlx5sim_counter"), &library);
+    const std::string path = library.dli_fname;
+    return path.substr(0, path.rfind('/')) + "/../../bin/mlx5sim";
 }
 
 uint64_t Delta::operator()() const

@@ -5,7 +5,6 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
 namespace sim
 {
@@ -24,8 +23,8 @@ void inject(const std::string &setting);
 /* Ends every limit and fault. */
 void heal();
 
-/* The command line that starts this program again, under `mlx5sim run` if there are options. */
-std::vector<std::string> command_for_self(const std::string &options);
+/* The path of the `mlx5sim` command that this process runs under. */
+std::string launcher();
 
 /* How far a counter has moved since this object was made. */
 class Delta

@@ -38,7 +38,6 @@ protected:
     /* Sees an unexpected message as soon as its first fragment comes. */
     std::function<void(Unexpected &)> on_unexpected;
     bool keep_descriptors = false;
-    size_t kept_descriptors() const { return kept_.size(); }
     void release_descriptors();
 
 private:

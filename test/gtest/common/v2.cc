@@ -3,12 +3,10 @@
 #include "common/v2.h"
 
 #include "common/environment.h"
+#include "common/guarded.h"
 #include "common/wait.h"
 
-#include <cstring>
 #include <dlfcn.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 namespace
 {
@@ -20,33 +18,6 @@ template <typename Result, typename... Args> Result call(const char *name, Args.
         give_up(std::string("this UCX has no ") + name);
     return reinterpret_cast<Result (*)(Args...)>(function)(args...);
 }
-
-/* A copy that ends at an unmapped page, so that reading past its length faults. */
-class Guarded
-{
-public:
-    explicit Guarded(const std::string &bytes)
-        : pages_(static_cast<char *>(
-              mmap(nullptr, 2 * page_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))),
-          start_(pages_ + page_ - bytes.size())
-    {
-        if (pages_ == MAP_FAILED || mprotect(pages_, page_, PROT_READ | PROT_WRITE) != 0)
-            give_up(strerror(errno));
-        bytes.copy(start_, bytes.size());
-    }
-    Guarded(const Guarded &) = delete;
-    ~Guarded() { munmap(pages_, 2 * page_); }
-
-    template <typename T = char> const T *get() const
-    {
-        return reinterpret_cast<const T *>(start_);
-    }
-
-private:
-    size_t page_ = getpagesize();
-    char *pages_;
-    char *start_;
-};
 
 } // namespace
 

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The parsers of device addresses and of settings, on known input and on seeded noise. */
+#include "common/guarded.h"
 #include "common/random.h"
 
 #include <cmath>
 #include <gtest/gtest.h>
 #include <infiniband/verbs.h>
-#include <sys/mman.h>
 #include <uct/api/uct.h>
 
 #define _Alignas alignas
@@ -19,24 +19,12 @@ namespace
 
 using namespace std::string_literals;
 
-/* Input ends at an unmapped page, so that reading past it faults. */
 class Parsers : public testing::Test
 {
 protected:
-    void SetUp() override { ASSERT_EQ(0, mprotect(pages_, page_, PROT_READ | PROT_WRITE)); }
-    void TearDown() override { munmap(pages_, 2 * page_); }
-
-    const char *guarded(const std::string &bytes)
-    {
-        char *start = pages_ + page_ - bytes.size();
-        bytes.copy(start, bytes.size());
-        return start;
-    }
-
     const char *unpack(const std::string &bytes, rcx_address_t &address)
     {
-        return rcx_address_unpack(reinterpret_cast<const uint8_t *>(guarded(bytes)), bytes.size(),
-                                  &address);
+        return rcx_address_unpack(input_.assign(bytes).get<uint8_t>(), bytes.size(), &address);
     }
 
     static std::string pack(const rcx_address_t &address)
@@ -49,16 +37,15 @@ protected:
     std::optional<T> read(const std::string &text, const rcx_value_type_t &type)
     {
         T value;
-        return rcx_value_read(guarded(text + '\0'), &value, &type) != 0 ? std::optional(value)
-                                                                        : std::nullopt;
+        return rcx_value_read(input_.assign(text + '\0').get(), &value, &type) != 0
+                   ? std::optional(value)
+                   : std::nullopt;
     }
 
     Random random{1};
 
 private:
-    size_t page_ = getpagesize();
-    char *pages_ = static_cast<char *>(
-        mmap(nullptr, 2 * page_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    Guarded input_;
 };
 
 TEST_F(Parsers, StocksAddressesMeanWhatStockMeansAndPackTheSame)
