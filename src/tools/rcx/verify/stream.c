@@ -85,6 +85,12 @@ static void start_stream(struct side *side)
     side_meet(side);
 }
 
+/* UCT keeps a pointer in front of the data, however that is aligned. */
+__attribute__((no_sanitize("alignment"))) static void release_descriptor(void *data)
+{
+    uct_iface_release_desc(data);
+}
+
 static void finish_stream(struct side *side)
 {
     side_flush(side);
@@ -97,7 +103,7 @@ static void finish_stream(struct side *side)
             fail("wrong data: the buffer of message %u changed while the handler kept it",
                  stream.kept[i].index);
         }
-        uct_iface_release_desc(stream.kept[i].data);
+        release_descriptor(stream.kept[i].data);
     }
 }
 

@@ -17,4 +17,14 @@ RCX_INLINE void rcx_list_leave(ucs_list_link_t *link)
     ucs_list_head_init(link);
 }
 
+/*
+ * The body may remove the element. libucs's loops end by taking the list's head for an element,
+ * which is a misaligned pointer where elements are aligned to cache lines.
+ */
+#define rcx_list_for_each(element, list, member)                                                   \
+    for (ucs_list_link_t *link_ = (list)->next, *next_ = link_->next;                              \
+         link_ != (list) &&                                                                        \
+         ((element) = rcx_container_of(link_, __typeof__(*(element)), member), true);              \
+         link_ = next_, next_ = link_->next)
+
 #endif

@@ -77,7 +77,7 @@ static void recall_lazy_buffers(rcx_iface_t *iface)
 {
     rcx_ep_t *holder;
 
-    ucs_list_for_each(holder, &iface->busy, in_busy) {
+    rcx_list_for_each(holder, &iface->busy, in_busy) {
         if (holder->ops != NULL && holder->hold != RCX_HOLD_BATCH)
             rcx_ep_signal_newest(holder);
     }

@@ -73,7 +73,7 @@ static counter_t *list_counters(rcx_iface_t *iface, counter_t list[MOST_COUNTERS
     counter_t *end = list;
     rcx_ep_t *ep;
 
-    ucs_list_for_each(ep, &iface->busy, in_busy)
+    rcx_list_for_each(ep, &iface->busy, in_busy)
         rcx_ep_settle(ep);
     add(&end, "posted", "", counters->posted);
     for (size_t i = 0; i < RCX_TAG_COUNTERS && iface->plan.tags != 0; i++)

@@ -210,10 +210,9 @@ static bool is_forgotten(rcx_ep_t *ep)
 void rcx_iface_reap_retired(rcx_iface_t *iface)
 {
     rcx_ep_t *ep;
-    rcx_ep_t *next;
 
     pthread_mutex_lock(&iface->control_lock);
-    ucs_list_for_each_safe(ep, next, &iface->retired, in_iface) {
+    rcx_list_for_each(ep, &iface->retired, in_iface) {
         ucs_list_del(&ep->in_iface);
         if (!is_forgotten(ep)) {
             ucs_list_add_tail(&iface->retired, &ep->in_iface);
@@ -243,8 +242,7 @@ void rcx_iface_destroy_eps(rcx_iface_t *iface)
     }
 
     rcx_ep_t *ep;
-    rcx_ep_t *next;
-    ucs_list_for_each_safe(ep, next, &iface->retired, in_iface)
+    rcx_list_for_each(ep, &iface->retired, in_iface)
         release(ep);
 
     for (size_t i = 0; i < RCX_EP_PAGE_SIZE; i++) {

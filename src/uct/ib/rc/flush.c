@@ -105,7 +105,7 @@ static void count_all_as_busy(rcx_iface_t *iface)
     rcx_ep_t *ep;
 
     pthread_mutex_lock(&iface->control_lock);
-    ucs_list_for_each(ep, &iface->endpoints, in_iface) {
+    rcx_list_for_each(ep, &iface->endpoints, in_iface) {
         if (ep->wrote_remotely)
             rcx_list_join(&iface->busy, &ep->in_busy);
     }
@@ -117,11 +117,10 @@ static ucs_status_t begin_all(rcx_iface_t *iface, unsigned flags)
 {
     ucs_status_t overall = UCS_OK;
     rcx_ep_t *ep;
-    rcx_ep_t *next;
 
     if (flags & RCX_FLUSH_FLAG_REMOTE)
         count_all_as_busy(iface);
-    ucs_list_for_each_safe(ep, next, &iface->busy, in_busy) {
+    rcx_list_for_each(ep, &iface->busy, in_busy) {
         ucs_status_t status = begin(ep, flags);
 
         if (status == UCS_OK) {
@@ -155,7 +154,7 @@ ucs_status_t rcx_iface_flush(uct_iface_h tl_iface, unsigned flags, uct_completio
         return status;
 
     /* Each endpoint counts the completion down once, and the caller expects one count in all. */
-    ucs_list_for_each(ep, &iface->busy, in_busy) {
+    rcx_list_for_each(ep, &iface->busy, in_busy) {
         if (complete_with_newest(ep, comp) == UCS_INPROGRESS)
             waits++;
         else if (comp->status == UCS_OK)
