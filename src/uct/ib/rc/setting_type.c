@@ -28,14 +28,14 @@ static const char *const synonyms[][2] = {{"yes", "y"},   {"on", "y"}, {"true", 
                                           {"1", "y"},     {"no", "n"}, {"off", "n"},
                                           {"false", "n"}, {"0", "n"},  {"maybe", "try"}};
 
-/* Returns a copy without the spaces and quotes around it. */
+/* Returns a copy without the spaces and quotes around it, or a comment, which ucx.conf keeps. */
 static char *trimmed(const char *text)
 {
     static const char padding[] = " \t\r\n\"'";
 
     text += strspn(text, padding);
 
-    size_t length = strlen(text);
+    size_t length = strcspn(text, "#");
     while (length != 0 && strchr(padding, text[length - 1]) != NULL)
         length--;
     return strndup(text, length);

@@ -100,7 +100,8 @@ const rcx_value_type_t time_type = {RCX_VALUE_SECONDS, RCX_OR_INF, 0, 60, nullpt
 
 TEST_F(Parsers, ValuesMayBeTypedInManyWays)
 {
-    for (const char *text : {"8192", "8k", "8 KB", " 8KiB\t", "\"8K\"", "0x2000", "8192b"})
+    for (const char *text :
+         {"8192", "8k", "8 KB", " 8KiB\t", "\"8K\"", "0x2000", "8192b", "8k  # why"})
         EXPECT_EQ(8192U, read<unsigned long>(text, bytes_type)) << text;
     for (const char *text : {"y", "Yes", " ON ", "1", "true"})
         EXPECT_EQ(1U, read<unsigned long>(text, choice_type)) << text;
