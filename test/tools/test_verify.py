@@ -56,7 +56,7 @@ def preload(t: Case, *names: str) -> Env:
 
 
 def listen(t: Case, *options: str, env: Env | None = None) -> tuple[Process, int]:
-    server = t.start(verify(t, "--listen=127.0.0.1:0", "--report=server.txt", *options, host=1), env)
+    server = t.start(verify(t, "--listen=127.0.0.1:0", *options, host=1), env)
     server.wait_for(lambda: "--connect" in server.err, "the listening port")
     return server, int(re.findall(r"127\.0\.0\.1:(\d+)", server.err)[0])
 
@@ -88,7 +88,7 @@ def test_everything_between_two_hosts(t: Case) -> None:
     server, port = listen(t, env=preload(t, "fake_gpu"))
     t.run(verify(t, f"--connect=127.0.0.1:{port}"), preload(t, "fake_gpu"))
     server.wait()
-    for name in ("rcx-report.txt", "server.txt"):
+    for name in ("rcx-report.txt", "rcx-report-listener.txt"):
         assert_complete((t.dir / name).read_text())
 
 
@@ -111,7 +111,7 @@ def test_two_hosts(t: Case) -> None:
     server, port = listen(t, "--no-bench")
     t.run(verify(t, *SHORT, f"--connect=127.0.0.1:{port}", "--only=stock-alone,stock-peer"))
     assert "No other host can reach that loopback address" in server.wait().err
-    for name in ("rcx-report.txt", "server.txt"):
+    for name in ("rcx-report.txt", "rcx-report-listener.txt"):
         report = (t.dir / name).read_text()
         assert "== The other host ==" in report
         assert "2 passed, 0 skipped, 0 failed" in report

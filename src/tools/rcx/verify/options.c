@@ -22,7 +22,8 @@ static const char usage[] =
     "stock peer; measures rcx beside stock; and writes one report.\n"
     "\n"
     "  --device PORT  such as mlx5_0:1 (default: the first that is active)\n"
-    "  --report FILE  where the report goes (default: rcx-report.txt)\n"
+    "  --report FILE  where the report goes (default: rcx-report.txt, or with --listen\n"
+    "                 rcx-report-listener.txt)\n"
     "  --only LIST    run only these scenarios\n"
     "  --checks LIST  make only these checks\n"
     "  --list         list the scenarios and the checks\n"
@@ -93,7 +94,7 @@ struct options options_parse(int argc, char **argv, FILE *output)
         {"version", no_argument, NULL, 'V'},
         {NULL, 0, NULL, 0},
     };
-    struct options options = {.device = "", .report_path = "rcx-report.txt", .runs_bench = true};
+    struct options options = {.device = "", .runs_bench = true};
     struct choice asked = {0};
     for (int option; (option = cli_next_option(argc, argv, known, usage)) != -1;) {
         switch (option) {
@@ -137,6 +138,11 @@ struct options options_parse(int argc, char **argv, FILE *output)
         (asked.scenarios != 0 || asked.checks != 0 || asked.stream_length != 0 ||
          asked.patience_seconds != 0)) {
         cli_refuse("--only, --checks, --messages and --patience belong on the side that connects");
+    }
+    /* The hosts of a cluster often share their folders. */
+    if (options.report_path == NULL) {
+        options.report_path =
+            options.role == ROLE_LISTENING ? "rcx-report-listener.txt" : "rcx-report.txt";
     }
     options.choice = complete(asked);
     return options;
