@@ -17,8 +17,6 @@ AC_DEFUN([RCX_CHECK_SANITIZERS], [
         [SANITIZERS=$enable_sanitizers])
     AS_IF([test -n "$SANITIZERS"], [
         rcx_flags="-fsanitize=$SANITIZERS -fno-sanitize-recover=all -fno-omit-frame-pointer"
-        # UCX's list macros and uct_iface_release_desc form unaligned pointers by design.
-        rcx_flags="$rcx_flags -fno-sanitize=alignment"
         CFLAGS="$CFLAGS $rcx_flags" CXXFLAGS="$CXXFLAGS $rcx_flags"
         AC_LINK_IFELSE([AC_LANG_PROGRAM([], [])], [],
             [AC_MSG_ERROR([$CC cannot build with -fsanitize=$SANITIZERS; see config.log])])])

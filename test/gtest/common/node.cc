@@ -236,12 +236,6 @@ ucs_status_t Node::report_error(void *node, uct_ep_h ep, ucs_status_t status)
     return UCS_OK;
 }
 
-/* UCT keeps a pointer in front of the descriptor, however that is aligned. */
-__attribute__((no_sanitize("alignment"))) void release_descriptor(void *descriptor)
-{
-    uct_iface_release_desc(descriptor);
-}
-
 Endpoint &connect(Node &from, Node &to, unsigned path_index)
 {
     Endpoint &near = from.add_endpoint(path_index);

@@ -102,9 +102,6 @@ private:
     std::vector<Span> mapped_;
 };
 
-/* Gives back a buffer that a handler has kept. */
-void release_descriptor(void *descriptor);
-
 /* Connects a new endpoint of each node to the other's, and returns the first node's. */
 Endpoint &connect(Node &from, Node &to, unsigned path_index = 0);
 

@@ -97,7 +97,7 @@ void TagFixture::release_descriptors()
 {
     for (const auto &[descriptor, bytes] : std::exchange(kept_, {})) {
         EXPECT_EQ("", difference(descriptor.bytes(), bytes));
-        release_descriptor(descriptor.data);
+        uct_iface_release_desc(descriptor.data);
     }
 }
 

@@ -1,6 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The whole suite as one unit. Compiling googletest's headers once takes a third of the time. */
 
+extern "C" {
+/* It reads a pointer in front of the data, however that is aligned. */
+__attribute__((no_sanitize("alignment"))) static inline void uct_iface_release_desc(void *desc);
+}
+
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "common/environment.cc"
 #include "common/fixture.cc"

@@ -39,7 +39,7 @@ protected:
             uint8_t *descriptor = message.data - headroom;
             EXPECT_EQ("", difference(message.bytes(), bytes));
             EXPECT_EQ(std::string(headroom, '\xee'), (Span{descriptor, headroom}.bytes()));
-            release_descriptor(descriptor);
+            uct_iface_release_desc(descriptor);
             kept.pop_back();
         }
     }

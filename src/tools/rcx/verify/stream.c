@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Checks that need many messages, so that rings wrap around and resources run out. */
+
+/* It reads a pointer in front of the data, however that is aligned. */
+__attribute__((no_sanitize("alignment"))) static inline void uct_iface_release_desc(void *desc);
+
 #include "tools/rcx/verify/checks.h"
 #include "tools/rcx/verify/messages.h"
 
@@ -85,12 +89,6 @@ static void start_stream(struct side *side)
     side_meet(side);
 }
 
-/* UCT keeps a pointer in front of the data, however that is aligned. */
-__attribute__((no_sanitize("alignment"))) static void release_descriptor(void *data)
-{
-    uct_iface_release_desc(data);
-}
-
 static void finish_stream(struct side *side)
 {
     side_flush(side);
@@ -103,7 +101,7 @@ static void finish_stream(struct side *side)
             fail("wrong data: the buffer of message %u changed while the handler kept it",
                  stream.kept[i].index);
         }
-        release_descriptor(stream.kept[i].data);
+        uct_iface_release_desc(stream.kept[i].data);
     }
 }
 

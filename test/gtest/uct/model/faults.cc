@@ -9,11 +9,6 @@
 namespace model
 {
 
-Saboteur::~Saboteur()
-{
-    end_round();
-}
-
 void Saboteur::end_round()
 {
     for (const std::string &setting : std::exchange(undo_, {}))

@@ -12,8 +12,6 @@ class Saboteur
 {
 public:
     Saboteur(Run &run, Cluster &cluster) : run_(run), cluster_(cluster) {}
-    Saboteur(const Saboteur &) = delete;
-    ~Saboteur();
 
     /* Takes the least used of the faults that fit the cluster. False if no endpoint is up. */
     bool inject();

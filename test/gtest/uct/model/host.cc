@@ -100,7 +100,7 @@ void Host::release_descriptors()
 {
     for (const auto &[descriptor, payload] : std::exchange(kept_, {})) {
         run_.require(difference(descriptor, payload).empty(), "a kept descriptor was overwritten");
-        release_descriptor(descriptor.data);
+        uct_iface_release_desc(descriptor.data);
     }
 }
 
