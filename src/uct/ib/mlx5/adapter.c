@@ -42,7 +42,9 @@ ucs_status_t rcx_adapter_create_srq(rcx_adapter_t *adapter, rcx_receive_queue_t 
     ucs_status_t status = adapter->driver->create_srq(adapter, &srq->handle, spec, &memory, fault);
 
     if (status == UCS_OK && !rcx_srq_init(&srq->ring, &memory, &spec->policy))
-        return rcx_fail_allocation(fault, "the receive ring's state", 4UL * spec->count);
+        return rcx_fail_allocation(
+            fault, "the receive ring's state",
+            spec->count * (sizeof(uint16_t) + sizeof(bool) + sizeof(rcx_stride_use_t)));
     return status;
 }
 

@@ -24,9 +24,9 @@ bool rcx_srq_init(rcx_srq_t *srq, const rcx_srq_memory_t *memory, const rcx_srq_
         .policy = *policy,
         .order = calloc(memory->count, sizeof(*srq->order)),
         .early = calloc(memory->count, sizeof(*srq->early)),
-        .strides_taken = calloc(memory->count, sizeof(*srq->strides_taken)),
+        .strides = calloc(memory->count, sizeof(*srq->strides)),
     };
-    if (srq->order == NULL || srq->early == NULL || srq->strides_taken == NULL) {
+    if (srq->order == NULL || srq->early == NULL || srq->strides == NULL) {
         rcx_srq_cleanup(srq);
         return false;
     }
@@ -45,7 +45,7 @@ void rcx_srq_cleanup(rcx_srq_t *srq)
 {
     free(srq->order);
     free(srq->early);
-    free(srq->strides_taken);
+    free(srq->strides);
     *srq = (rcx_srq_t){0};
 }
 
@@ -67,23 +67,31 @@ static void detach_buffer(rcx_srq_t *srq, struct mlx5_wqe_data_seg *pointer)
     srq->missing++;
 }
 
-void rcx_srq_replace_buffer(rcx_srq_t *srq, uint32_t counter, uint32_t stride)
+static void renew_buffer(rcx_srq_t *srq, struct mlx5_wqe_data_seg *pointer)
 {
-    struct mlx5_wqe_data_seg *pointer = &rcx_srq_pointers(srq, counter)[stride];
-
     detach_buffer(srq, pointer);
     attach_buffer(srq, pointer);
 }
 
+void rcx_srq_replace_buffer(rcx_srq_t *srq, uint32_t counter, uint32_t stride)
+{
+    if (srq->memory.strides == 1)
+        renew_buffer(srq, rcx_srq_pointers(srq, counter));
+    else
+        srq->strides[counter & srq->mask].kept |= 1U << stride;
+}
+
 void rcx_srq_release_strides(rcx_srq_t *srq, uint32_t counter, uint32_t strides)
 {
-    uint8_t *taken = &srq->strides_taken[counter & srq->mask];
+    rcx_stride_use_t *use = &srq->strides[counter & srq->mask];
 
-    if (*taken + strides < srq->memory.strides) {
-        *taken += strides;
+    if (use->taken + strides < srq->memory.strides) {
+        use->taken += strides;
         return;
     }
-    *taken = 0;
+    for (unsigned kept = use->kept; kept != 0; kept &= kept - 1)
+        renew_buffer(srq, &rcx_srq_pointers(srq, counter)[__builtin_ctz(kept)]);
+    *use = (rcx_stride_use_t){0};
     rcx_srq_release(srq, srq->policy.linked, counter);
 }
 

@@ -33,6 +33,12 @@ typedef struct {
     rcx_buffer_source_t *source;
 } rcx_srq_policy_t;
 
+/* An entry is the adapter's, and must not change, until the last of its strides is used. */
+typedef struct {
+    uint16_t taken;
+    uint16_t kept; /* a bit for each buffer that the receiver has kept */
+} rcx_stride_use_t;
+
 /* `returned`, `posted` and `stripped` count along the sequence in which entries are posted. */
 typedef struct {
     rcx_srq_memory_t memory;
@@ -44,10 +50,10 @@ typedef struct {
     uint32_t missing;    /* buffers; while none is, a cyclic ring is posted without a loop */
     rcx_srq_policy_t policy;
 
-    uint16_t *order;        /* linked: the entry at each place in the sequence */
-    bool *early;            /* cyclic: back before its turn */
-    uint8_t *strides_taken; /* multi-packet */
-    uint32_t stripped;      /* how far idle entries have given up their buffers */
+    uint16_t *order;           /* linked: the entry at each place in the sequence */
+    bool *early;               /* cyclic: back before its turn */
+    rcx_stride_use_t *strides; /* multi-packet */
+    uint32_t stripped;         /* how far idle entries have given up their buffers */
 } rcx_srq_t;
 
 enum {

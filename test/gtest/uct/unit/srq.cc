@@ -95,6 +95,13 @@ protected:
             in_use_.erase(address);
         }
         rcx_srq_release_strides(&srq, counter, 1);
+        for (const Arrival &other : arriving) {
+            if (other.counter == counter) {
+                ASSERT_EQ(address,
+                          reinterpret_cast<uintptr_t>(rcx_srq_buffer(&srq, counter, stride)))
+                    << "the entry changed while the adapter had strides of it left";
+            }
+        }
     }
 
     void release_kept()
