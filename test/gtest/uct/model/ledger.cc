@@ -87,7 +87,9 @@ void Ledger::confirm(size_t count)
 void Ledger::watch_fenced_puts()
 {
     while (!fenced_puts_.empty() && !fenced_puts_.front()->landing.is_clear()) {
+#ifndef __SANITIZE_THREAD__ /* which refuses fences, and does not run this test */
         std::atomic_thread_fence(std::memory_order_acquire);
+#endif
         check_executed(*fenced_puts_.front()->position);
         fenced_puts_.pop_front();
     }
