@@ -2,6 +2,8 @@
 /* The steps around a driver that do not depend on which one it is. */
 #include "uct/ib/mlx5/adapter.h"
 
+#include "uct/abi/heap.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -20,7 +22,7 @@ ucs_status_t rcx_adapter_create_cq(rcx_adapter_t *adapter, rcx_completion_queue_
     if (spec->compressed) {
         size_t size = (size_t)memory.count * memory.entry_size;
 
-        cq->plain_copy = aligned_alloc(RCX_CACHE_LINE, size);
+        cq->plain_copy = rcx_allocate_cache_lines(size);
         if (cq->plain_copy == NULL)
             return rcx_fail_allocation(fault, "expanded CQEs", size);
     }

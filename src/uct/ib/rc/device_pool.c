@@ -2,6 +2,8 @@
 /* Cuts device memory into send buffers. */
 #include "uct/ib/rc/device_pool.h"
 
+#include "uct/abi/heap.h"
+
 #include <stdlib.h>
 
 static void destroy(rcx_device_pool_t *pool)
@@ -16,7 +18,7 @@ static ucs_status_t fill(rcx_device_pool_t *pool, struct ibv_pd *pd, const rcx_c
 {
     size_t blocks = (pool->slot_size + sizeof(rcx_block_t) - 1) / sizeof(rcx_block_t);
 
-    pool->records = aligned_alloc(RCX_CACHE_LINE, count * sizeof(rcx_op_t));
+    pool->records = rcx_allocate_cache_lines(count * sizeof(rcx_op_t));
     if (pool->records == NULL)
         return rcx_fail_allocation(fault, "device memory records", count * sizeof(rcx_op_t));
 

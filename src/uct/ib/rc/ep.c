@@ -3,6 +3,7 @@
  * The life of an endpoint. A destroyed one is retired first: the adapter may still hold its
  * receive entries and owe it CQEs, and its QP number must not be reused until those are consumed.
  */
+#include "uct/abi/heap.h"
 #include "uct/ib/base/clock.h"
 #include "uct/ib/rc/tags.h"
 
@@ -98,7 +99,7 @@ static ucs_status_t log_failure(const rcx_iface_t *iface, ucs_status_t status,
 ucs_status_t rcx_ep_create(const uct_ep_params_t *params, uct_ep_h *created)
 {
     rcx_iface_t *iface = rcx_iface_of(params->iface);
-    rcx_ep_t *ep = aligned_alloc(_Alignof(rcx_ep_t), sizeof(*ep));
+    rcx_ep_t *ep = rcx_allocate_cache_lines(sizeof(*ep));
     rcx_fault_t fault;
 
     if (ep == NULL)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Opens and closes an interface. */
+#include "uct/abi/heap.h"
 #include "uct/abi/stock.h"
 #include "uct/ib/rc/tags.h"
 
@@ -181,7 +182,7 @@ ucs_status_t rcx_iface_open(uct_md_h md, uct_worker_h worker, const uct_iface_pa
     if (!rcx_md_inspect(md, &view))
         return rcx_stock_open(md, worker, params, opened);
 
-    rcx_iface_t *iface = aligned_alloc(_Alignof(rcx_iface_t), sizeof(*iface));
+    rcx_iface_t *iface = rcx_allocate_cache_lines(sizeof(*iface));
     if (iface == NULL) {
         rcx_fail_allocation(&fault, "an interface", sizeof(*iface));
         log_failure(params, &fault);
