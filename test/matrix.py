@@ -4,10 +4,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-# A recent UCX spends 0.4 s patching the C library in each process. The MPI tests keep that default;
-# this mode replaces the allocator instead, which rcx must stand too.
-QUICK_START = {"UCX_MEM_MMAP_HOOK_MODE": "reloc"}
-
 EVERYTHING = "*"
 # Leaves out the suites that choose their own adapter, or that range over the settings themselves.
 REPEATED = "-" + ":".join([
@@ -33,7 +29,7 @@ class Row:
 
     def environment(self) -> dict[str, str]:
         pairs = (setting.split("=", 1) for setting in self.settings.split())
-        return QUICK_START | {f"UCX_{name}": value for name, value in pairs}
+        return {f"UCX_{name}": value for name, value in pairs}
 
 
 ROWS = [

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from apps.jobs import INFO, Transport, assert_carried, client_and_server, over
 from harness import Case, Env, Process
-from matrix import QUICK_START
 
 ITERATIONS = 100
 UCT = "-x rc_mlx5 -d mlx5_0:1"
@@ -25,7 +24,7 @@ def run(t: Case, options: str, sides: tuple[Transport, Transport] = ("rcx", "rcx
     command = ["ucx_perftest", *options.split(), "-n", str(iterations), "-w", "10", "-f"]
     commands = [[*prefix, *t.simulator("--stats", *adapter), *over(side), *command] for side in sides]
     client, server = client_and_server(t, commands[0], commands[1],
-                                       QUICK_START | INFO | dict(env or {}))
+                                       t.build.quick_start | INFO | dict(env or {}))
     assert_result(client)
     assert_carried(client, sides[0], iterations)
     assert_carried(server, sides[1], 0)

@@ -57,6 +57,14 @@ class Build:
     def stage(self) -> Path:
         return self.dir / "stage"
 
+    @property
+    def quick_start(self) -> dict[str, str]:
+        """Spares UCX 1.22 the 0.4 s that it spends patching the C library in each process.
+
+        This mode replaces the allocator instead, which rcx must stand too. UCX 1.13 deadlocks in it.
+        """
+        return {"UCX_MEM_MMAP_HOOK_MODE": "reloc"} if self.ucx_minor >= 22 else {}
+
     def environment(self) -> dict[str, str]:
         """The caller's environment, with this build's commands and its UCX's first in PATH."""
         kept = _ALWAYS_KEPT + (_ADAPTER_CHOICE if self.on_adapter else ())

@@ -28,7 +28,7 @@ def _run_row(t: Case, program: Path, row: matrix.Row) -> None:
     as_it_is = t.build.on_adapter and not row.simulator
     adapter = [] if as_it_is else t.simulator(*row.simulator.split())
     launcher = ["rcx", "run", "--"] if row.transport == "rcx" else []
-    env = row.environment() | {"RCX_TEST_EXPECT": row.transport}
+    env = t.build.quick_start | row.environment() | {"RCX_TEST_EXPECT": row.transport}
     googletest.run(t, [*adapter, *launcher, program], env, row.only)
 
 
