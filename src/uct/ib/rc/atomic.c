@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Atomic operations on the peer's memory. */
-#include "uct/ib/mlx5/atomic_wqe.h"
+#include "uct/ib/mlx5/ring/atomic_wqe.h"
 #include "uct/ib/rc/post.h"
 
 RCX_INLINE rcx_atomic_t atomic_for(uct_atomic_op_t opcode, uint64_t value, size_t size)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Counts and traces on request, and reports the counters by name. */
-#include "uct/ib/mlx5/describe.h"
+#include "uct/ib/mlx5/dev/describe.h"
 #include "uct/ib/rc/tags.h"
 
 #include <inttypes.h>

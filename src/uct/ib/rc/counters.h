@@ -3,8 +3,8 @@
 #ifndef RCX_RC_COUNTERS_H
 #define RCX_RC_COUNTERS_H
 
-#include "uct/ib/mlx5/cq.h"
-#include "uct/ib/mlx5/wqe.h"
+#include "uct/ib/mlx5/ring/cq.h"
+#include "uct/ib/mlx5/ring/wqe.h"
 #include "uct/ib/rc/kind.h"
 
 typedef struct rcx_iface rcx_iface_t;

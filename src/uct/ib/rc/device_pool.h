@@ -4,7 +4,7 @@
 #define RCX_RC_DEVICE_POOL_H
 
 #include "uct/ib/base/shared.h"
-#include "uct/ib/mlx5/device_memory.h"
+#include "uct/ib/mlx5/dev/device_memory.h"
 #include "uct/ib/rc/op.h"
 
 typedef struct {

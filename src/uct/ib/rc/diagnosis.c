@@ -2,7 +2,7 @@
 /*
  * Explains an error CQE: first what was observed, then, apart from that, what may have caused it.
  */
-#include "uct/ib/mlx5/describe.h"
+#include "uct/ib/mlx5/dev/describe.h"
 #include "uct/ib/rc/ep.h"
 
 #include <math.h>

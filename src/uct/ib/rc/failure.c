@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What becomes of an endpoint and its requests when a CQE reports an error. */
-#include "uct/ib/mlx5/describe.h"
+#include "uct/ib/mlx5/dev/describe.h"
 #include "uct/ib/rc/tags.h"
 
 static ucs_status_t status_of(uint8_t syndrome)

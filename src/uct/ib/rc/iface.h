@@ -7,9 +7,9 @@
 #include "uct/abi/v2.h"
 #include "uct/api/rcx.h"
 #include "uct/ib/base/wakeup.h"
+#include "uct/ib/config/plan.h"
 #include "uct/ib/rc/counters.h"
 #include "uct/ib/rc/device_pool.h"
-#include "uct/ib/rc/plan.h"
 #include "uct/ib/rc/receive_pool.h"
 #include "uct/ib/rc/send_cq.h"
 

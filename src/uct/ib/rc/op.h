@@ -5,8 +5,8 @@
 
 #include "uct/ib/base/buffer_pool.h"
 #include "uct/ib/base/fault.h"
-#include "uct/ib/mlx5/cq.h"
-#include "uct/ib/mlx5/wqe.h"
+#include "uct/ib/mlx5/ring/cq.h"
+#include "uct/ib/mlx5/ring/wqe.h"
 
 typedef struct rcx_op rcx_op_t;
 typedef struct rcx_pool rcx_pool_t;

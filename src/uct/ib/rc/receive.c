@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The receive CQEs that the progress loop does not handle itself. */
-#include "uct/ib/mlx5/describe.h"
+#include "uct/ib/mlx5/dev/describe.h"
 #include "uct/ib/rc/ep.h"
 #include "uct/ib/rc/wire.h"
 

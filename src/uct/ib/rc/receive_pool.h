@@ -5,7 +5,7 @@
 
 #include "uct/ib/base/buffer_pool.h"
 #include "uct/ib/base/fault.h"
-#include "uct/ib/mlx5/srq.h"
+#include "uct/ib/mlx5/ring/srq.h"
 
 typedef struct {
     rcx_buffer_source_t source;

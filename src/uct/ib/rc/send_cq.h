@@ -9,7 +9,7 @@
 #ifndef RCX_RC_SEND_CQ_H
 #define RCX_RC_SEND_CQ_H
 
-#include "uct/ib/mlx5/adapter.h"
+#include "uct/ib/mlx5/dev/adapter.h"
 
 enum {
     RCX_OWN_SIGNAL_INTERVAL = 32,

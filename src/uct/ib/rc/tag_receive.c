@@ -3,7 +3,7 @@
  * The receive CQEs of an interface with tag offload. Headers come from the peer, and are checked.
  */
 #include "uct/abi/keys.h"
-#include "uct/ib/mlx5/describe.h"
+#include "uct/ib/mlx5/dev/describe.h"
 #include "uct/ib/rc/tags.h"
 #include "uct/ib/rc/wire.h"
 

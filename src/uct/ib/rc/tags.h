@@ -3,7 +3,7 @@
 #ifndef RCX_RC_TAGS_H
 #define RCX_RC_TAGS_H
 
-#include "uct/ib/mlx5/tag_wqe.h"
+#include "uct/ib/mlx5/ring/tag_wqe.h"
 #include "uct/ib/rc/ep.h"
 
 enum {

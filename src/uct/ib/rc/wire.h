@@ -5,7 +5,7 @@
 #ifndef RCX_RC_WIRE_H
 #define RCX_RC_WIRE_H
 
-#include "uct/ib/mlx5/wqe.h"
+#include "uct/ib/mlx5/ring/wqe.h"
 
 /* Two bytes: zero, which tells a tag-matching adapter "no tag", then the id and these bits. */
 enum {

@@ -11,7 +11,7 @@
 #define _Alignas alignas
 extern "C" {
 #include "uct/ib/base/address.h"
-#include "uct/ib/rc/setting_type.h"
+#include "uct/ib/config/setting_type.h"
 }
 
 namespace

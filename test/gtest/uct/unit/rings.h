@@ -10,9 +10,9 @@
 #include <infiniband/mlx5dv.h>
 
 extern "C" {
-#include "uct/ib/mlx5/cq.h"
-#include "uct/ib/mlx5/srq.h"
-#include "uct/ib/mlx5/txwq.h"
+#include "uct/ib/mlx5/ring/cq.h"
+#include "uct/ib/mlx5/ring/srq.h"
+#include "uct/ib/mlx5/ring/txwq.h"
 }
 
 inline uint64_t big_endian_at(const void *base, size_t offset, size_t size)

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* All that an interface decides when it opens, from its settings and the adapter's capabilities. */
+#ifndef RCX_CONFIG_PLAN_H
+#define RCX_CONFIG_PLAN_H
+
+#include "uct/ib/config/settings.h"
+#include "uct/ib/mlx5/dev/adapter.h"
+
+typedef enum {
+    RCX_SRQ_LIST,
+    RCX_SRQ_CYCLIC,
+    RCX_SRQ_CYCLIC_EMULATED
+} rcx_topology_t;
+
+extern const char *const rcx_topology_names[];
+
+typedef struct {
+    rcx_cq_spec_t cq;
+    uint8_t scatter; /* 0, 32 or 64 bytes */
+    rcx_uct_pool_config_t pool;
+} rcx_direction_plan_t;
+
+typedef struct {
+    double bcopy, cqe, doorbell, fetch, post;
+} rcx_overheads_t;
+
+typedef struct {
+    uint32_t ring_blocks;
+    uint32_t max_in_flight;   /* blocks */
+    uint32_t signal_interval; /* blocks; a power of two */
+    int64_t window, soft_credits, hard_credits;
+    uint8_t fence_flag; /* 0 if fences do nothing */
+    bool fence_on_flush;
+
+    uint32_t segment_size;
+    uint32_t max_get;
+    int64_t get_bytes;
+    rcx_direction_plan_t tx, rx;
+
+    rcx_topology_t topology;
+    uint32_t srq_depth, srq_batch, strides;
+    uint32_t tags; /* the length of the tag list, or 0 */
+    uint32_t tag_segment_size;
+
+    uint32_t dm_size, dm_count;
+    rcx_reliability_t reliability;
+    uint8_t counter_set;
+    rcx_overheads_t overheads;
+    bool avx2, counters, trace;
+} rcx_plan_t;
+
+typedef struct {
+    const rcx_settings_t *settings;
+    const rcx_md_t *md;
+    const rcx_caps_t *caps;
+    rcx_port_t *port; /* its service level may change */
+    bool devx;
+    bool has_tag_callbacks;
+} rcx_plan_input_t;
+
+/* Allocates nothing. A fault names the setting that cannot be honoured. */
+ucs_status_t rcx_plan_make(rcx_plan_t *plan, const rcx_plan_input_t *input, rcx_fault_t *fault);
+
+/* Tells the user of each setting that the plan has left without an effect. */
+void rcx_plan_note_unused_settings(const rcx_plan_t *plan, const rcx_plan_input_t *input);
+
+#endif

@@ -1,0 +1,276 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The table of settings. It nests as stock's does, so that a name answers to UCX_IB_, UCX_RC_ and
+ * UCX_RC_MLX5_ just where stock's would. docs/settings.md is generated from it.
+ */
+#include "uct/ib/config/settings.h"
+
+#include "uct/ib/config/setting_type.h"
+#include "uct/ib/mlx5/dev/adapter.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define NO_EFFECT "No effect: "
+
+#define AT(member)            offsetof(rcx_settings_t, member)
+#define COUNT(min, max, also) RCX_VALUE(RCX_VALUE_COUNT, also, min, max, NULL)
+#define BYTES(min, max, also) RCX_VALUE(RCX_VALUE_BYTES, also, min, max, NULL)
+#define SECONDS(max, also)    RCX_VALUE(RCX_VALUE_SECONDS, also, 0, max, NULL)
+#define REAL(min, max)        RCX_VALUE(RCX_VALUE_REAL, 0, min, max, NULL)
+#define CHOICE(words)         RCX_VALUE(RCX_VALUE_CHOICE, 0, 0, 0, words)
+#define TEXT                  RCX_VALUE(RCX_VALUE_TEXT, 0, 0, 0, NULL)
+#define SWITCH                CHOICE(rcx_switch_words)
+#define TERNARY               CHOICE(rcx_ternary_words)
+
+#define KIB 1024.0
+#define MIB (KIB * KIB)
+#define GIB (KIB * MIB)
+
+static const char *const address_types[] = {"auto",      "ib_local", "ib_site_local",
+                                            "ib_global", "eth",      NULL};
+static const char *const mtus[] = {"default", "512", "1024", "2048", "4096", NULL};
+static const char *const reach_modes[] = {"route", "local_subnet", "all", NULL};
+static const char *const fence_modes[] = {"none", "weak", "auto", NULL};
+static const char *const stride_counts[] = {"8", "16", NULL};
+static const char *const vector_sets[] = {"auto", "avx2", "portable", NULL};
+
+/* clang-format off */
+static ucs_config_field_t ib_fields[] = {
+    {"", RCX_DEFAULT_ALLOC ";MAX_NUM_EPS=256", NULL, AT(base),
+     UCS_CONFIG_TYPE_TABLE(uct_iface_config_table)},
+
+    {"SEG_SIZE", "8256", "Size of a send or receive buffer, which bounds an active message.\n"
+     "It must be the same on both sides.", AT(segment_size), BYTES(64, 65535, 0)},
+
+    {"TX_QUEUE_LEN", "256", "64-byte blocks in each endpoint's send ring, rounded up to a power of\n"
+     "two and to 16. A request takes one to four.", AT(tx.queue_length),
+     COUNT(1, RCX_TXWQ_MAX_BLOCKS, 0)},
+    {"TX_MAX_POLL", "16", "Most send completions that one progress call takes from a queue.",
+     AT(tx.max_poll), COUNT(1, 1024, 0)},
+    {"TX_INLINE_RESP", "64", "Read responses up to this size, rounded to 32 or 64, arrive inside\n"
+     "the CQE; get_zcopy must be longer. Above 32, send CQEs take 128 bytes. 0 turns it off.",
+     AT(tx.scatter), BYTES(0, 64 * KIB, 0)},
+    {"TX_MAX_BUFS", "inf", "Most send buffers.", AT(tx.max_buffers), COUNT(1, GIB, RCX_OR_INF)},
+    {"TX_BUFS_GROW", "1024", "Send buffers to allocate at a time; 0 lets rcx choose.",
+     AT(tx.buffers_per_chunk), COUNT(0, MIB, 0)},
+    {"TX_MAX_CHUNK_SIZE", "128M", "Largest single allocation of send buffers (UCX 1.14 and later).",
+     AT(tx.max_chunk_size), BYTES(128 * KIB, 1024 * GIB, RCX_OR_INF)},
+    {"TX_GROW_FACTOR", "1", "Each allocation of send buffers is this many times the one before\n"
+     "(UCX 1.14 and later).", AT(tx.grow_factor), REAL(1, 1024)},
+    {"TX_CQE_ZIP_ENABLE", "n", "Let the adapter compress send CQEs. Needs DEVX.", AT(tx.compress),
+     TERNARY},
+    {"TX_MAX_BATCH", "16", NO_EFFECT "rcx rings for each request at once, or once for a batch.",
+     AT(tx_batch), TEXT},
+    {"TX_MIN_INLINE", "64", NO_EFFECT "a request always has room for 220 inline bytes.",
+     AT(min_inline), TEXT},
+    {"TX_MIN_SGE", "5", NO_EFFECT "a put or get always has room for 14 buffers.", AT(min_sge), TEXT},
+
+    {"RX_QUEUE_LEN", "4095", "Receive buffers that an interface keeps posted.", AT(rx.queue_length),
+     COUNT(1, RCX_SRQ_MAX_ENTRIES - 1, 0)},
+    {"RX_MAX_BATCH", "16", "Receive buffers to gather before posting them again; at most a\n"
+     "quarter of the queue is used.", AT(rx_batch), COUNT(1, RCX_SRQ_MAX_ENTRIES, 0)},
+    {"RX_MAX_POLL", "16", "Most messages that one progress call delivers.", AT(rx.max_poll),
+     COUNT(1, 1024, 0)},
+    {"RX_INLINE", "64", "Messages up to this size, rounded to 32 or 64, arrive inside the CQE.\n"
+     "Above 32, receive CQEs take 128 bytes. 0 turns it off.", AT(rx.scatter),
+     BYTES(0, 64 * KIB, 0)},
+    {"RX_MAX_BUFS", "inf", "Most receive buffers, posted or kept by the program. At the limit,\n"
+     "senders wait and nothing is lost.", AT(rx.max_buffers), COUNT(1, GIB, RCX_OR_INF)},
+    {"RX_BUFS_GROW", "0", "Receive buffers to allocate at a time; 0 means an eighth of the queue.",
+     AT(rx.buffers_per_chunk), COUNT(0, MIB, 0)},
+    {"RX_MAX_CHUNK_SIZE", "128M", "Largest single allocation of receive buffers (UCX 1.14 and later).",
+     AT(rx.max_chunk_size), BYTES(128 * KIB, 1024 * GIB, RCX_OR_INF)},
+    {"RX_GROW_FACTOR", "1", "Each allocation of receive buffers is this many times the one before\n"
+     "(UCX 1.14 and later).", AT(rx.grow_factor), REAL(1, 1024)},
+    {"RX_CQE_ZIP_ENABLE", "n", "Let the adapter compress receive CQEs. Needs DEVX.",
+     AT(rx.compress), TERNARY},
+    {"CQE_ZIPPING_ENABLE", "n", "Both of the CQE_ZIP settings, under the name of UCX 1.13.",
+     AT(compress_both), TERNARY},
+
+    {"ADDR_TYPE", "auto", "ib_site_local and ib_global mean IS_GLOBAL=y. The rest follow the port.",
+     AT(port.address_type), CHOICE(address_types)},
+    {"IS_GLOBAL", "n", "Give every InfiniBand packet a global routing header.", AT(port.is_global),
+     SWITCH},
+    {"FLID_ROUTE", "y", "Reach other InfiniBand subnets by floating LID, where both ports have one.",
+     AT(port.flid_route), SWITCH},
+    {"SL", "auto", "Service level; on RoCE, the Ethernet priority, up to 7. auto is 0 unless\n"
+     "AR_ENABLE needs another.", AT(port.service_level), COUNT(0, 15, RCX_OR_AUTO)},
+    {"REVERSE_SL", "auto", NO_EFFECT "only DC answers on another service level.", AT(reverse_sl),
+     TEXT},
+    {"AR_ENABLE", "auto", "y picks an InfiniBand service level with adaptive routing, and n one\n"
+     "without. Unless n, QPs allow it where the adapter has it. Needs DEVX.", AT(adaptive_routing), TERNARY},
+    {"TRAFFIC_CLASS", "auto", "Traffic class of routed packets. auto is 106 on RoCE v2, unless the\n"
+     "host has set one for the port, and else 0.", AT(port.traffic_class),
+     COUNT(0, 255, RCX_OR_AUTO)},
+    {"HOP_LIMIT", "255", "Hop limit of routed packets.", AT(port.hop_limit), COUNT(0, 255, 0)},
+    {"NUM_PATHS", "auto", "Connections that UCP may make between two ports. auto follows the LID\n"
+     "path bits, the bond and the link's speed.", AT(port.paths), COUNT(1, 255, RCX_OR_AUTO)},
+    {"LID_PATH_BITS", "0", "Low LID bits that the paths use in turn, as a list like 0,2-5.",
+     AT(port.lid_path_bits), TEXT},
+    {"PKEY", "auto", "InfiniBand partition. auto takes the first with full membership.",
+     AT(port.pkey), RCX_VALUE(RCX_VALUE_HEX, RCX_OR_AUTO, 1, 0xffff, NULL)},
+    {"PATH_MTU", "default", "Largest packet; by default the port's. A connection takes the smaller\n"
+     "of its two sides' values.", AT(port.mtu), CHOICE(mtus)},
+    {"COUNTER_SET_ID", "auto", "The adapter's counter set for the QPs. Needs DEVX. auto is the\n"
+     "port's own set, which its hw_counters show.",
+     AT(counter_set), COUNT(0, 254, RCX_OR_AUTO)},
+
+    {"ROCE_REACHABILITY_MODE", "route", "Which RoCE v2 peers count as reachable: those that the\n"
+     "kernel has a route to, those on the local subnet, or all.", AT(port.reach_mode),
+     CHOICE(reach_modes)},
+    {"ROCE_LOCAL_SUBNET", "n", "y means ROCE_REACHABILITY_MODE=local_subnet.", AT(port.local_subnet),
+     SWITCH},
+    {"ROCE_SUBNET_PREFIX_LEN", "auto", "Prefix length of the local subnet. auto takes the network\n"
+     "device's, and inf the whole address.", AT(port.prefix_length),
+     COUNT(0, 128, RCX_OR_AUTO | RCX_OR_INF)},
+    {"ROCE_SUBNETS", "all", "Subnets from which to choose the GID, as a list like\n"
+     "10.0.0.0/8,fd00::/16. A leading ^ lists those to avoid.", AT(port.subnets), TEXT},
+    {"ROCE_PATH_FACTOR", "1", "Step between the UDP source ports of a connection's paths.",
+     AT(port.path_factor), COUNT(0, 16383, 0)},
+
+    {"MMIO_MODE", "auto", "How to tell the adapter of a request. bf_post writes it by BlueFlame from\n"
+     "one thread; bf_post_mt also flushes, so that threads may take turns; db writes a doorbell;\n"
+     "db_lock does so under a lock. auto takes the fastest that is safe.", AT(mmio_mode),
+     CHOICE(rcx_mmio_mode_names)},
+    {"DM_SIZE", "2K", "Size of a send buffer in device memory, and so the limit of short sends.",
+     AT(dm_size), BYTES(0, 64 * KIB, 0)},
+    {"DM_COUNT", "1", "Send buffers in device memory for each worker; 0 turns them off.",
+     AT(dm_count), COUNT(0, 4096, 0)},
+    {"SEND_OVERHEAD", "bcopy:10ns,cqe:20ns,db:40ns,wqe_fetch:350ns,wqe_post:40ns",
+     "Costs of a send, from which UCP chooses its protocols. A time without a name sets all.",
+     AT(send_overhead), TEXT},
+    {0}};
+
+/* uct_config_get of UCX 1.13 joins the prefixes, and stock has RC_ twice before IB_. */
+static ucs_config_field_t inner_rc_fields[] = {
+    {"IB_", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(ib_fields)},
+    {0}};
+
+static ucs_config_field_t rc_fields[] = {
+    {"RC_", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(inner_rc_fields)},
+
+    {"TIMEOUT", "1s", "Time to wait for an acknowledgement before a retry, rounded to 4.096 us times\n"
+     "a power of two. inf waits for ever.", AT(timeout), SECONDS(8800, RCX_OR_INF)},
+    {"RETRY_COUNT", "7", "Retries after a time-out, before the endpoint fails.", AT(retries),
+     COUNT(0, 7, 0)},
+    {"EXP_BACKOFF", "0", "Each retry multiplies the time-out by 2 to this power. Needs DEVX.",
+     AT(log_backoff), COUNT(0, 15, 0)},
+    {"RNR_TIMEOUT", "1ms", "Time that a sender is told to wait when no receive buffer is posted,\n"
+     "rounded to the nearest that the adapter has.", AT(rnr_timeout), SECONDS(60, RCX_OR_INF)},
+    {"RNR_RETRY_COUNT", "7", "Retries when the peer has no receive buffer; 7 means for ever.",
+     AT(rnr_retries), COUNT(0, 7, 0)},
+    {"LOG_ACK_REQ_FREQ", "8", "Ask for an acknowledgement at least once in 2 to this power packets.\n"
+     "Needs DEVX.", AT(log_ack_frequency), COUNT(0, 8, 0)},
+    {"MAX_RD_ATOMIC", "auto", "Reads and atomics that a connection has on the wire. auto is the\n"
+     "device's maximum. It must be the same on both sides.", AT(reads), COUNT(1, 128, RCX_OR_AUTO)},
+    {"ECE", "auto", NO_EFFECT "rcx leaves congestion control at the adapter's defaults.", AT(ece),
+     TEXT},
+    {"DDP_ENABLE", "try", "rcx never asks for out-of-order placement of sends, so y is refused.",
+     AT(direct_placement), TERNARY},
+    {"FENCE", "auto", "weak makes a fence order the next put, get or atomic, and none ignores\n"
+     "fences. auto is weak where relaxed ordering, PCI atomics or the fabric may reorder.",
+     AT(fence), CHOICE(fence_modes)},
+
+    {"FC_ENABLE", "y", "Limit unacknowledged active messages by credits. With n, a peer's requests\n"
+     "for credits are still answered.", AT(flow_control), SWITCH},
+    {"FC_WND_SIZE", "512", "Credits of an endpoint; at most RX_QUEUE_LEN are used.", AT(window),
+     COUNT(1, GIB, RCX_OR_INF)},
+    {"FC_SOFT_THRESH", "0.5", "With this share of credits left, ask for more with the peer's next\n"
+     "message. Must lie between FC_HARD_THRESH and 1.", AT(soft_threshold), REAL(0, 1)},
+    {"FC_HARD_THRESH", "0.25", "With this share left, ask for more at once. Must be above 0.",
+     AT(hard_threshold), REAL(0, 1)},
+
+    {"MAX_GET_ZCOPY", "auto", "Longest get_zcopy; at most the port's limit is used.", AT(max_get),
+     BYTES(1, 1024 * GIB, RCX_OR_AUTO | RCX_OR_INF)},
+    {"TX_NUM_GET_BYTES", "inf", "Start no get while an interface has this many bytes of gets in\n"
+     "flight. A limit makes gets cost more.", AT(get_bytes), BYTES(1, 1024 * GIB, RCX_OR_INF)},
+    {"TX_NUM_GET_OPS", "", NO_EFFECT "TX_NUM_GET_BYTES has taken its place.", AT(get_operations),
+     TEXT},
+    {"TX_POLL_ALWAYS", "y", "rcx looks for send completions in every progress call, so n has no\n"
+     "effect.", AT(poll_always), SWITCH},
+    {"TX_CQ_MODERATION", "64", "Ask for a send completion at least once in this many blocks, rounded\n"
+     "down to a power of two, and to a quarter of the ring.", AT(moderation),
+     COUNT(0, GIB, RCX_OR_INF)},
+    {"TX_CQ_LEN", "4096", "Entries in the first send CQ, rounded up to a power of two and to 128.\n"
+     "rcx adds CQs as endpoints need them.", AT(cq_length), COUNT(1, 4 * MIB, 0)},
+    {"TX_MAX_BB", "inf", "Most blocks in flight on an endpoint.", AT(max_blocks),
+     COUNT(RCX_WQE_MAX_BLOCKS, GIB, RCX_OR_INF)},
+    {"SRQ_TOPO", "cyclic,cyclic_emulated,list", "Kinds of receive queue, in order of preference.\n"
+     "cyclic needs DEVX. It and cyclic_emulated post buffers in place, and list in the order in\n"
+     "which they come back.", AT(srq_topologies), TEXT},
+
+    {"TM_ENABLE", "n", "Let the adapter match tags. It must be the same on both sides.", AT(tags),
+     TERNARY},
+    {"TM_LIST_SIZE", "1024", "Most receives in the adapter's tag list; at most the device's limit\n"
+     "is used.", AT(tag_list_size), COUNT(1, GIB, RCX_OR_INF)},
+    {"TM_SEG_SIZE", "48K", "Longest copied tag message, with its 16-byte header.",
+     AT(tag_segment_size), BYTES(64, 65535, 0)},
+    {"TM_MAX_BCOPY", NULL, "", AT(tag_segment_size), BYTES(64, 65535, 0)},
+    {"TM_MP_SRQ_ENABLE", "try", "Receive unexpected tag messages packet by packet, into buffers of\n"
+     "one MTU, which then also bounds active messages. Needs DEVX.", AT(multi_packet), TERNARY},
+    {"TM_MP_NUM_STRIDES", "8", "Buffers in a multi-packet receive entry.", AT(strides),
+     CHOICE(stride_counts)},
+    {0}};
+
+ucs_config_field_t rcx_settings_table[] = {
+    {"RC_", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(rc_fields)},
+
+    {"SIMD", "auto", "Vector instructions of the data path. portable is SSE2 on x86-64 and NEON on\n"
+     "AArch64. auto takes AVX2 where the processor has it.", AT(simd), CHOICE(vector_sets)},
+    {"COUNTERS", "n", "Count operations and bytes by kind, and print them when the interface\n"
+     "closes. Slows the data path.", AT(counters), SWITCH},
+    {"TRACE", "n", "Print each WQE and CQE, decoded. Slows the data path a lot.", AT(trace), SWITCH},
+    {0}};
+/* clang-format on */
+
+static bool is_ours(const ucs_config_field_t *field)
+{
+    return field->parser.read == rcx_value_read && field->dfl_value != NULL;
+}
+
+static ucs_config_field_t *field_at(size_t index)
+{
+    return index < RCX_COUNT_OF(ib_fields) ? &ib_fields[index]
+                                           : &rc_fields[index - RCX_COUNT_OF(ib_fields)];
+}
+
+enum {
+    FIELDS = RCX_COUNT_OF(ib_fields) + RCX_COUNT_OF(rc_fields)
+};
+
+static void note(const rcx_settings_t *settings, size_t index, const char *reason)
+{
+    static bool noted[FIELDS];
+    const ucs_config_field_t *field = field_at(index);
+    char given[128];
+    char usual[128];
+    uint64_t value;
+
+    if (!rcx_value_read(field->dfl_value, &value, field->parser.arg))
+        return;
+    rcx_value_write(usual, sizeof(usual), &value, field->parser.arg);
+    rcx_value_release(&value, field->parser.arg);
+    rcx_value_write(given, sizeof(given), (const char *)settings + field->offset,
+                    field->parser.arg);
+
+    if (strcasecmp(given, usual) != 0 &&
+        !__atomic_exchange_n(&noted[index], true, __ATOMIC_RELAXED))
+        ucs_warn("rcx: %s=%s has no effect on rc_mlx5: %s", field->name, given, reason);
+}
+
+void rcx_settings_note_unused(const rcx_settings_t *settings, const char *name, const char *reason)
+{
+    for (size_t i = 0; i < FIELDS; i++) {
+        if (is_ours(field_at(i)) && strcmp(field_at(i)->name, name) == 0)
+            note(settings, i, reason);
+    }
+}
+
+void rcx_settings_note_inert(const rcx_settings_t *settings)
+{
+    for (size_t i = 0; i < FIELDS; i++) {
+        if (is_ours(field_at(i)) && strncmp(field_at(i)->doc, NO_EFFECT, strlen(NO_EFFECT)) == 0)
+            note(settings, i, field_at(i)->doc + strlen(NO_EFFECT));
+    }
+}

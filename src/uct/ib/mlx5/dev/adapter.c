@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The steps around a driver that do not depend on which one it is. */
+#include "uct/ib/mlx5/dev/adapter.h"
+
+#include "uct/abi/heap.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+
+const char *const rcx_mmio_mode_names[] = {"bf_post", "bf_post_mt", "db", "db_lock", "auto", NULL};
+
+ucs_status_t rcx_adapter_create_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq,
+                                   const rcx_cq_spec_t *spec, rcx_fault_t *fault)
+{
+    rcx_cq_memory_t memory = {
+        .count = spec->count, .entry_size = spec->entry_size, .compressed = spec->compressed};
+    ucs_status_t status = adapter->driver->create_cq(adapter, cq, &memory, fault);
+
+    if (status != UCS_OK)
+        return status;
+    if (spec->compressed) {
+        size_t size = (size_t)memory.count * memory.entry_size;
+
+        cq->plain_copy = rcx_allocate_cache_lines(size);
+        if (cq->plain_copy == NULL)
+            return rcx_fail_allocation(fault, "expanded CQEs", size);
+    }
+    rcx_cq_init(&cq->ring, &memory, cq->plain_copy, spec->burst);
+    return UCS_OK;
+}
+
+void rcx_adapter_destroy_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq)
+{
+    adapter->driver->destroy_cq(adapter, &cq->handle);
+    free(cq->plain_copy);
+    *cq = (rcx_completion_queue_t){0};
+}
+
+ucs_status_t rcx_adapter_create_srq(rcx_adapter_t *adapter, rcx_receive_queue_t *srq,
+                                    const rcx_srq_spec_t *spec, rcx_fault_t *fault)
+{
+    rcx_srq_memory_t memory = {.count = spec->count, .strides = spec->strides};
+    ucs_status_t status = adapter->driver->create_srq(adapter, &srq->handle, spec, &memory, fault);
+
+    if (status == UCS_OK && !rcx_srq_init(&srq->ring, &memory, &spec->policy))
+        return rcx_fail_allocation(
+            fault, "the receive ring's state",
+            spec->count * (sizeof(uint16_t) + sizeof(bool) + sizeof(rcx_stride_use_t)));
+    return status;
+}
+
+void rcx_adapter_destroy_srq(rcx_adapter_t *adapter, rcx_receive_queue_t *srq)
+{
+    adapter->driver->destroy_srq(adapter, &srq->handle);
+    rcx_srq_cleanup(&srq->ring);
+    *srq = (rcx_receive_queue_t){0};
+}
+
+ucs_status_t rcx_adapter_choose_mmio(const rcx_adapter_t *adapter, rcx_mmio_mode_t *mode,
+                                     rcx_fault_t *fault)
+{
+    bool one_thread = adapter->worker->thread_mode == UCS_THREAD_MODE_SINGLE;
+
+    *mode = adapter->mmio_mode;
+    if (*mode == RCX_MMIO_AUTO) {
+        *mode = !adapter->blueflame      ? RCX_MMIO_DB
+                : !adapter->own_register ? RCX_MMIO_DB_LOCK
+                : one_thread             ? RCX_MMIO_BF_POST
+                                         : RCX_MMIO_BF_POST_MT;
+    }
+    if (!rcx_mmio_is_blueflame(*mode) || (adapter->blueflame && adapter->own_register))
+        return UCS_OK;
+    return rcx_fail(fault, UCS_ERR_UNSUPPORTED, "MMIO_MODE=%s needs %s; use auto or db",
+                    rcx_mmio_mode_names[*mode],
+                    adapter->blueflame ? "a BlueFlame register of the worker's own, and the "
+                                         "adapter has none left for a thread domain"
+                                       : "BlueFlame, which the adapter or platform lacks");
+}
+
+rcx_demand_t rcx_adapter_qp_demand(const rcx_adapter_t *adapter, size_t pinned_bytes)
+{
+    rcx_demand_t demand = rcx_caps_demand(adapter->caps, RCX_SUPPLY_QPS, pinned_bytes);
+
+    demand.held = adapter->qps;
+    return demand;
+}
+
+ucs_status_t rcx_adapter_blame_uncached_uar(const rcx_adapter_t *adapter, ucs_status_t status,
+                                            rcx_fault_t *fault)
+{
+    struct mlx5dv_devx_uar *uar =
+        mlx5dv_devx_alloc_uar(adapter->md->pd->context, MLX5DV_UAR_ALLOC_TYPE_NC);
+    int error = errno;
+
+    if (uar != NULL) {
+        mlx5dv_devx_free_uar(uar);
+        return status;
+    }
+    rcx_append(fault->text, sizeof(fault->text), ". libmlx5 needs an uncached UAR for a verbs CQ");
+
+    rcx_fault_t reason;
+    status = rcx_fail_call(&reason, "mlx5dv_devx_alloc_uar", error,
+                           rcx_caps_demand(adapter->caps, RCX_SUPPLY_UAR_PAGES, 0));
+    rcx_append(fault->text, sizeof(fault->text), ", and %s", reason.text);
+    return status;
+}
+
+ucs_status_t rcx_make_nonblocking(int fd, rcx_fault_t *fault)
+{
+    if (fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK) != 0)
+        return rcx_fail_call(fault, "fcntl on an event channel", errno, (rcx_demand_t){0});
+    return UCS_OK;
+}

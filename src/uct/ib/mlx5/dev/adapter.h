@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * An interface's hold on the adapter, and the queues that it makes there. Two drivers make them,
+ * one through verbs and one through DEVX; both hand over the same rings.
+ */
+#ifndef RCX_DEV_ADAPTER_H
+#define RCX_DEV_ADAPTER_H
+
+#include "uct/abi/last_wqe.h"
+#include "uct/ib/base/path.h"
+#include "uct/ib/mlx5/dev/caps.h"
+#include "uct/ib/mlx5/dev/umem.h"
+#include "uct/ib/mlx5/ring/cq.h"
+#include "uct/ib/mlx5/ring/srq.h"
+#include "uct/ib/mlx5/ring/txwq.h"
+
+enum {
+    RCX_COUNTER_SET_OF_PORT = UINT8_MAX
+};
+
+typedef struct rcx_driver rcx_driver_t;
+
+typedef struct {
+    const rcx_driver_t *driver;
+    const rcx_port_t *port;
+    const rcx_md_t *md;
+    const rcx_caps_t *caps;
+    rcx_uct_worker_t *worker;
+    rcx_mmio_mode_t mmio_mode; /* as set; rcx_adapter_choose_mmio resolves "auto" */
+    unsigned completion_vector;
+    uint32_t ring_blocks;
+    uint8_t counter_set; /* the DEVX driver resolves RCX_COUNTER_SET_OF_PORT */
+
+    /* The driver fills in the rest. */
+    bool own_register; /* no other worker rings it */
+    bool blueflame;    /* known once a QP has been made */
+    int event_fd;      /* readable when an armed CQ has fired */
+    unsigned qps;
+    struct rcx_verbs_state *verbs;
+    struct rcx_devx_state *devx;
+} rcx_adapter_t;
+
+/* What a driver keeps of a queue. All zero means that there is none. */
+typedef struct {
+    union {
+        struct ibv_cq *cq;
+        struct ibv_srq *srq;
+        struct ibv_qp *qp;
+        struct mlx5dv_devx_obj *object;
+    };
+    uint32_t number;
+    rcx_pinned_t ring, record;
+    rcx_umem_t *own_umem;
+} rcx_handle_t;
+
+typedef struct {
+    rcx_cq_t ring;
+    rcx_handle_t handle;
+    uint8_t *plain_copy; /* of a compressed ring */
+} rcx_completion_queue_t;
+
+typedef struct {
+    rcx_srq_t ring;
+    rcx_handle_t handle;
+} rcx_receive_queue_t;
+
+typedef struct {
+    rcx_handle_t handle;
+    rcx_doorbell_t doorbell; /* unless the worker's is shared by its QPs */
+    rcx_last_wqe_t last_wqe;
+} rcx_qp_t;
+
+typedef struct {
+    uint32_t count, entry_size;
+    bool compressed;
+    unsigned burst;
+} rcx_cq_spec_t;
+
+typedef struct {
+    uint32_t count, strides;
+    bool cyclic;   /* for the adapter too; else it follows the links */
+    unsigned tags; /* the length of the tag list, or 0 */
+    const rcx_completion_queue_t *cq;
+    rcx_srq_policy_t policy;
+} rcx_srq_spec_t;
+
+typedef struct {
+    uint32_t blocks; /* 0 leaves the send side to the adapter, for rendezvous */
+    const rcx_completion_queue_t *send_cq, *receive_cq;
+    const rcx_receive_queue_t *srq;
+    uint8_t scatter_responses, scatter_receives; /* 0, 32 or 64 bytes */
+} rcx_qp_spec_t;
+
+/* Timers are in the adapter's encodings. */
+typedef struct {
+    uint8_t timeout, retries, rnr_timer, rnr_retries, reads, log_backoff, log_ack_frequency;
+    bool unordered_rdma;
+} rcx_reliability_t;
+
+typedef struct {
+    rcx_path_t path;
+    uint32_t peer_qpn;
+    rcx_reliability_t reliability;
+} rcx_link_t;
+
+/* After a failure, the matching close or destroy releases what was made. */
+struct rcx_driver {
+    const char *name;
+    ucs_status_t (*open)(rcx_adapter_t *, rcx_fault_t *);
+    void (*close)(rcx_adapter_t *);
+
+    ucs_status_t (*create_cq)(rcx_adapter_t *, rcx_completion_queue_t *, rcx_cq_memory_t *,
+                              rcx_fault_t *);
+    void (*destroy_cq)(rcx_adapter_t *, rcx_handle_t *);
+    /* Counts each waiting event into its CQ, and returns how many there were. */
+    unsigned (*take_cq_events)(rcx_adapter_t *);
+
+    ucs_status_t (*create_srq)(rcx_adapter_t *, rcx_handle_t *, const rcx_srq_spec_t *,
+                               rcx_srq_memory_t *, rcx_fault_t *);
+    void (*destroy_srq)(rcx_adapter_t *, rcx_handle_t *);
+
+    /* Leaves the QP in the INIT state. `txwq` is unused if the QP has no send ring. */
+    ucs_status_t (*create_qp)(rcx_adapter_t *, rcx_qp_t *, const rcx_qp_spec_t *, rcx_txwq_t *txwq,
+                              rcx_fault_t *);
+    ucs_status_t (*connect_qp)(rcx_adapter_t *, rcx_qp_t *, const rcx_link_t *, rcx_fault_t *);
+    /* Moves it to the error state, where it touches no buffer and flushes its requests. */
+    ucs_status_t (*halt_qp)(rcx_adapter_t *, rcx_qp_t *, rcx_fault_t *);
+    /* Whether a halted QP has given back every receive entry that it held. */
+    bool (*qp_is_drained)(rcx_adapter_t *, rcx_qp_t *);
+    void (*destroy_qp)(rcx_adapter_t *, rcx_qp_t *);
+};
+
+extern const rcx_driver_t rcx_verbs_driver, rcx_devx_driver;
+extern const char *const rcx_mmio_mode_names[];
+
+ucs_status_t rcx_adapter_create_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq,
+                                   const rcx_cq_spec_t *spec, rcx_fault_t *fault);
+void rcx_adapter_destroy_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq);
+
+ucs_status_t rcx_adapter_create_srq(rcx_adapter_t *adapter, rcx_receive_queue_t *srq,
+                                    const rcx_srq_spec_t *spec, rcx_fault_t *fault);
+void rcx_adapter_destroy_srq(rcx_adapter_t *adapter, rcx_receive_queue_t *srq);
+
+/* Needs a QP to have been made. Refuses a mode whose promise the register cannot keep. */
+ucs_status_t rcx_adapter_choose_mmio(const rcx_adapter_t *adapter, rcx_mmio_mode_t *mode,
+                                     rcx_fault_t *fault);
+
+/*
+ * libmlx5 reports a verbs CQ that got no UAR as an invalid argument. If that explains `fault`, this
+ * adds the true reason and returns its status; otherwise it returns `status`.
+ */
+ucs_status_t rcx_adapter_blame_uncached_uar(const rcx_adapter_t *adapter, ucs_status_t status,
+                                            rcx_fault_t *fault);
+
+/* For the drivers. */
+rcx_demand_t rcx_adapter_qp_demand(const rcx_adapter_t *adapter, size_t pinned_bytes);
+ucs_status_t rcx_make_nonblocking(int fd, rcx_fault_t *fault);
+
+#endif

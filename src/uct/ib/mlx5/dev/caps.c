@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Asks verbs, and then the firmware, for the adapter's capabilities. */
+#include "uct/ib/mlx5/dev/caps.h"
+
+#include "uct/ib/mlx5/dev/prm.h"
+
+#include <errno.h>
+#include <infiniband/mlx5dv.h>
+
+enum {
+    GENERAL_CAPS_NOW = 0 << 1 | 1,
+    ATOMIC_CAPS_NOW = 3 << 1 | 1
+};
+enum {
+    PLAIN_OPERATIONS = 0x3,
+    ALL_OPERATIONS = 0xf,
+    BOTH_SIZES = 4 | 8
+};
+
+typedef struct {
+    __be32 words[RCX_REPLY_CAP_SIZE / 4];
+} reply_t;
+
+/* Returns an errno. */
+static int ask(const rcx_port_t *port, rcx_command_code_t code, rcx_field_t field, unsigned value,
+               reply_t *reply, size_t reply_size)
+{
+    __be32 command[RCX_CMD_HEADER_SIZE / 4] = {0};
+
+    rcx_field_set(command, CMD_OPCODE, code);
+    rcx_field_set(command, field, value);
+    memset(reply, 0, reply_size);
+    return mlx5dv_devx_general_cmd(port->pd->context, command, sizeof(command), reply, reply_size);
+}
+
+/* PCI atomics number their sizes from 4 bytes up. */
+static uint8_t pci_sizes(uint32_t bits)
+{
+    return bits << 2 & BOTH_SIZES;
+}
+
+static int query_atomics(const rcx_port_t *port, rcx_atomic_caps_t *atomics)
+{
+    reply_t reply;
+    int error =
+        ask(port, RCX_CMD_QUERY_HCA_CAP, CMD_MODIFIER, ATOMIC_CAPS_NOW, &reply, sizeof(reply));
+
+    if (error != 0)
+        return error;
+
+    uint32_t operations = rcx_field_get(reply.words, CAP_ATOMIC_OPERATIONS);
+    uint32_t sizes = rcx_field_get(reply.words, CAP_ATOMIC_SIZES) & BOTH_SIZES;
+    *atomics = (rcx_atomic_caps_t){
+        .plain_sizes = (operations & PLAIN_OPERATIONS) == PLAIN_OPERATIONS ? 8 : 0,
+        .masked_sizes = (operations & ALL_OPERATIONS) == ALL_OPERATIONS ? sizes : 0,
+        .pci_add_sizes = pci_sizes(rcx_field_get(reply.words, CAP_ATOMIC_PCI_ADD_SIZES)),
+        .pci_swap_sizes = pci_sizes(rcx_field_get(reply.words, CAP_ATOMIC_PCI_SWAP_SIZES)),
+        .host_order_64 = rcx_field_get(reply.words, CAP_ATOMIC_HOST_ORDER) != 0,
+    };
+    return 0;
+}
+
+/* A virtual function may be refused these two; it then does without. */
+static void query_port_extras(const rcx_port_t *port, const __be32 *general, rcx_caps_t *caps)
+{
+    reply_t reply;
+
+    if (port->address.ethernet) {
+        if (rcx_field_get(general, CAP_LAG_AFFINITY) &&
+            ask(port, RCX_CMD_QUERY_LAG, CMD_MODIFIER, 0, &reply, RCX_CMD_HEADER_SIZE) == 0 &&
+            rcx_field_get(reply.words, LAG_STATE) != 0)
+            caps->lag_ports = rcx_field_get(general, CAP_LAG_PORTS);
+    } else if (rcx_field_get(general, CAP_ADAPTIVE_SL_MASK) &&
+               ask(port, RCX_CMD_QUERY_VPORT, VPORT_PORT, port->number, &reply,
+                   RCX_REPLY_VPORT_SIZE) == 0) {
+        caps->knows_adaptive_sls = true;
+        caps->adaptive_sls = rcx_field_get(reply.words, VPORT_ADAPTIVE_SLS);
+    }
+}
+
+static int query_firmware(const rcx_port_t *port, rcx_caps_t *caps)
+{
+    reply_t reply;
+    const __be32 *general = reply.words;
+    int error =
+        ask(port, RCX_CMD_QUERY_HCA_CAP, CMD_MODIFIER, GENERAL_CAPS_NOW, &reply, sizeof(reply));
+
+    if (error == 0 && rcx_field_get(general, CAP_ATOMICS))
+        error = query_atomics(port, &caps->atomics);
+    if (error != 0)
+        return error;
+
+    caps->devx = true;
+    caps->blueflame = rcx_field_get(general, CAP_BLUEFLAME);
+    caps->receive_pool = rcx_field_get(general, CAP_LOG_MAX_RMP) != 0;
+    caps->multi_packet = rcx_field_get(general, CAP_FEW_STRIDES);
+    caps->unordered_rdma = rcx_field_get(general, CAP_UNORDERED_RDMA);
+    caps->unordered_sends = rcx_field_get(general, CAP_UNORDERED_ALL);
+    if (rcx_field_get(general, CAP_ENHANCED_COMPRESSION))
+        caps->compressed_sizes = rcx_field_get(general, CAP_COMPRESSION_64) * 64 |
+                                 rcx_field_get(general, CAP_COMPRESSION_128) * 128;
+    query_port_extras(port, general, caps);
+    return 0;
+}
+
+ucs_status_t rcx_caps_query(const rcx_port_t *port, bool try_devx, rcx_caps_t *caps,
+                            rcx_fault_t *fault)
+{
+    struct ibv_device_attr_ex device = {0};
+    int error = ibv_query_device_ex(port->pd->context, NULL, &device);
+
+    if (error != 0)
+        return rcx_fail_call(fault, "ibv_query_device_ex", error, (rcx_demand_t){0});
+
+    *caps = (rcx_caps_t){
+        .supplies = {[RCX_SUPPLY_QPS] = device.orig_attr.max_qp,
+                     [RCX_SUPPLY_CQS] = device.orig_attr.max_cq,
+                     [RCX_SUPPLY_SRQS] = device.orig_attr.max_srq,
+                     [RCX_SUPPLY_KEYS] = device.orig_attr.max_mr,
+                     [RCX_SUPPLY_UAR_PAGES] = rcx_port_bar_size(port) / RCX_UAR_PAGE_SIZE,
+                     [RCX_SUPPLY_DEVICE_MEMORY] = device.max_dm_size},
+        .max_cq_entries = device.orig_attr.max_cqe + 1,
+        .max_srq_entries = device.orig_attr.max_srq_wr + 1,
+        .max_send_requests = device.orig_attr.max_qp_wr,
+        .max_reads = device.orig_attr.max_qp_rd_atom,
+        .tag_list_size = device.tm_caps.flags & IBV_TM_CAP_RC ? device.tm_caps.max_num_tags : 0,
+        .on_demand_paging = device.odp_caps.general_caps & IBV_ODP_SUPPORT,
+        .tag_header_size = device.tm_caps.max_rndv_hdr_size,
+    };
+    /* Verbs report atomics only on an adapter that replies in the host's byte order. */
+    if (device.orig_attr.atomic_cap != IBV_ATOMIC_NONE) {
+        caps->atomics = (rcx_atomic_caps_t){
+            .plain_sizes = 8,
+            .pci_add_sizes = pci_sizes(device.pci_atomic_caps.fetch_add) & 8,
+            .pci_swap_sizes = pci_sizes(device.pci_atomic_caps.compare_swap) & 8,
+            .host_order_64 = true,
+        };
+    }
+    if (try_devx)
+        caps->devx_error = query_firmware(port, caps);
+    return UCS_OK;
+}

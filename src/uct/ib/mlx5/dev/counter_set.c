@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The kernel puts each verbs QP in its port's counter set, and tells nobody which that is. So a
+ * DEVX QP shows up in hw_counters only if we look the number up in a verbs QP.
+ */
+#include "uct/ib/mlx5/dev/devx.h"
+
+#include <errno.h>
+
+/* Each of the two returns an errno. */
+static int read_from_qp(const rcx_port_t *port, struct ibv_qp *qp, uint8_t *set)
+{
+    struct ibv_qp_attr init = {
+        .qp_state = IBV_QPS_INIT, .pkey_index = port->pkey_index, .port_num = port->number};
+    rcx_command_t query = rcx_command(RCX_CMD_QUERY_QP, "QUERY_QP", RCX_CMD_HEADER_SIZE);
+    __be32 reply[RCX_CMD_CONTEXT_SIZE / 4] = {0};
+    int error = ibv_modify_qp(qp, &init,
+                              IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
+
+    rcx_command_set(&query, CMD_OBJECT, qp->qp_num);
+    if (error == 0)
+        error = mlx5dv_devx_qp_query(qp, query.words, query.size, reply, sizeof(reply));
+    if (error == 0)
+        *set = rcx_field_get(reply, QP_COUNTER_SET);
+    return error;
+}
+
+static int read_from_new_qp(const rcx_port_t *port, uint8_t *set)
+{
+    struct ibv_cq *cq = ibv_create_cq(port->pd->context, 1, NULL, NULL, 0);
+
+    if (cq == NULL)
+        return errno;
+
+    struct ibv_qp_init_attr smallest = {
+        .send_cq = cq, .recv_cq = cq, .cap.max_send_wr = 1, .qp_type = IBV_QPT_RC};
+    struct ibv_qp *qp = ibv_create_qp(port->pd, &smallest);
+    int error = qp != NULL ? read_from_qp(port, qp, set) : errno;
+
+    if (qp != NULL)
+        ibv_destroy_qp(qp);
+    ibv_destroy_cq(cq);
+    return error;
+}
+
+uint8_t rcx_devx_counter_set_of(const rcx_port_t *port)
+{
+    uint8_t set = 0;
+    int error = read_from_new_qp(port, &set);
+
+    if (error != 0)
+        ucs_diag("rcx: %s: cannot learn the port's counter set (%s); its hw_counters may miss "
+                 "this interface",
+                 port->name, strerror(error));
+    return set;
+}

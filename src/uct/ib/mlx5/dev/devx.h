@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the files of the DEVX driver share. */
+#ifndef RCX_DEV_DEVX_H
+#define RCX_DEV_DEVX_H
+
+#include "uct/ib/base/shared.h"
+#include "uct/ib/mlx5/dev/adapter.h"
+#include "uct/ib/mlx5/dev/prm.h"
+
+/* One UAR serves all queues of a worker. */
+typedef struct {
+    rcx_shared_t shared;
+    struct mlx5dv_devx_uar *page;
+    bool write_combining;
+    rcx_doorbell_t doorbell;
+} rcx_devx_uar_t;
+
+struct rcx_devx_state {
+    struct ibv_context *context;
+    uint32_t pd_number;
+    rcx_devx_uar_t *uar;
+    struct mlx5dv_devx_event_channel *cq_events, *qp_events;
+    rcx_slab_t records, send_rings;
+};
+
+typedef struct {
+    const char *name;
+    size_t size;
+    __be32 words[RCX_CMD_XRQ_SIZE / 4];
+} rcx_command_t;
+
+rcx_command_t rcx_command(rcx_command_code_t code, const char *name, size_t size);
+
+static inline void rcx_command_set(rcx_command_t *command, rcx_field_t field, uint64_t value)
+{
+    rcx_field_set(command->words, field, value);
+}
+
+/* Each makes the firmware's own status part of a fault. */
+ucs_status_t rcx_devx_create(rcx_adapter_t *adapter, rcx_command_t *command, rcx_handle_t *handle,
+                             rcx_demand_t demand, rcx_fault_t *fault);
+ucs_status_t rcx_devx_modify(rcx_handle_t *handle, rcx_command_t *command, rcx_fault_t *fault);
+
+ucs_status_t rcx_devx_subscribe(struct mlx5dv_devx_event_channel *channel, rcx_handle_t *handle,
+                                uint16_t event, uint64_t cookie, rcx_fault_t *fault);
+bool rcx_devx_next_event(struct mlx5dv_devx_event_channel *channel, uint64_t *cookie);
+
+/* Gives the queue a ring of its own, which starts a umem. */
+ucs_status_t rcx_devx_own_ring(rcx_adapter_t *adapter, rcx_handle_t *handle, size_t size,
+                               rcx_fault_t *fault);
+ucs_status_t rcx_devx_take_record(rcx_adapter_t *adapter, rcx_handle_t *handle, rcx_fault_t *fault);
+void rcx_devx_destroy(rcx_adapter_t *adapter, rcx_handle_t *handle);
+
+/* The set that the port's hw_counters show, or 0 if it cannot be learnt. */
+uint8_t rcx_devx_counter_set_of(const rcx_port_t *port);
+
+ucs_status_t rcx_devx_create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_qp_spec_t *spec,
+                                rcx_txwq_t *txwq, rcx_fault_t *fault);
+ucs_status_t rcx_devx_connect_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_link_t *link,
+                                 rcx_fault_t *fault);
+ucs_status_t rcx_devx_halt_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, rcx_fault_t *fault);
+bool rcx_devx_qp_is_drained(rcx_adapter_t *adapter, rcx_qp_t *qp);
+void rcx_devx_destroy_qp(rcx_adapter_t *adapter, rcx_qp_t *qp);
+
+#endif

@@ -1,0 +1,352 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Makes queues through verbs, and takes their rings from libmlx5 with mlx5dv_init_obj. */
+#include "uct/ib/base/shared.h"
+#include "uct/ib/mlx5/dev/adapter.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* A thread domain gives the QPs of one worker a BlueFlame register of their own. */
+typedef struct {
+    rcx_shared_t shared;
+    struct ibv_td *td; /* NULL if the adapter had no register to spare */
+    struct ibv_pd *pd;
+    rcx_doorbell_t doorbell;
+} thread_domain_t;
+
+struct rcx_verbs_state {
+    thread_domain_t *domain;
+    struct ibv_comp_channel *channel;
+};
+
+static struct ibv_context *context_of(const rcx_adapter_t *adapter)
+{
+    return adapter->md->pd->context;
+}
+
+static ucs_status_t join_thread_domain(rcx_adapter_t *adapter, rcx_fault_t *fault)
+{
+    rcx_shared_key_t key = {adapter->worker, adapter->md->pd, RCX_SHARED_THREAD_DOMAIN,
+                            adapter->mmio_mode};
+    rcx_shared_t *shared = rcx_shared_find(key);
+
+    if (shared != NULL) {
+        adapter->verbs->domain = rcx_container_of(shared, thread_domain_t, shared);
+        adapter->own_register = adapter->verbs->domain->td != NULL;
+        return UCS_OK;
+    }
+
+    thread_domain_t *domain = calloc(1, sizeof(*domain));
+    if (domain == NULL)
+        return rcx_fail_allocation(fault, "a thread domain", sizeof(*domain));
+    rcx_shared_add(&domain->shared, key);
+    adapter->verbs->domain = domain;
+
+    domain->td = ibv_alloc_td(context_of(adapter), &(struct ibv_td_init_attr){0});
+    if (domain->td == NULL) {
+        rcx_fail_call(fault, "ibv_alloc_td", errno,
+                      rcx_caps_demand(adapter->caps, RCX_SUPPLY_UAR_PAGES, 0));
+        ucs_diag("rcx: %s: this worker shares a doorbell register: %s", adapter->port->name,
+                 fault->text);
+        return UCS_OK;
+    }
+
+    adapter->own_register = true;
+
+    struct ibv_parent_domain_init_attr parent = {.pd = adapter->md->pd, .td = domain->td};
+    domain->pd = ibv_alloc_parent_domain(context_of(adapter), &parent);
+    if (domain->pd == NULL)
+        return rcx_fail_call(fault, "ibv_alloc_parent_domain", errno, (rcx_demand_t){0});
+    return UCS_OK;
+}
+
+static ucs_status_t verbs_open(rcx_adapter_t *adapter, rcx_fault_t *fault)
+{
+    adapter->verbs = calloc(1, sizeof(*adapter->verbs));
+    if (adapter->verbs == NULL)
+        return rcx_fail_allocation(fault, "an interface", sizeof(*adapter->verbs));
+
+    ucs_status_t status = join_thread_domain(adapter, fault);
+    if (status != UCS_OK)
+        return status;
+
+    adapter->verbs->channel = ibv_create_comp_channel(context_of(adapter));
+    if (adapter->verbs->channel == NULL)
+        return rcx_fail_call(fault, "ibv_create_comp_channel", errno, (rcx_demand_t){0});
+    adapter->event_fd = adapter->verbs->channel->fd;
+    return rcx_make_nonblocking(adapter->event_fd, fault);
+}
+
+static void verbs_close(rcx_adapter_t *adapter)
+{
+    if (adapter->verbs == NULL)
+        return;
+
+    thread_domain_t *domain = adapter->verbs->domain;
+    if (domain != NULL && rcx_shared_leave(&domain->shared)) {
+        if (domain->pd != NULL)
+            ibv_dealloc_pd(domain->pd);
+        if (domain->td != NULL)
+            ibv_dealloc_td(domain->td);
+        free(domain);
+    }
+    if (adapter->verbs->channel != NULL)
+        ibv_destroy_comp_channel(adapter->verbs->channel);
+    free(adapter->verbs);
+    adapter->verbs = NULL;
+}
+
+static ucs_status_t look_inside(struct mlx5dv_obj *object, uint64_t type, rcx_fault_t *fault)
+{
+    int error = mlx5dv_init_obj(object, type);
+
+    return error == 0 ? UCS_OK : rcx_fail_call(fault, "mlx5dv_init_obj", error, (rcx_demand_t){0});
+}
+
+static ucs_status_t fail_cq(const rcx_adapter_t *adapter, int error, size_t bytes,
+                            rcx_fault_t *fault)
+{
+    ucs_status_t status = rcx_fail_call(fault, "mlx5dv_create_cq", error,
+                                        rcx_caps_demand(adapter->caps, RCX_SUPPLY_CQS, bytes));
+
+    return error == EINVAL ? rcx_adapter_blame_uncached_uar(adapter, status, fault) : status;
+}
+
+static ucs_status_t create_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq,
+                              rcx_cq_memory_t *memory, rcx_fault_t *fault)
+{
+    struct ibv_cq_init_attr_ex attr = {
+        .cqe = memory->count - 1,
+        .cq_context = &cq->ring,
+        .channel = adapter->verbs->channel,
+        .comp_vector = adapter->completion_vector,
+    };
+    struct mlx5dv_cq_init_attr sizes = {.comp_mask = MLX5DV_CQ_INIT_ATTR_MASK_CQE_SIZE,
+                                        .cqe_size = memory->entry_size};
+    struct mlx5dv_cq inside = {0};
+
+    cq->handle.cq = ibv_cq_ex_to_cq(mlx5dv_create_cq(context_of(adapter), &attr, &sizes));
+    if (cq->handle.cq == NULL)
+        return fail_cq(adapter, errno, (size_t)memory->count * memory->entry_size, fault);
+
+    ucs_status_t status =
+        look_inside(&(struct mlx5dv_obj){.cq = {cq->handle.cq, &inside}}, MLX5DV_OBJ_CQ, fault);
+    *memory =
+        (rcx_cq_memory_t){inside.buf, inside.cqe_cnt, inside.cqe_size, inside.dbrec, inside.cq_uar,
+                          inside.cqn, false};
+    return status;
+}
+
+static void destroy_cq(rcx_adapter_t *adapter, rcx_handle_t *handle)
+{
+    (void)adapter;
+    if (handle->cq != NULL)
+        ibv_destroy_cq(handle->cq);
+}
+
+static unsigned take_cq_events(rcx_adapter_t *adapter)
+{
+    unsigned count = 0;
+    struct ibv_cq *cq;
+    void *ring;
+
+    for (; ibv_get_cq_event(adapter->verbs->channel, &cq, &ring) == 0; count++) {
+        ((rcx_cq_t *)ring)->events++;
+        ibv_ack_cq_events(cq, 1);
+    }
+    return count;
+}
+
+static ucs_status_t create_srq(rcx_adapter_t *adapter, rcx_handle_t *handle,
+                               const rcx_srq_spec_t *spec, rcx_srq_memory_t *memory,
+                               rcx_fault_t *fault)
+{
+    struct ibv_srq_init_attr_ex attr = {
+        .attr = {.max_wr = spec->count - 1, .max_sge = 1},
+        .comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD,
+        .srq_type = IBV_SRQT_BASIC,
+        .pd = adapter->md->pd,
+    };
+    struct mlx5dv_srq inside = {0};
+
+    if (spec->tags != 0) {
+        attr.comp_mask |= IBV_SRQ_INIT_ATTR_CQ | IBV_SRQ_INIT_ATTR_TM;
+        attr.srq_type = IBV_SRQT_TM;
+        attr.cq = spec->cq->handle.cq;
+        /* max_ops sizes libmlx5's own command QP, which stays unused. */
+        attr.tm_cap = (struct ibv_tm_cap){.max_num_tags = spec->tags, .max_ops = 1};
+    }
+    handle->srq = ibv_create_srq_ex(context_of(adapter), &attr);
+    if (handle->srq == NULL)
+        return rcx_fail_call(fault, "ibv_create_srq_ex", errno,
+                             rcx_caps_demand(adapter->caps, RCX_SUPPLY_SRQS,
+                                             (size_t)spec->count * RCX_SRQ_PLAIN_ENTRY_SIZE));
+
+    ucs_status_t status =
+        look_inside(&(struct mlx5dv_obj){.srq = {handle->srq, &inside}}, MLX5DV_OBJ_SRQ, fault);
+    if (status != UCS_OK)
+        return status;
+    if (inside.head != 0 || inside.tail < spec->count - 1 ||
+        inside.stride != RCX_SRQ_PLAIN_ENTRY_SIZE)
+        return rcx_fail(fault, UCS_ERR_UNSUPPORTED,
+                        "libmlx5 made a receive ring of an unknown shape: head %u, tail %u, "
+                        "entries of %u bytes",
+                        inside.head, inside.tail, inside.stride);
+    memory->entries = inside.buf;
+    memory->record = inside.dbrec;
+    return UCS_OK;
+}
+
+static void destroy_srq(rcx_adapter_t *adapter, rcx_handle_t *handle)
+{
+    (void)adapter;
+    if (handle->srq != NULL)
+        ibv_destroy_srq(handle->srq);
+}
+
+static ucs_status_t modify_qp(rcx_qp_t *qp, const char *step, struct ibv_qp_attr *attr, int mask,
+                              rcx_fault_t *fault)
+{
+    int error = ibv_modify_qp(qp->handle.qp, attr, mask | IBV_QP_STATE);
+
+    return error == 0 ? UCS_OK : rcx_fail_call(fault, step, error, (rcx_demand_t){0});
+}
+
+static ucs_status_t take_send_ring(rcx_adapter_t *adapter, rcx_qp_t *qp, uint32_t blocks,
+                                   rcx_txwq_t *txwq, rcx_fault_t *fault)
+{
+    struct mlx5dv_qp inside = {0};
+    ucs_status_t status =
+        look_inside(&(struct mlx5dv_obj){.qp = {qp->handle.qp, &inside}}, MLX5DV_OBJ_QP, fault);
+
+    if (status != UCS_OK)
+        return status;
+    if (inside.sq.stride != sizeof(rcx_block_t) || inside.sq.wqe_cnt < blocks ||
+        inside.sq.wqe_cnt > RCX_TXWQ_MAX_BLOCKS)
+        return rcx_fail(fault, UCS_ERR_UNSUPPORTED,
+                        "libmlx5 made a send ring of %u blocks of %u bytes, where %u were wanted",
+                        inside.sq.wqe_cnt, inside.sq.stride, blocks);
+
+    rcx_doorbell_t *doorbell =
+        adapter->own_register ? &adapter->verbs->domain->doorbell : &qp->doorbell;
+    if (doorbell->half == NULL)
+        doorbell->half = inside.bf.reg;
+    adapter->blueflame = inside.bf.size == RCX_BLUEFLAME_HALF;
+    rcx_txwq_init(txwq,
+                  &(rcx_txwq_memory_t){inside.sq.buf, inside.sq.wqe_cnt,
+                                       &inside.dbrec[MLX5_SND_DBR], qp->handle.number},
+                  doorbell);
+    return UCS_OK;
+}
+
+static ucs_status_t create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_qp_spec_t *spec,
+                              rcx_txwq_t *txwq, rcx_fault_t *fault)
+{
+    struct ibv_qp_init_attr_ex attr = {
+        .send_cq = spec->send_cq->handle.cq,
+        .recv_cq = spec->receive_cq->handle.cq,
+        .srq = spec->srq->handle.srq,
+        /* libmlx5 sizes the ring for its largest RC request, which takes four blocks. */
+        .cap = {.max_send_wr = spec->blocks / RCX_WQE_MAX_BLOCKS, .max_send_sge = 1},
+        .qp_type = IBV_QPT_RC,
+        .comp_mask = IBV_QP_INIT_ATTR_PD,
+        .pd = adapter->own_register ? adapter->verbs->domain->pd : adapter->md->pd,
+    };
+    struct mlx5dv_qp_init_attr scatter = {
+        .comp_mask = MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS,
+        .create_flags = spec->scatter_receives == 0    ? MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE
+                        : spec->scatter_responses != 0 ? MLX5DV_QP_CREATE_ALLOW_SCATTER_TO_CQE
+                                                       : 0,
+    };
+    struct ibv_qp_attr init = {
+        .qp_state = IBV_QPS_INIT,
+        .qp_access_flags =
+            IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC,
+        .pkey_index = adapter->port->pkey_index,
+        .port_num = adapter->port->number,
+    };
+
+    qp->handle.qp = mlx5dv_create_qp(context_of(adapter), &attr, &scatter);
+    if (qp->handle.qp == NULL)
+        return rcx_fail_call(fault, "mlx5dv_create_qp", errno,
+                             rcx_adapter_qp_demand(adapter, spec->blocks * sizeof(rcx_block_t)));
+    qp->handle.number = qp->handle.qp->qp_num;
+    adapter->qps++;
+
+    ucs_status_t status =
+        rcx_last_wqe_subscribe(&qp->last_wqe, adapter->md->device, qp->handle.number);
+    if (status != UCS_OK)
+        return rcx_fail(fault, status, "the memory domain will not pass on the events of a QP: %s",
+                        ucs_status_string(status));
+
+    status = modify_qp(qp, "ibv_modify_qp to INIT", &init,
+                       IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX | IBV_QP_PORT, fault);
+    if (status != UCS_OK || spec->blocks == 0)
+        return status;
+    return take_send_ring(adapter, qp, spec->blocks, txwq, fault);
+}
+
+static ucs_status_t connect_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_link_t *link,
+                               rcx_fault_t *fault)
+{
+    struct ibv_qp_attr attr = {
+        .qp_state = IBV_QPS_RTR,
+        .ah_attr = link->path.route,
+        .path_mtu = link->path.mtu,
+        .dest_qp_num = link->peer_qpn,
+        .max_dest_rd_atomic = link->reliability.reads,
+        .max_rd_atomic = link->reliability.reads,
+        .min_rnr_timer = link->reliability.rnr_timer,
+        .rnr_retry = link->reliability.rnr_retries,
+        .timeout = link->reliability.timeout,
+        .retry_cnt = link->reliability.retries,
+    };
+    int to_receive = IBV_QP_RQ_PSN | IBV_QP_DEST_QPN | IBV_QP_AV | IBV_QP_PATH_MTU |
+                     IBV_QP_MIN_RNR_TIMER | IBV_QP_MAX_DEST_RD_ATOMIC;
+    int to_send = IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_RNR_RETRY | IBV_QP_RETRY_CNT |
+                  IBV_QP_TIMEOUT;
+    ucs_status_t status = modify_qp(qp, "ibv_modify_qp to RTR", &attr, to_receive, fault);
+
+    (void)adapter;
+    attr.qp_state = IBV_QPS_RTS;
+    return status != UCS_OK ? status : modify_qp(qp, "ibv_modify_qp to RTS", &attr, to_send, fault);
+}
+
+static ucs_status_t halt_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, rcx_fault_t *fault)
+{
+    (void)adapter;
+    return modify_qp(qp, "ibv_modify_qp to ERR", &(struct ibv_qp_attr){.qp_state = IBV_QPS_ERR}, 0,
+                     fault);
+}
+
+static bool qp_is_drained(rcx_adapter_t *adapter, rcx_qp_t *qp)
+{
+    (void)adapter;
+    return rcx_last_wqe_poll(&qp->last_wqe);
+}
+
+static void destroy_qp(rcx_adapter_t *adapter, rcx_qp_t *qp)
+{
+    if (qp->handle.qp == NULL)
+        return;
+    rcx_last_wqe_unsubscribe(&qp->last_wqe);
+    ibv_destroy_qp(qp->handle.qp);
+    adapter->qps--;
+    *qp = (rcx_qp_t){0};
+}
+
+const rcx_driver_t rcx_verbs_driver = {
+    .name = "verbs",
+    .open = verbs_open,
+    .close = verbs_close,
+    .create_cq = create_cq,
+    .destroy_cq = destroy_cq,
+    .take_cq_events = take_cq_events,
+    .create_srq = create_srq,
+    .destroy_srq = destroy_srq,
+    .create_qp = create_qp,
+    .connect_qp = connect_qp,
+    .halt_qp = halt_qp,
+    .qp_is_drained = qp_is_drained,
+    .destroy_qp = destroy_qp,
+};

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A completion ring, read in bursts. */
+#ifndef RCX_RING_CQ_H
+#define RCX_RING_CQ_H
+
+#include "uct/ib/mlx5/ring/barrier.h"
+
+#include <endian.h>
+#include <infiniband/mlx5dv.h>
+#include <stdbool.h>
+
+/* The 64 bytes of fields. A 128-byte CQE has 64 bytes for scattered data before them. */
+typedef struct mlx5_cqe64 rcx_cqe_t;
+
+typedef struct {
+    uint8_t *entries;
+    uint32_t count;          /* a power of two */
+    uint32_t entry_size;     /* 64 or 128 */
+    volatile __be32 *record; /* the consumer index, then the arming word */
+    uint8_t *uar_page;
+    uint32_t number;
+    bool compressed;
+} rcx_cq_memory_t;
+
+typedef struct {
+    rcx_cqe_t *next;
+    uint32_t owner; /* the owner bit of this lap's CQEs */
+    uint32_t log_stride;
+    size_t stride;
+    size_t burst_bytes;
+    rcx_cqe_t *first, *end;
+    uint32_t lap_start; /* the consumer index of `first` */
+    rcx_cq_memory_t memory;
+
+    uint32_t events;   /* taken so far; arming must name the count */
+    uint32_t expanded; /* with compression: how far the adapter's ring has been copied out */
+} rcx_cq_t;
+
+/*
+ * A compressed ring needs `plain`, as large as the ring itself, into which rcx_cq_expand writes
+ * ordinary CQEs; all else then works on that copy. For any other ring it is NULL.
+ */
+void rcx_cq_init(rcx_cq_t *cq, const rcx_cq_memory_t *memory, uint8_t *plain, unsigned burst);
+void rcx_cq_expand(rcx_cq_t *cq);
+
+/* Asks for one event, at the next CQE or the next solicited one after those consumed. */
+void rcx_cq_arm(rcx_cq_t *cq, bool solicited_only);
+
+/* The last byte of a CQE, with a clear lowest bit if the CQE is ours. */
+RCX_INLINE uint32_t rcx_cqe_state(const rcx_cqe_t *cqe, uint32_t owner)
+{
+    return *(const volatile uint8_t *)&cqe->op_own ^ owner;
+}
+
+RCX_INLINE bool rcx_cqe_state_is_ready(uint32_t state)
+{
+    return !(state & MLX5_CQE_OWNER_MASK);
+}
+
+/* Tests ownership and opcode at once. */
+RCX_INLINE bool rcx_cqe_state_is(uint32_t state, unsigned opcode)
+{
+    return !((state ^ opcode << 4) & (0xf0 | MLX5_CQE_OWNER_MASK));
+}
+
+RCX_INLINE bool rcx_cq_is_ready(const rcx_cq_t *cq)
+{
+    return rcx_cqe_state_is_ready(rcx_cqe_state(cq->next, cq->owner));
+}
+
+RCX_INLINE rcx_cqe_t *rcx_cq_after(const rcx_cq_t *cq, rcx_cqe_t *cqe)
+{
+    return (rcx_cqe_t *)((uint8_t *)cqe + cq->stride);
+}
+
+RCX_INLINE uint32_t rcx_cq_index_of(const rcx_cq_t *cq, const rcx_cqe_t *cqe)
+{
+    return cq->lap_start + (uint32_t)(((uintptr_t)cqe - (uintptr_t)cq->first) >> cq->log_stride);
+}
+
+/* Never ready, whatever the lap: each of the two belongs to the other parity. */
+extern rcx_cqe_t rcx_cq_nothing[2];
+
+/* A burst stays within one lap, so the loop over it needs no test for wrap-around. */
+typedef struct {
+    rcx_cqe_t *cqe;
+    rcx_cqe_t *limit;
+} rcx_burst_t;
+
+/* Until the burst ends the ring looks empty, so a callback that polls sees no CQE twice. */
+RCX_INLINE rcx_burst_t rcx_cq_begin(rcx_cq_t *cq)
+{
+    rcx_burst_t burst = {
+        cq->next, (rcx_cqe_t *)rcx_min((uintptr_t)cq->next + cq->burst_bytes, (uintptr_t)cq->end)};
+
+    cq->next = &rcx_cq_nothing[cq->owner];
+    return burst;
+}
+
+RCX_INLINE bool rcx_cq_is_in_burst(const rcx_cq_t *cq)
+{
+    return cq->next == &rcx_cq_nothing[cq->owner];
+}
+
+/* Hands back the CQEs before `cqe`, the first that was not consumed. */
+RCX_INLINE void rcx_cq_end(rcx_cq_t *cq, rcx_cqe_t *cqe)
+{
+    uint32_t index = rcx_cq_index_of(cq, cqe);
+
+    if (rcx_unlikely(cqe == cq->end)) {
+        cqe = cq->first;
+        cq->lap_start = index;
+        cq->owner ^= 1;
+    }
+    cq->next = cqe;
+    rcx_order_use_before_record();
+    cq->memory.record[0] = htobe32(index & 0xffffff);
+}
+
+RCX_INLINE unsigned rcx_cqe_opcode(const rcx_cqe_t *cqe)
+{
+    return cqe->op_own >> 4;
+}
+
+RCX_INLINE uint32_t rcx_cqe_qpn(const rcx_cqe_t *cqe)
+{
+    return be32toh(cqe->sop_drop_qpn) & 0xffffff;
+}
+
+RCX_INLINE uint16_t rcx_cqe_counter(const rcx_cqe_t *cqe)
+{
+    return be16toh(cqe->wqe_counter);
+}
+
+RCX_INLINE uint32_t rcx_cqe_length(const rcx_cqe_t *cqe)
+{
+    return be32toh(cqe->byte_cnt);
+}
+
+RCX_INLINE bool rcx_cqe_has_data(const rcx_cqe_t *cqe)
+{
+    return cqe->op_own & (MLX5_INLINE_SCATTER_32 | MLX5_INLINE_SCATTER_64);
+}
+
+/* Where the adapter put a payload that it scattered to the CQE instead of the buffer. */
+RCX_INLINE uint8_t *rcx_cqe_data(rcx_cqe_t *cqe)
+{
+    return (uint8_t *)cqe - (size_t)(cqe->op_own & MLX5_INLINE_SCATTER_64) * 8;
+}
+
+RCX_INLINE const struct mlx5_err_cqe *rcx_cqe_error(const rcx_cqe_t *cqe)
+{
+    return (const struct mlx5_err_cqe *)cqe;
+}
+
+#endif

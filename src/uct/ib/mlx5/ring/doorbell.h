@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The write to the adapter's register that tells it of new requests. */
+#ifndef RCX_RING_DOORBELL_H
+#define RCX_RING_DOORBELL_H
+
+#include "uct/ib/mlx5/ring/barrier.h"
+#include "uct/ib/mlx5/ring/wqe.h"
+
+typedef enum {
+    RCX_MMIO_BF_POST,    /* BlueFlame: the WQE itself, from the one thread that owns the register */
+    RCX_MMIO_BF_POST_MT, /* the same, flushed, so that the next post may come from another thread */
+    RCX_MMIO_DB,         /* the first 8 bytes of the WQE; the adapter fetches the rest */
+    RCX_MMIO_DB_LOCK,    /* the same, under a lock, for a register that other workers share */
+    RCX_MMIO_AUTO
+} rcx_mmio_mode_t;
+
+enum {
+    RCX_BLUEFLAME_HALF = RCX_WQE_MAX_BLOCKS * sizeof(rcx_block_t)
+};
+
+/* Successive writes alternate between a register's halves, so its QPs share one of these. */
+typedef struct {
+    volatile rcx_block_t *half;
+} rcx_doorbell_t;
+
+RCX_INLINE bool rcx_mmio_is_blueflame(rcx_mmio_mode_t mode)
+{
+    return mode == RCX_MMIO_BF_POST || mode == RCX_MMIO_BF_POST_MT;
+}
+
+RCX_INLINE volatile rcx_block_t *rcx_doorbell_take_half(rcx_doorbell_t *doorbell)
+{
+    volatile rcx_block_t *half = doorbell->half;
+
+    __asm__("" : "+m"(*doorbell)); /* so that the next line is one instruction, on memory */
+    doorbell->half = (volatile rcx_block_t *)((uintptr_t)doorbell->half ^ RCX_BLUEFLAME_HALF);
+    return half;
+}
+
+RCX_INLINE void rcx_doorbell_write_head(volatile rcx_block_t *half, const rcx_wqe_t *wqe)
+{
+    __be64 head;
+
+    memcpy(&head, wqe, sizeof(head));
+    *(volatile __be64 *)half = head;
+    rcx_flush_mmio();
+}
+
+void rcx_doorbell_write_head_locked(volatile rcx_block_t *half, const rcx_wqe_t *wqe);
+
+/* For several requests at once; `last` is the newest. */
+RCX_INLINE void rcx_doorbell_knock(rcx_doorbell_t *doorbell, rcx_mmio_mode_t mode,
+                                   const rcx_wqe_t *last)
+{
+    if (mode == RCX_MMIO_DB_LOCK)
+        rcx_doorbell_write_head_locked(doorbell->half, last);
+    else if (mode == RCX_MMIO_DB)
+        rcx_doorbell_write_head(doorbell->half, last);
+    else
+        rcx_doorbell_write_head(rcx_doorbell_take_half(doorbell), last);
+}
+
+/* For one request. */
+RCX_INLINE void rcx_doorbell_ring(rcx_doorbell_t *doorbell, rcx_mmio_mode_t mode,
+                                  const rcx_wqe_t *wqe, size_t blocks)
+{
+    if (!rcx_mmio_is_blueflame(mode)) {
+        rcx_doorbell_knock(doorbell, mode, wqe);
+        return;
+    }
+
+    volatile rcx_block_t *half = rcx_doorbell_take_half(doorbell);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < RCX_WQE_MAX_BLOCKS; i++) {
+        if (i != 0 && i == blocks)
+            break;
+        rcx_copy_block_to_mmio(half + i, (const rcx_block_t *)wqe + i);
+    }
+
+    if (mode == RCX_MMIO_BF_POST_MT)
+        rcx_flush_mmio();
+    else
+        rcx_hint_mmio_complete();
+}
+
+#endif

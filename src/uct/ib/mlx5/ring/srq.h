@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A shared receive ring. The adapter takes entries in the order in which they were posted, but
+ * finishes them in any order, since messages of several QPs interleave.
+ *
+ * A linked ring posts entries again in the order in which they come back. A cyclic ring posts them
+ * in place, which costs nothing while they come back in order, and waits for stragglers otherwise.
+ */
+#ifndef RCX_RING_SRQ_H
+#define RCX_RING_SRQ_H
+
+#include "uct/ib/mlx5/ring/barrier.h"
+#include "uct/ib/mlx5/ring/wqe.h"
+
+/* Where receive buffers come from. `take` returns false when it has none. */
+typedef struct rcx_buffer_source {
+    bool (*take)(struct rcx_buffer_source *source, rcx_dma_t *buffer);
+    void (*give_back)(struct rcx_buffer_source *source, uint8_t *buffer);
+} rcx_buffer_source_t;
+
+typedef struct {
+    uint8_t *entries;
+    uint32_t count;   /* a power of two */
+    uint32_t strides; /* buffers in an entry: 1, or 8 or 16 for multi-packet receives */
+    volatile __be32 *record;
+} rcx_srq_memory_t;
+
+typedef struct {
+    bool linked;
+    uint32_t depth; /* entries to keep posted: less than the count, since the last needs a next */
+    uint32_t batch; /* entries to gather before posting */
+    uint32_t buffer_size;
+    rcx_buffer_source_t *source;
+} rcx_srq_policy_t;
+
+/* An entry is the adapter's, and must not change, until the last of its strides is used. */
+typedef struct {
+    uint16_t taken;
+    uint16_t kept; /* a bit for each buffer that the receiver has kept */
+} rcx_stride_use_t;
+
+/* `returned`, `posted` and `stripped` count along the sequence in which entries are posted. */
+typedef struct {
+    rcx_srq_memory_t memory;
+    uint32_t mask;
+    uint32_t log_entry_size;
+    uint32_t returned;
+    uint32_t posted;
+    uint32_t stragglers; /* entries that came back before their turn */
+    uint32_t missing;    /* buffers; while none is, a cyclic ring is posted without a loop */
+    rcx_srq_policy_t policy;
+
+    uint16_t *order;           /* linked: the entry at each place in the sequence */
+    bool *early;               /* cyclic: back before its turn */
+    rcx_stride_use_t *strides; /* multi-packet */
+    uint32_t stripped;         /* how far idle entries have given up their buffers */
+} rcx_srq_t;
+
+enum {
+    RCX_SRQ_MAX_ENTRIES = 1 << 15,
+    RCX_SRQ_PLAIN_ENTRY_SIZE = 32
+};
+
+RCX_INLINE size_t rcx_srq_entry_size(uint32_t strides)
+{
+    return (size_t)RCX_SEGMENT_BYTES << rcx_log2_up(1 + strides);
+}
+
+/* Posts nothing yet. False if host memory runs out. */
+bool rcx_srq_init(rcx_srq_t *srq, const rcx_srq_memory_t *memory, const rcx_srq_policy_t *policy);
+void rcx_srq_cleanup(rcx_srq_t *srq);
+
+RCX_INLINE struct mlx5_wqe_data_seg *rcx_srq_pointers(const rcx_srq_t *srq, uint32_t counter)
+{
+    size_t offset = (size_t)(counter & srq->mask) << srq->log_entry_size;
+
+    return (struct mlx5_wqe_data_seg *)(srq->memory.entries + offset + RCX_SEGMENT_BYTES);
+}
+
+RCX_INLINE uint8_t *rcx_srq_buffer(const rcx_srq_t *srq, uint32_t counter, uint32_t stride)
+{
+    return (uint8_t *)be64toh(rcx_srq_pointers(srq, counter)[stride].addr);
+}
+
+/* The receiver keeps a buffer, so the entry needs another. Precedes the entry's release. */
+void rcx_srq_replace_buffer(rcx_srq_t *srq, uint32_t counter, uint32_t stride);
+
+/* `linked` repeats the policy, as a constant where the caller is specialised. */
+RCX_INLINE void rcx_srq_release(rcx_srq_t *srq, bool linked, uint32_t counter)
+{
+    if (linked) {
+        srq->order[srq->returned++ & srq->mask] = (uint16_t)(counter & srq->mask);
+    } else if (rcx_likely(((counter ^ srq->returned) & srq->mask) == 0)) {
+        srq->returned++;
+    } else {
+        srq->early[counter & srq->mask] = true;
+        srq->stragglers++;
+    }
+}
+
+/* For any ring. An entry comes back with the last of its strides. */
+void rcx_srq_release_strides(rcx_srq_t *srq, uint32_t counter, uint32_t strides);
+
+/* Posts all that it can. False if buffers ran out, so that it must be called again later. */
+bool rcx_srq_refill(rcx_srq_t *srq);
+
+RCX_INLINE void rcx_srq_publish(rcx_srq_t *srq, uint32_t posted)
+{
+    srq->posted = posted;
+    rcx_order_use_before_record();
+    *srq->memory.record = htobe32(posted & 0xffff);
+}
+
+/* After a burst of releases. Returns as rcx_srq_refill does. */
+RCX_INLINE bool rcx_srq_repost(rcx_srq_t *srq, bool linked)
+{
+    uint32_t goal = srq->returned + srq->policy.depth;
+
+    if (rcx_unlikely(srq->stragglers != 0))
+        return rcx_srq_refill(srq);
+    if (goal - srq->posted < srq->policy.batch)
+        return true;
+    if (linked || srq->missing != 0)
+        return rcx_srq_refill(srq);
+    rcx_srq_publish(srq, goal);
+    return true;
+}
+
+#endif

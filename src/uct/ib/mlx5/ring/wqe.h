@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The segments of a work request. A WQE is built in one piece; txwq.h sees to the ring's end. */
+#ifndef RCX_RING_WQE_H
+#define RCX_RING_WQE_H
+
+#include "uct/ib/mlx5/ring/copy.h"
+
+#include <endian.h>
+#include <infiniband/mlx5dv.h>
+#include <stdbool.h>
+
+enum {
+    RCX_SEGMENT_BYTES = 16,
+    RCX_SEGMENTS_PER_BLOCK = 4,
+    RCX_WQE_MAX_BLOCKS = 4, /* what a BlueFlame register holds */
+    RCX_WQE_MAX_SEGMENTS = RCX_WQE_MAX_BLOCKS * RCX_SEGMENTS_PER_BLOCK
+};
+
+typedef enum {
+    RCX_WQE_SOLICITED = MLX5_WQE_CTRL_SOLICITED,
+    RCX_WQE_SIGNALLED = MLX5_WQE_CTRL_CQ_UPDATE,
+    RCX_WQE_FENCE = 2 << 5,       /* waits for earlier reads and atomics */
+    RCX_WQE_STRONG_ORDER = 3 << 5 /* waits for all earlier requests */
+} rcx_wqe_flag_t;
+
+/* The bytes of mlx5_wqe_ctrl_seg, cut so that no field needs shifting into place. */
+typedef struct __attribute__((packed, may_alias)) {
+    uint8_t modifier;
+    __be16 index;
+    uint8_t opcode;
+    uint8_t qpn[3];
+    uint8_t segments;
+    uint8_t reserved[3];
+    uint8_t flags;
+    __be32 immediate;
+} rcx_control_t;
+
+typedef struct __attribute__((may_alias)) {
+    __be32 length;
+    uint8_t data[];
+} rcx_inline_t;
+
+typedef struct __attribute__((aligned(16), may_alias)) {
+    uint8_t bytes[RCX_SEGMENT_BYTES];
+} rcx_segment_t;
+
+typedef struct __attribute__((aligned(64), may_alias)) {
+    rcx_control_t control;
+    rcx_segment_t body[RCX_WQE_MAX_SEGMENTS - 1];
+} rcx_wqe_t;
+
+/* What the control segment says of a request, beside its place and size. */
+typedef struct {
+    uint8_t opcode;
+    uint8_t flags;
+    uint8_t modifier;
+    __be32 immediate;
+} rcx_verb_t;
+
+/* The most that an inline segment holds in `blocks`, after `before` other segments of the body. */
+#define RCX_INLINE_ROOM(blocks, before)                                                            \
+    (((blocks)*RCX_SEGMENTS_PER_BLOCK - 1 - (before)) * RCX_SEGMENT_BYTES - sizeof(rcx_inline_t))
+
+RCX_INLINE size_t rcx_inline_segments(size_t length)
+{
+    return (sizeof(rcx_inline_t) + length + RCX_SEGMENT_BYTES - 1) / RCX_SEGMENT_BYTES;
+}
+
+/* The segments of a WQE that ends with inline data, after `before` other segments of its body. */
+RCX_INLINE size_t rcx_inline_wqe_segments(size_t before, size_t length)
+{
+    return rcx_inline_segments((1 + before) * RCX_SEGMENT_BYTES + length);
+}
+
+RCX_INLINE size_t rcx_blocks_for(size_t segments)
+{
+    return (segments + RCX_SEGMENTS_PER_BLOCK - 1) / RCX_SEGMENTS_PER_BLOCK;
+}
+
+/* `qpn_word` is the second word of the segment with no size in it; see rcx_qpn_word. */
+RCX_INLINE void rcx_wqe_set_control(rcx_wqe_t *wqe, __be32 qpn_word, uint64_t index,
+                                    size_t segments, rcx_verb_t verb)
+{
+    __be32 first = htobe32((uint32_t)verb.modifier << 24 | verb.opcode);
+    __be64 last = htole64((uint64_t)le32toh(verb.immediate) << 32 | (uint32_t)verb.flags << 24);
+
+    memcpy(&wqe->control, &first, sizeof(first));
+    memcpy(wqe->control.qpn, &qpn_word, sizeof(qpn_word));
+    memcpy(wqe->control.reserved, &last, sizeof(last));
+    /* Two narrow stores on top cost less than merging these into the words. */
+    __asm__("" : "+m"(wqe->control));
+    wqe->control.index = htobe16((uint16_t)index);
+    wqe->control.segments = (uint8_t)segments;
+}
+
+RCX_INLINE __be32 rcx_qpn_word(uint32_t qpn)
+{
+    return htobe32(qpn << 8);
+}
+
+/* Returns where the `length` bytes go. */
+RCX_INLINE uint8_t *rcx_segment_set_inline(rcx_segment_t *segment, size_t length)
+{
+    rcx_inline_t *header = (rcx_inline_t *)segment;
+
+    header->length = htobe32((uint32_t)length + MLX5_INLINE_SEG);
+    return header->data;
+}
+
+/* Memory as the adapter addresses it, ready to be stored. */
+typedef struct {
+    __be64 address;
+    __be32 key;
+} rcx_dma_t;
+
+RCX_INLINE rcx_dma_t rcx_dma(uint64_t address, uint32_t key)
+{
+    rcx_dma_t dma = {htobe64(address), htobe32(key)};
+
+    return dma;
+}
+
+/* `length` must not be zero, which would mean 2 GiB. */
+RCX_INLINE void rcx_segment_set_pointer(rcx_segment_t *segment, rcx_dma_t memory, size_t length)
+{
+    struct mlx5_wqe_data_seg *pointer = (struct mlx5_wqe_data_seg *)segment;
+
+    pointer->byte_count = htobe32((uint32_t)length);
+    pointer->lkey = memory.key;
+    pointer->addr = memory.address;
+}
+
+RCX_INLINE void rcx_segment_set_remote(rcx_segment_t *segment, uint64_t address, uint32_t key)
+{
+    struct mlx5_wqe_raddr_seg *remote = (struct mlx5_wqe_raddr_seg *)segment;
+
+    remote->raddr = htobe64(address);
+    remote->rkey = htobe32(key);
+    remote->reserved = 0;
+}
+
+#endif
