@@ -12,7 +12,7 @@ pkglib_LTLIBRARIES =
 lib_LTLIBRARIES =
 dist_man_MANS =
 CLEANFILES =
-EXTRA_DIST = autogen.sh LICENSE .clang-format .clang-tidy contrib docs
+EXTRA_DIST = autogen.sh LICENSE .clang-format .clang-tidy ruff.toml contrib docs
 
 include src/uct/build.am
 include src/sim/build.am

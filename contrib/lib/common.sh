@@ -68,19 +68,28 @@ configure_in() {
 # make_in DIR TARGET...
 make_in() { quietly "$1/make.log" make -j"$(nproc)" -C "$@"; }
 
+# conda_prefix NAME PROGRAM PACKAGE...: prints the folder NAME, which holds these packages of
+# conda-forge. They are installed unless PROGRAM is there.
+conda_prefix() {
+    local prefix=${RCX_UCX_DIR:-$top/build-ucx}/$1 program=$2
+    shift 2
+    if [[ ! -x $prefix/bin/$program ]]; then
+        command -v micromamba >/dev/null || die "micromamba is needed to install $*"
+        mkdir -p "${prefix%/*}"
+        quietly "$prefix.log" micromamba create -y -p "$prefix" -c conda-forge "$@"
+    fi
+    echo "$prefix"
+}
+
 # conda_ucx VERSION: installs conda-forge's UCX with its rdma-core, and prints where.
 # The newest comes with Open MPI 5. The two oldest use the system's rdma-core, since the one that
 # conda-forge pairs with 1.14 is too old for rcx.
 conda_ucx() {
-    local prefix=${RCX_UCX_DIR:-$top/build-ucx}/$1 packages=("ucx=$1" rdma-core)
+    local prefix packages=("ucx=$1" rdma-core)
     [[ $1 != 1.22 ]] || packages+=(openmpi=5)
-    if [[ ! -x $prefix/bin/ucx_info ]]; then
-        command -v micromamba >/dev/null || die "micromamba is needed to install UCX $1"
-        mkdir -p "${prefix%/*}"
-        quietly "$prefix.log" micromamba create -y -p "$prefix" -c conda-forge "${packages[@]}"
-        if [[ $1 == 1.1[34] ]]; then
-            quietly "$prefix.log" micromamba remove -y -p "$prefix" --force rdma-core
-        fi
+    prefix=$(conda_prefix "$1" ucx_info "${packages[@]}") || exit
+    if [[ $1 == 1.1[34] && -e $prefix/lib/libibverbs.so ]]; then
+        quietly "$prefix.log" micromamba remove -y -p "$prefix" --force rdma-core
     fi
     echo "$prefix"
 }

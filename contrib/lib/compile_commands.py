@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Prints the compilation database of a configured build folder, without building anything."""
 
+import itertools
 import json
 import re
 import shlex
@@ -16,7 +17,7 @@ KEPT_WITH_VALUE = ("-include", "-iquote", "-isystem")
 
 def flags(command: str) -> list[str]:
     words = shlex.split(command.partition(" -c ")[0])
-    return [word for before, word in zip(["", *words], words)
+    return [word for before, word in itertools.pairwise(["", *words])
             if word.startswith(KEPT) or word in KEPT_WITH_VALUE or before in KEPT_WITH_VALUE]
 
 

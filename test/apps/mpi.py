@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Runs jobs with Open MPI over the build's UCX."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
+
+import pytest
 
 from apps.jobs import INFO, Transport, assert_carried, over
 from harness import Case, Env, Process
@@ -30,7 +33,7 @@ def installation(t: Case) -> Path:
     for prefix in (t.build.ucx_prefix, SYSTEM):
         if (prefix / "bin/ompi_info").exists() and (prefix / "bin/mpicc").exists():
             return prefix
-    t.skip("Open MPI is not installed")
+    pytest.skip("Open MPI is not installed")
 
 
 def start(t: Case, prefix: Path, wrapper: Argv, job: Argv, env: Env | None = None) -> Process:
@@ -50,8 +53,10 @@ def verifier(t: Case) -> Path:
     source = t.build.source / "test/apps/mpi_verify.c"
     program = t.build.dir / "mpi_verify"
     if not program.exists() or program.stat().st_mtime < source.stat().st_mtime:
+        mine = program.with_suffix(f".{os.getpid()}")  # another worker may be running the program
         t.run([installation(t) / "bin/mpicc", "-std=gnu11", "-O1", "-Wall", "-Wextra", "-Werror",
-               source, "-o", program], {"OMPI_CC": t.build.cc[-1]})
+               source, "-o", mine], {"OMPI_CC": t.build.cc[-1]})
+        mine.replace(program)
     return program
 
 

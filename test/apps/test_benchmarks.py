@@ -4,9 +4,11 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from apps import mpi
 from apps.jobs import assert_carried
-from harness import Case, Process, each, group
+from harness import Case, Process
 from harness.build import SYSTEM
 
 # hpcc reads each value from the start of a fixed line: HPL's input, then PTRANS's.
@@ -27,8 +29,9 @@ def on_two_ranks(t: Case, program: list[str | Path], env: dict[str, str]) -> Pro
     return job
 
 
-@group("long", seconds=900)
-@each("env", OFFLOADS)
+@pytest.mark.long
+@pytest.mark.deadline(900)
+@pytest.mark.parametrize("env", OFFLOADS.values(), ids=OFFLOADS)
 def test_hpcc(t: Case, env: dict[str, str]) -> None:
     (t.dir / "hpccinf.txt").write_text("".join(f"{value} #\n" for value in HPCC_INPUT))
     on_two_ranks(t, [t.need("hpcc")], env)
@@ -38,9 +41,15 @@ def test_hpcc(t: Case, env: dict[str, str]) -> None:
     assert re.findall(r"^MPIRandomAccess\w*_Errors=(\d+)", report, re.M) == ["0", "0"]
 
 
-@group("long", seconds=300)
-@each("env", OFFLOADS)
-@each("mode", {"blocking": [], "preposted": ["-a"], "synchronous": ["-S"], "wildcard": ["-z"]})
+@pytest.mark.long
+@pytest.mark.deadline(300)
+@pytest.mark.parametrize("mode", [
+    pytest.param([], id="blocking"),
+    pytest.param(["-a"], id="preposted"),
+    pytest.param(["-S"], id="synchronous"),
+    pytest.param(["-z"], id="wildcard"),
+])
+@pytest.mark.parametrize("env", OFFLOADS.values(), ids=OFFLOADS)
 def test_netpipe(t: Case, env: dict[str, str], mode: list[str]) -> None:
     job = on_two_ranks(t, [t.need("NPopenmpi"), "-i", "-n", "10", "-u", "4194304", *mode], env)
     assert job.output.count("Integrity check passed") >= 30

@@ -3,7 +3,9 @@
 
 from pathlib import Path
 
-from harness import Case, each
+import pytest
+
+from harness import Case
 
 SUPPORTED = "1.13 1.14 1.15 1.16 1.17 1.18 1.19 1.20 1.22"
 
@@ -28,7 +30,7 @@ def refusal(t: Case, argument: str) -> str:
     return " ".join(configure.err.split())
 
 
-@each("version", ["1.12", "1.21", "2.13"])
+@pytest.mark.parametrize("version", ["1.12", "1.21", "2.13"])
 def test_unsupported_ucx(t: Case, version: str) -> None:
     message = refusal(t, f"--with-ucx={fake_ucx(t, version)}")
     assert f"UCX {version} is not supported" in message and SUPPORTED in message
@@ -39,6 +41,6 @@ def test_ucx_with_statistics(t: Case) -> None:
     assert "--enable-stats" in refusal(t, f"--with-ucx={prefix}")
 
 
-@each("option", ["with-ucx", "with-verbs"])
+@pytest.mark.parametrize("option", ["with-ucx", "with-verbs"])
 def test_empty_prefix(t: Case, option: str) -> None:
     assert f"--{option}: {t.dir} has no include/" in refusal(t, f"--{option}={t.dir}")

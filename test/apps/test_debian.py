@@ -6,8 +6,10 @@ import re
 import shutil
 from pathlib import Path
 
+import pytest
+
 from apps import perftest
-from harness import Case, group
+from harness import Case
 from harness.build import SYSTEM
 
 DPKG = Path("var/lib/dpkg")
@@ -53,15 +55,16 @@ def product_files(root: Path) -> set[str]:
     return {name for name in found if re.search("rcx|mlx5sim", name) and not name.startswith("tmp/")}
 
 
-@group("long", seconds=900)
+@pytest.mark.long
+@pytest.mark.deadline(900)
 def test_install_run_and_purge(t: Case) -> None:
     t.need("dh")
     t.simulator()
     if t.build.ucx_prefix != SYSTEM:
-        t.skip("the packages are for the system's UCX")
+        pytest.skip("the packages are for the system's UCX")
     unshare = ["unshare", "--mount", "--propagation=private", *(["--map-root-user"] if os.geteuid() else [])]
     if t.run([*unshare, "true"], status=None).status:
-        t.skip("it needs a mount namespace")
+        pytest.skip("it needs a mount namespace")
 
     built = t.run([t.build.source / "contrib/build-deb", t.dir / "deb"], {"DEB_BUILD_OPTIONS": "noopt"})
     packages = {Path(file).name.partition("_")[0]: file for file in built.out.split()[-2:]}

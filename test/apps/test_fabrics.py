@@ -3,10 +3,12 @@
 
 import re
 
+import pytest
+
 from apps import mpi, perftest
 from apps.jobs import MIXED, Transport, statistics
 from apps.perftest import ITERATIONS, RC_ALONE
-from harness import Case, each
+from harness import Case
 
 SIDES: dict[str, tuple[Transport, Transport]] = {"rcx": ("rcx", "rcx"), **MIXED}
 
@@ -22,8 +24,8 @@ FABRICS = {
 RAILS = {"devices": "--devices=2", "ports": "--ports=2", "mixed": "--devices=2 --link=ib,roce"}
 
 
-@each("fabric", FABRICS)
-@each("sides", SIDES)
+@pytest.mark.parametrize("sides", SIDES.values(), ids=SIDES)
+@pytest.mark.parametrize("fabric", FABRICS.values(), ids=FABRICS)
 def test_perftest(t: Case, fabric: tuple[str, dict[str, str]],
                   sides: tuple[Transport, Transport]) -> None:
     adapter, settings = fabric
@@ -34,10 +36,10 @@ def test_mpi_on_roce(t: Case) -> None:
     mpi.verify_mixed(t, ["rcx", "rcx", "stock"], adapter=["--link=roce", "--mtu=1024"])
 
 
-@each("adapter", RAILS)
+@pytest.mark.parametrize("adapter", RAILS.values(), ids=RAILS)
 def test_rendezvous_uses_both_rails(t: Case, adapter: str) -> None:
     if "--ports" in adapter and t.build.ucx_minor > 13:
-        t.skip("later UCP misaddresses its UD wire-up between two ports of one adapter")
+        pytest.skip("later UCP misaddresses its UD wire-up between two ports of one adapter")
     env = RC_ALONE | {"UCX_MAX_RNDV_RAILS": "2", "UCX_RNDV_SCHEME": "get_zcopy"}
     _, receiver = perftest.run(t, "-t tag_bw -s 200000", env=env, adapter=adapter.split())
     closed = re.findall(r"rcx:.*?(mlx5_\d:\d).*\bposted=(\d+)", receiver.output)
@@ -50,7 +52,7 @@ def test_mpi_on_two_rails(t: Case) -> None:
     mpi.verify(t, 2, env=env, adapter=["--devices=2"])
 
 
-@each("profile", ["cx4", "vf", "no-blueflame"])
+@pytest.mark.parametrize("profile", ["cx4", "vf", "no-blueflame"])
 def test_mpi_on_a_lesser_adapter(t: Case, profile: str) -> None:
     job = mpi.verify(t, 2, adapter=[f"--profile={profile}"])
     assert (statistics(job)["blueflame_writes"] == 0) == (profile == "no-blueflame")

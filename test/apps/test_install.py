@@ -8,14 +8,18 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+import pytest
+
 from apps import perftest
 from apps.jobs import INFO, assert_carried
 from apps.perftest import UCT
-from harness import Case, each, group
+from harness import Case
 
 MAKE = ["make", f"-j{os.cpu_count()}"]
 # The two calls of UCX at which a preloaded rcx steps in.
 LOADER_SYMBOLS = {"uct_query_components", "ucp_init_version"}
+# `make dist` works in the build folder, so these tests take turns.
+makes_a_tarball = pytest.mark.xdist_group("tarball")
 NOT_SHIPPED = re.compile(r"\.gitignore|\.ci/.*")
 
 
@@ -27,7 +31,7 @@ def configure_arguments(t: Case) -> list[str]:
 def need_checkout(t: Case) -> None:
     t.need("git")
     if not (t.build.source / ".git").exists():
-        t.skip("the source is not a git checkout")
+        pytest.skip("the source is not a git checkout")
 
 
 def unpacked_tarball(t: Case) -> Path:
@@ -60,7 +64,8 @@ def test_only_public_symbols_are_exported(t: Case) -> None:
     assert exported == public, f"not in both the header and the libraries: {exported ^ public}"
 
 
-@group("install", seconds=120)
+@pytest.mark.install
+@makes_a_tarball
 def test_tarball_holds_the_whole_checkout(t: Case) -> None:
     need_checkout(t)
     tracked = t.run(["git", "-c", "safe.directory=*", "ls-files"], cwd=t.build.source).out.split()
@@ -76,12 +81,16 @@ def distcheck(t: Case, *arguments: str) -> None:
            f"DISTCHECK_CONFIGURE_FLAGS={flags}"], cwd=t.build.dir)
 
 
-@group("long", seconds=900)
+@pytest.mark.long
+@pytest.mark.deadline(900)
+@makes_a_tarball
 def test_distcheck(t: Case) -> None:
     distcheck(t)
 
 
-@group("install", seconds=900)
+@pytest.mark.install
+@pytest.mark.deadline(900)
+@makes_a_tarball
 def test_distcheck_without_googletest(t: Case) -> None:
     distcheck(t, "ac_cv_header_gtest_gtest_h=no")
 
@@ -93,8 +102,13 @@ def cloned_checkout(t: Case) -> Path:
     return t.dir / "clone"
 
 
-@group("long", seconds=600)
-@each("source", {"tarball": unpacked_tarball, "clone": cloned_checkout})
+@pytest.mark.long
+@pytest.mark.deadline(600)
+@pytest.mark.parametrize("source", [
+    pytest.param(unpacked_tarball, id="tarball"),
+    pytest.param(cloned_checkout, id="clone"),
+])
+@makes_a_tarball
 def test_prefix_and_destdir(t: Case, source: Callable[[Case], Path]) -> None:
     tree, prefix, root = source(t), t.dir / "opt/my-tools_1.0+x", t.dir / "root"
     t.run(["./configure", f"--prefix={prefix}", f"--libdir={prefix}/lib64", *configure_arguments(t)],
@@ -115,10 +129,12 @@ def test_prefix_and_destdir(t: Case, source: Callable[[Case], Path]) -> None:
     assert_main_job_runs(t, Path(moved))
 
 
-@group("long", seconds=600)
+@pytest.mark.long
+@pytest.mark.deadline(600)
+@makes_a_tarball
 def test_in_the_prefix_of_ucx_and_back_to_stock(t: Case) -> None:
     if t.build.ucx_minor < 22:
-        t.skip("only UCX 1.22 loads every module in its folder")
+        pytest.skip("only UCX 1.22 loads every module in its folder")
     tree, prefix = unpacked_tarball(t), t.dir / "prefix"
     shutil.copytree(t.build.ucx_prefix / "lib/ucx", prefix / "lib/ucx", symlinks=True)
     for library in t.build.ucx_prefix.glob("lib/libuc[mpst].so*"):
@@ -136,7 +152,9 @@ def test_in_the_prefix_of_ucx_and_back_to_stock(t: Case) -> None:
     assert files_under(prefix) == before
 
 
-@group("long", seconds=600)
+@pytest.mark.long
+@pytest.mark.deadline(600)
+@makes_a_tarball
 def test_tarball_without_simulator(t: Case) -> None:
     tree, prefix = unpacked_tarball(t), t.dir / "prefix"
     t.run(["./configure", f"--prefix={prefix}", "--disable-sim", *configure_arguments(t)], cwd=tree)
@@ -148,7 +166,8 @@ def test_tarball_without_simulator(t: Case) -> None:
     assert_main_job_runs(t, prefix)
 
 
-@group("install", seconds=600)
+@pytest.mark.install
+@pytest.mark.deadline(600)
 def test_quickstart(t: Case) -> None:
     t.simulator()
     quickstart = t.run([t.build.source / "contrib/quickstart", *configure_arguments(t)],

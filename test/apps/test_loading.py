@@ -5,10 +5,12 @@ import os
 import re
 from pathlib import Path
 
+import pytest
+
 from apps import perftest
 from apps.jobs import INFO, assert_carried
 from apps.perftest import ITERATIONS, UCT
-from harness import Case, each
+from harness import Case
 from harness.build import SYSTEM
 
 LOOP = ["-l", "-n", str(ITERATIONS), "-w", "10", "-f"]
@@ -24,10 +26,13 @@ def other_ucx(t: Case) -> dict[str, Path]:
             assert found
             versions[found[1]] = prefix
     versions.pop(f"1.{t.build.ucx_minor}", None)
-    return versions or t.skip("no other version of UCX is installed; see contrib/check-all-ucx")
+    return versions or pytest.skip("no other version of UCX is installed; see contrib/check-all-ucx")
 
 
-@each("options", {"uct": f"-t am_bw {UCT}", "ucp": "-t tag_bw"})
+@pytest.mark.parametrize("options", [
+    pytest.param(f"-t am_bw {UCT}", id="uct"),
+    pytest.param("-t tag_bw", id="ucp"),
+])
 def test_other_ucx_carries_on_with_stock(t: Case, options: str) -> None:
     for version, prefix in other_ucx(t).items():
         command = [str(prefix / "bin/ucx_perftest"), *options.split(), *LOOP]
@@ -60,10 +65,10 @@ def test_launchers_nest_in_either_order(t: Case) -> None:
         assert_carried(job, "rcx", ITERATIONS)
 
 
-@each("tls", ["rc_x", "rc_mlx5"])
+@pytest.mark.parametrize("tls", ["rc_x", "rc_mlx5"])
 def test_plugin_path(t: Case, tls: str) -> None:
     if t.build.ucx_minor < 22:
-        t.skip("UCX_PLUGIN_PATH needs UCX 1.22")
+        pytest.skip("UCX_PLUGIN_PATH needs UCX 1.22")
     env = INFO | {"UCX_PLUGIN_PATH": f"{t.build.stage}/lib/ucx", "UCX_TLS": tls}
     job = t.run([*t.simulator(), "ucx_perftest", "-t", "tag_bw", *LOOP], env)
     assert_carried(job, "rcx", ITERATIONS)

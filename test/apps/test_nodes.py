@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The forms of mpirun that docs/install.md gives for several nodes."""
 
+import pytest
+
 from apps import mpi
 from apps.jobs import INFO
-from harness import Case, each
+from harness import Case
 
 # Stands in for ssh. The node gets a name and an adapter of its own, and as after a real login,
 # neither the caller's LD_PRELOAD nor its UCX settings.
@@ -27,13 +29,13 @@ exec "$@"
 """, "sh"]
 
 
-@each("form", ["launcher", "plugin"])
+@pytest.mark.parametrize("form", ["launcher", "plugin"])
 def test_mpirun(t: Case, form: str) -> None:
     t.simulator()
     if form == "plugin" and t.build.ucx_minor < 22:
-        t.skip("UCX_PLUGIN_PATH needs UCX 1.22")
+        pytest.skip("UCX_PLUGIN_PATH needs UCX 1.22")
     if t.run([*NETWORK, "true"], status=None).status:
-        t.skip("the nodes need user namespaces and veth links")
+        pytest.skip("the nodes need user namespaces and veth links")
     agent = t.dir / "agent"
     agent.write_text(AGENT)
     agent.chmod(0o755)

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """ucx_perftest at the UCP level, and the ways in which UCX_TLS selects rcx."""
 
+import pytest
+
 from apps import perftest
 from apps.jobs import INFO, MIXED, Transport, client_and_server, over, posted
 from apps.perftest import ITERATIONS, RC_ALONE
-from harness import Case, each
+from harness import Case
 
 TESTS = {
     "tag_lat": "-t tag_lat",
@@ -28,44 +30,41 @@ TESTS = {
 }
 
 
-def some(*names: str) -> dict[str, str]:
-    return {name: TESTS[name] for name in names}
+@pytest.mark.parametrize("name", TESTS)
+def test_rcx(t: Case, name: str) -> None:
+    perftest.run(t, TESTS[name], env={"UCX_TLS": "rc_mlx5"})
 
 
-@each("options", TESTS)
-def test_rcx(t: Case, options: str) -> None:
-    perftest.run(t, options, env={"UCX_TLS": "rc_mlx5"})
+@pytest.mark.parametrize("name", ["tag_lat", "tag_rendezvous", "fadd32"])
+def test_stock_with_devx(t: Case, name: str) -> None:
+    perftest.run(t, TESTS[name], ("stock", "stock"), RC_ALONE | {"UCX_IB_MLX5_DEVX": "y"})
 
 
-@each("options", some("tag_lat", "tag_rendezvous", "fadd32"))
-def test_stock_with_devx(t: Case, options: str) -> None:
-    perftest.run(t, options, ("stock", "stock"), RC_ALONE | {"UCX_IB_MLX5_DEVX": "y"})
+@pytest.mark.parametrize("name", ["tag_lat", "tag_rendezvous", "put_bw", "fadd32"])
+@pytest.mark.parametrize("sides", MIXED.values(), ids=MIXED)
+def test_mixed(t: Case, sides: tuple[Transport, Transport], name: str) -> None:
+    perftest.run(t, TESTS[name], sides, {"UCX_TLS": "rc_x"})
 
 
-@each("sides", MIXED)
-@each("options", some("tag_lat", "tag_rendezvous", "put_bw", "fadd32"))
-def test_mixed(t: Case, sides: tuple[Transport, Transport], options: str) -> None:
-    perftest.run(t, options, sides, {"UCX_TLS": "rc_x"})
-
-
-@each("options", some("tag_bw", "am_bw", "put_bw", "fadd32"))
-def test_threads(t: Case, options: str) -> None:
+@pytest.mark.parametrize("name", ["tag_bw", "am_bw", "put_bw", "fadd32"])
+def test_threads(t: Case, name: str) -> None:
     threads = 2
-    client, _ = perftest.run(t, f"{options} -T {threads} -M multi", env=RC_ALONE)
+    client, _ = perftest.run(t, f"{TESTS[name]} -T {threads} -M multi", env=RC_ALONE)
     assert posted(client).total() >= threads * ITERATIONS
 
 
-@each("options", some("tag_lat", "tag_rendezvous", "stream_lat", "am_lat"))
-def test_sleeping(t: Case, options: str) -> None:
-    perftest.run(t, f"{options} -I -E sleep", env=RC_ALONE)
+@pytest.mark.parametrize("name", ["tag_lat", "tag_rendezvous", "stream_lat", "am_lat"])
+def test_sleeping(t: Case, name: str) -> None:
+    perftest.run(t, f"{TESTS[name]} -I -E sleep", env=RC_ALONE)
 
 
-@each("sides", MIXED)
+@pytest.mark.parametrize("sides", MIXED.values(), ids=MIXED)
 def test_sleeping_mixed(t: Case, sides: tuple[Transport, Transport]) -> None:
     perftest.run(t, "-t tag_lat -I -E sleep", sides, RC_ALONE)
 
 
-@each("tls", {"rc": "rc", "rc_x": "rc_x", "ib": "ib", "all": "all", "but_tcp": "^tcp", "unset": None})
+@pytest.mark.parametrize("tls", [
+    "rc", "rc_x", "ib", "all", pytest.param("^tcp", id="but_tcp"), pytest.param(None, id="unset")])
 def test_tls_chooses_rcx(t: Case, tls: str | None) -> None:
     # Without shared memory the two processes choose as they would on two hosts.
     env = {"UCX_SHM_DEVICES": ""} | ({"UCX_TLS": tls} if tls else {})
@@ -77,7 +76,7 @@ def test_tls_in_a_file(t: Case) -> None:
     perftest.run(t, "-t tag_lat")
 
 
-@each("tls", ["rc_verbs,ud_verbs:aux", "ud_mlx5", "ud_verbs", "posix", "tcp"])
+@pytest.mark.parametrize("tls", ["rc_verbs,ud_verbs:aux", "ud_mlx5", "ud_verbs", "posix", "tcp"])
 def test_other_transports_work_beside_rcx(t: Case, tls: str) -> None:
     command = [*t.simulator(), *over("rcx"), *f"ucx_perftest -t tag_lat -n {ITERATIONS} -w 10".split()]
     client, _ = client_and_server(t, command, command, INFO | {"UCX_TLS": tls})

@@ -3,8 +3,10 @@
 
 import re
 
+import pytest
+
 from apps.jobs import client_and_server, statistics
-from harness import Case, each
+from harness import Case
 
 ITERATIONS = 200
 
@@ -16,8 +18,11 @@ def test_devinfo(t: Case) -> None:
         assert re.search(line, report), f"no line like {line}"
 
 
-@each("kind", ["rc", "srq", "ud"])
-@each("options", {"polling": [], "events": ["-e"]})
+@pytest.mark.parametrize("options", [
+    pytest.param([], id="polling"),
+    pytest.param(["-e"], id="events"),
+])
+@pytest.mark.parametrize("kind", ["rc", "srq", "ud"])
 def test_pingpong(t: Case, kind: str, options: list[str]) -> None:
     command = [*t.simulator("--stats"), str(t.need(f"ibv_{kind}_pingpong")), "-c", *options,
                "-n", str(ITERATIONS)]
@@ -27,7 +32,7 @@ def test_pingpong(t: Case, kind: str, options: list[str]) -> None:
         assert statistics(side)["doorbells"] >= ITERATIONS // 2
 
 
-@each("operation", ["send", "write", "read", "atomic"])
+@pytest.mark.parametrize("operation", ["send", "write", "read", "atomic"])
 def test_perftest(t: Case, operation: str) -> None:
     command = [*t.simulator("--stats"), str(t.need(f"ib_{operation}_bw")), "-F",
                "-n", str(ITERATIONS)]

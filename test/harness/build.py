@@ -2,13 +2,14 @@
 """The build under test, as `make check-ready` describes it."""
 
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 SYSTEM = Path("/usr")
 
 # A setting left in the caller's shell must not change a verdict.
-_FOREIGN = ("UCX_", "MLX5", "RCX_", "OMPI_", "GTEST_", "LD_PRELOAD", "MAKE", "MFLAGS")
+_FOREIGN = ("UCX_", "MLX5", "RCX_", "OMPI_", "GTEST_", "LD_PRELOAD", "MAKE", "MFLAGS", "PYTEST_")
 _ADAPTER_CHOICE = ("UCX_NET_DEVICES", "UCX_IB_GID_INDEX", "RCX_TEST_DEVICE")
 _ALWAYS_KEPT = ("RCX_TEST_SEED", "RCX_TEST_LONG", "RCX_TEST_DEADLINE_MS", "RCX_TEST_OPERATIONS",
                 "RCX_TEST_FAULTS")
@@ -56,6 +57,20 @@ class Build:
     @property
     def stage(self) -> Path:
         return self.dir / "stage"
+
+    @property
+    def logs(self) -> Path:
+        return self.dir / "test-logs"
+
+    def logs_of(self, name: str, repetition: int = 0) -> Path:
+        return self.logs / (name.replace("/", ".") + (f".{repetition}" if repetition else ""))
+
+    def lack_of_simulator(self) -> str:
+        """Why nothing can run on the simulator, if that is so."""
+        if self.on_adapter:
+            return "it needs the simulator, and --adapter was given"
+        found = shutil.which("mlx5sim", path=self.environment()["PATH"])
+        return "" if found else "mlx5sim is not installed"
 
     @property
     def quick_start(self) -> dict[str, str]:

@@ -3,35 +3,36 @@
 
 import contextlib
 import re
+from typing import NamedTuple
+
+import pytest
 
 from harness.case import Argv, Case
 from harness.process import Env, Timeout
-from harness.report import Result, Verdict
+from harness.report import Verdict
+
+SECONDS = pytest.StashKey[float]()  # what a case took by itself
 
 _VERDICTS = {"OK": Verdict.PASSED, "FAILED": Verdict.FAILED, "SKIPPED": Verdict.SKIPPED}
 _MAX_CRASHES = 5
 
 
-def _names(listing: str) -> list[str]:
-    names = []
+class Outcome(NamedTuple):
+    verdict: Verdict
+    detail: str
+    seconds: float = 0
+
+
+def names(listing: str) -> list[str]:
+    """The cases in the output of --gtest_list_tests."""
+    cases = []
     suite = ""
     for line in listing.splitlines():
         if found := re.match(r"([\w/]+\.)(\s|$)", line):
             suite = found[1]
         elif found := re.match(r"  ([\w/]+)", line):
-            names.append(suite + found[1])
-    return [name for name in names if "DISABLED_" not in name]
-
-
-def _parse(output: str) -> dict[str, tuple[Verdict | None, str]]:
-    """Each case that began, with its verdict, if it came to one, and what it printed."""
-    cases = {}
-    for chunk in output.split("[ RUN      ] ")[1:]:
-        name = chunk.split(maxsplit=1)[0]
-        body = chunk.partition("\n")[2]
-        end = re.search(rf"\[ +(OK|FAILED|SKIPPED) +\] {re.escape(name)}\b", body)
-        cases[name] = (_VERDICTS[end[1]], body[: end.start()]) if end else (None, body)
-    return cases
+            cases.append(suite + found[1])
+    return [name for name in cases if "DISABLED_" not in name]
 
 
 def _detail(verdict: Verdict, printed: str) -> str:
@@ -39,26 +40,37 @@ def _detail(verdict: Verdict, printed: str) -> str:
     return " ".join(lines) if verdict is Verdict.SKIPPED else "\n".join(lines[:30])
 
 
-def run(t: Case, argv: Argv, env: Env | None = None, only: str = "*") -> None:
-    """Runs the cases that the googletest filter `only` selects."""
-    waiting = _names(t.run([*argv, "--gtest_list_tests", f"--gtest_filter={only}"], env).out)
-    assert waiting, f"no case matches {only}"
+def _parse(output: str, ending: str) -> dict[str, Outcome]:
+    """Each case that began. One that came to no verdict has failed, with the program's ending."""
+    cases = {}
+    for chunk in output.split("[ RUN      ] ")[1:]:
+        name = chunk.split(maxsplit=1)[0]
+        body = chunk.partition("\n")[2]
+        end = re.search(rf"\[ +(OK|FAILED|SKIPPED) +\] {re.escape(name)}\b.*\((\d+) ms\)", body)
+        if end:
+            verdict = _VERDICTS[end[1]]
+            cases[name] = Outcome(verdict, _detail(verdict, body[: end.start()]), int(end[2]) / 1000)
+        else:
+            cases[name] = Outcome(Verdict.FAILED, body[-2000:] + ending)
+    return cases
 
+
+def run(t: Case, argv: Argv, env: Env, cases: list[str]) -> dict[str, Outcome]:
+    """Runs the cases in one process, and after a crash those that remain in another."""
+    outcomes: dict[str, Outcome] = {}
+    waiting = cases
     for _ in range(_MAX_CRASHES):
-        process = t.start([*argv, "--gtest_color=no", f"--gtest_filter={only}"], env)
+        process = t.start([*argv, "--gtest_color=no", f"--gtest_filter={':'.join(waiting)}"], env)
         with contextlib.suppress(Timeout):
             process.wait(None)
-        ending = "timed out" if process.status is None else f"ended with status {process.status}"
-        ending += "\n" + "\n".join(process.err.splitlines()[:30])
-        cases = _parse(process.out)
-        for name, (verdict, printed) in cases.items():
-            detail = _detail(verdict, printed) if verdict else f"{printed[-2000:]}{ending}"
-            t.parts.append(Result(f"{t.name}/{name}", verdict or Verdict.FAILED, detail))
-        verdicts = {verdict for verdict, _ in cases.values()}
+        how = "timed out" if process.status is None else f"ended with status {process.status}"
+        ending = "\n".join([f"the program {how}", *process.err.splitlines()[:30]])
+        ran = _parse(process.out, ending)
         # A sanitizer's report or a crash at exit shows in the status alone.
-        assert process.status == 0 or verdicts & {None, Verdict.FAILED}, f"the program {ending}"
-        waiting = [name for name in waiting if name not in cases]
+        if process.status != 0 and all(o.verdict is not Verdict.FAILED for o in ran.values()):
+            ran[next(reversed(ran), waiting[0])] = Outcome(Verdict.FAILED, f"outside any case, {ending}")
+        outcomes |= ran
+        waiting = [name for name in waiting if name not in ran]
         if not waiting or process.status in (0, None):
             break
-        only = ":".join(waiting)
-    t.parts += [Result(f"{t.name}/{name}", Verdict.FAILED, "never ran") for name in waiting]
+    return outcomes | {name: Outcome(Verdict.FAILED, "it never ran") for name in waiting}

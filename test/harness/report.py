@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Results, and what is printed about them."""
+"""The files `results` and `summary`, and the closing lines of a run."""
 
 import enum
-import textwrap
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
+
+import pytest
 
 
 class Verdict(enum.Enum):
@@ -15,43 +15,47 @@ class Verdict(enum.Enum):
     SKIPPED = "skipped"
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(NamedTuple):
     name: str
     verdict: Verdict
-    detail: str = ""
+    reason: str = ""
 
 
-def counts(results: Iterable[Result]) -> str:
-    count = Counter(result.verdict for result in results)
-    return ", ".join(f"{count[verdict]} {verdict.value}" for verdict in Verdict)
+def skip_reason(report: pytest.TestReport) -> str:
+    assert isinstance(report.longrepr, tuple)
+    return report.longrepr[2].removeprefix("Skipped: ")
 
 
-def having(verdict: Verdict, results: Iterable[Result]) -> list[Result]:
-    return [result for result in results if result.verdict is verdict]
+class Summary:
+    """A plugin of the process that hears from all workers."""
 
+    def __init__(self, logs: Path) -> None:
+        self._logs = logs
+        self._results: dict[str, Result] = {}
+        logs.mkdir(exist_ok=True)
+        (logs / "summary").unlink(missing_ok=True)
 
-def describe(name: str, results: list[Result], seconds: float, logs: Path) -> str:
-    """One line for a test, then the reason for each failure in it."""
-    failures = having(Verdict.FAILED, results)
-    word = "FAIL" if failures else "pass" if having(Verdict.PASSED, results) else "skip"
-    note = counts(results) if len(results) > 1 else results[0].detail if word == "skip" else ""
-    lines = [f"{word} {seconds:5.1f}s {name}" + (f" ({note})" if note else "")]
-    for failure in failures[:10]:
-        heading = "" if failure.name == name else failure.name + "\n"
-        lines.append(textwrap.indent(heading + failure.detail.rstrip(), "     "))
-    if failures:
-        lines.append(f"     logs: {logs}")
-    return "\n".join(lines)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call" or not report.passed:
+            name = getattr(report, "name", report.nodeid)  # a worker that dies gives none
+            reason = skip_reason(report) if report.skipped else ""
+            self._results[report.nodeid] = Result(name, Verdict(report.outcome), reason)
 
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        verdicts = {result.verdict for result in self._results.values()}
+        if session.exitstatus == pytest.ExitCode.OK and Verdict.PASSED not in verdicts:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        elif session.exitstatus != pytest.ExitCode.OK and Verdict.FAILED not in verdicts:
+            self._results[""] = Result("the run, which was cut short", Verdict.FAILED)
 
-def conclude(results: list[Result], logs: Path) -> None:
-    """Keeps every verdict in `results` and the counts in `summary`, and prints the closing lines."""
-    with (logs / "results").open("w") as listing:
-        for result in results:
-            why = [result.detail] if result.verdict is Verdict.SKIPPED else []
-            print(result.verdict.value, result.name, *why, sep="\t", file=listing)
-    (logs / "summary").write_text(counts(results) + "\n")
-    for failure in having(Verdict.FAILED, results)[:40]:
-        print("failed:", failure.name)
-    print(counts(results))
+    def pytest_unconfigure(self) -> None:
+        results = sorted(self._results.values(), key=lambda result: result.name)
+        count = Counter(result.verdict for result in results)
+        counts = ", ".join(f"{count[verdict]} {verdict.value}" for verdict in Verdict)
+        with (self._logs / "results").open("w") as listing:
+            for name, verdict, reason in results:
+                print(verdict.value, name, *([reason] if reason else []), sep="\t", file=listing)
+        (self._logs / "summary").write_text(counts + "\n")
+        for name in [result.name for result in results if result.verdict is Verdict.FAILED][:40]:
+            print("failed:", name)
+        print(counts)

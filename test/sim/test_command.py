@@ -7,8 +7,10 @@ import re
 import signal
 from pathlib import Path
 
+import pytest
+
 from apps.jobs import statistics
-from harness import Case, each
+from harness import Case
 from harness.process import wait_until
 
 WITH_AND_WITHOUT_STATS = {"plain": [], "stats": ["--stats"]}
@@ -28,14 +30,14 @@ def test_success_is_silent(t: Case) -> None:
     assert t.run([*t.simulator(), "true"]).output == ""
 
 
-@each("options", WITH_AND_WITHOUT_STATS)
+@pytest.mark.parametrize("options", WITH_AND_WITHOUT_STATS.values(), ids=WITH_AND_WITHOUT_STATS)
 def test_exit_status(t: Case, options: list[str]) -> None:
     t.run([*t.simulator(*options), "sh", "-c", "exit 7"], status=7)
     t.run([*t.simulator(*options), "sh", "-c", "kill -USR1 $$"], status=-signal.SIGUSR1)
     assert "no-such-program" in t.run([*t.simulator(*options), "no-such-program"], status=127).err
 
 
-@each("options", WITH_AND_WITHOUT_STATS)
+@pytest.mark.parametrize("options", WITH_AND_WITHOUT_STATS.values(), ids=WITH_AND_WITHOUT_STATS)
 def test_signals_reach_the_command(t: Case, options: list[str]) -> None:
     script = "trap 'exit 9' TERM; echo ready; while :; do sleep 0.01; done"
     process = t.start([*t.simulator(*options), "sh", "-c", script])

@@ -5,8 +5,10 @@ import signal
 import time
 from pathlib import Path
 
+import pytest
+
 from apps.jobs import statistics
-from harness import Case, Process, each
+from harness import Case, Process
 
 # Stock UCX sends to itself, and soon gives up.
 PERFTEST = "-l -x rc_mlx5 -d mlx5_0:1 -t am_bw -n 40 -w 0".split()
@@ -36,7 +38,7 @@ def counters(t: Case, *options: str) -> dict[str, int]:
     return statistics(perftest(t, "--stats", *options).wait(None))
 
 
-@each("fault", BROKEN_TRAFFIC)
+@pytest.mark.parametrize("fault", BROKEN_TRAFFIC.values(), ids=BROKEN_TRAFFIC)
 def test_breaks_traffic(t: Case, fault: tuple[str, str]) -> None:
     options, cause = fault
     counted = counters(t, *options.split())

@@ -5,9 +5,11 @@ import gzip
 import re
 from pathlib import Path
 
+import pytest
+
 from apps import mpi
 from apps.jobs import Transport, assert_no_complaint, client_and_server, statistics
-from harness import Case, each, group
+from harness import Case
 
 RDMA_CORE_TESTS = Path("/usr/share/doc/rdma-core/tests")
 TAGS = {"UCX_TLS": "rc_x", "UCX_RC_TM_ENABLE": "y", "UCX_TM_THRESH": "0"}
@@ -30,7 +32,7 @@ FEATURES: dict[str, Feature] = {
 }
 
 
-@each("feature", FEATURES)
+@pytest.mark.parametrize("feature", FEATURES.values(), ids=FEATURES)
 def test_stock_uses(t: Case, feature: Feature) -> None:
     options, settings, arguments, counter = feature
     command = [*t.simulator("--stats", *options), str(t.need("ucx_perftest")), *arguments.split(),
@@ -41,16 +43,18 @@ def test_stock_uses(t: Case, feature: Feature) -> None:
     assert sum(statistics(side)[counter] for side in sides) > 0
 
 
-@group("long", seconds=600)
-@each("transport", ["stock", "rcx"])
+@pytest.mark.long
+@pytest.mark.deadline(600)
+@pytest.mark.parametrize("transport", ["stock", "rcx"])
 def test_mpi_passes_strict_mode(t: Case, transport: Transport) -> None:
     assert statistics(mpi.verify(t, 2, transport, adapter=["--strict"]))["blueflame_writes"] > 0
 
 
-@group("rdma-core", seconds=300)
+@pytest.mark.rdma_core
+@pytest.mark.deadline(300)
 def test_rdma_core_suite(t: Case) -> None:
     if not (RDMA_CORE_TESTS / "run_tests.py").exists():
-        t.skip("python3-pyverbs is not installed")
+        pytest.skip("python3-pyverbs is not installed")
     (t.dir / "tests").mkdir()
     for file in [*RDMA_CORE_TESTS.glob("*.py"), *RDMA_CORE_TESTS.glob("*.py.gz")]:
         text = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()

@@ -8,7 +8,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from harness import Case, each, group
+import pytest
+
+from harness import Case
 
 Row = dict[str, Any]
 BOTH = "--transports=rcx,rc_mlx5"
@@ -28,17 +30,17 @@ def is_one(per_message: float) -> bool:
 
 def need_counts(t: Case) -> None:
     if platform.machine() != "x86_64":
-        t.skip("instructions are counted on x86-64 only")
+        pytest.skip("instructions are counted on x86-64 only")
     if t.build.sanitizers:
-        t.skip("stepping through a sanitizer's instrumentation is slow and says nothing")
+        pytest.skip("stepping through a sanitizer's instrumentation is slow and says nothing")
 
 
 def need_tuned_counts(t: Case) -> None:
     need_counts(t)
     if not re.search(r"^CFLAGS = .*-O[23]", (t.build.dir / "Makefile").read_text(), re.MULTILINE):
-        t.skip("the targets are for an optimised build")
+        pytest.skip("the targets are for an optimised build")
     if " avx2" not in Path("/proc/cpuinfo").read_text():
-        t.skip("the targets are for the AVX2 path")
+        pytest.skip("the targets are for the AVX2 path")
 
 
 def check_targets(t: Case, limits: dict[str, tuple[float, float]], *options: str) -> None:
@@ -78,13 +80,15 @@ def test_short_operations_meet_their_targets(t: Case) -> None:
     check_targets(t, {"am_short": (0.45, 0.60), "put_short": (0.45, 0.60)})
 
 
-@group("long", seconds=600)
+@pytest.mark.long
+@pytest.mark.deadline(600)
 def test_other_operations_meet_their_targets(t: Case) -> None:
     others = {name: (1.0, 0.60) for name in ("am_bcopy", "put_zcopy", "get_zcopy", "fadd64")}
     check_targets(t, others | {"progress": (0.75, 0.75)}, "--bursts=12")
 
 
-@group("long", seconds=600)
+@pytest.mark.long
+@pytest.mark.deadline(600)
 def test_cost_does_not_grow_with_endpoints(t: Case) -> None:
     need_tuned_counts(t)
     rows = bench(t, "--rows=am_short,am_short@10000", "--measure=counts", "--transports=rcx", "--bursts=12")
@@ -94,7 +98,7 @@ def test_cost_does_not_grow_with_endpoints(t: Case) -> None:
 
 def test_memory_meets_its_target(t: Case) -> None:
     if t.build.sanitizers:
-        t.skip("a sanitizer adds memory of its own to each allocation")
+        pytest.skip("a sanitizer adds memory of its own to each allocation")
     row = bench(t, "--rows=memory", BOTH)["memory@2000"]
     assert row["rcx_over"]["rc_mlx5"]["endpoint_kib"] <= 0.35
 
@@ -116,12 +120,12 @@ def test_every_operation_runs(t: Case) -> None:
         assert is_one(row["rcx"]["doorbells"] + (label == "progress")), label
 
 
-@group("long", seconds=120)
+@pytest.mark.long
 def test_mpi_row(t: Case) -> None:
     need_counts(t)
     t.need("mpirun")
     if t.build.ucx_minor != 13 and not (t.build.ucx_prefix / "bin/mpirun").exists():
-        t.skip("there is no Open MPI for this UCX")
+        pytest.skip("there is no Open MPI for this UCX")
     t.env.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
     row = bench(t, "--rows=mpi", "--measure=counts", "--transports=rcx", "--bursts=1")["mpi:8"]
     assert is_one(row["rcx"]["doorbells"])
@@ -157,16 +161,16 @@ def test_a_failed_job_fails_the_command(t: Case) -> None:
     assert "'mlx5_9' is no active mlx5 port" in t.run([*command, "--device=mlx5_9"], status=1).err
 
 
-@each("case", {
-    "row": ("--rows=am_shrot", "unknown row 'am_shrot'"),
-    "empty": ("--rows=", "unknown row ''"),
-    "size": ("--rows=am_short:-1", "the size must be a number from 0 to 1048576, not '-1'"),
-    "fixed": ("--rows=fadd64:4", "fadd64 takes no size"),
-    "endpoints": ("--rows=am_short@0", "endpoints must be a number from 1"),
-    "bursts": ("--bursts=99999999999999999999", "--bursts must be a number from 1 to 1000"),
-    "transport": ("--transports=rcx,tcp", "not 'tcp'"),
-    "value": ("--rows", "--rows needs a value"),
-    "argument": ("core", "unexpected argument 'core'"),
-})
-def test_refuses(t: Case, case: tuple[str, str]) -> None:
-    assert case[1] in t.run(["rcx", "bench", case[0]], status=2).err
+@pytest.mark.parametrize("option, message", [
+    pytest.param("--rows=am_shrot", "unknown row 'am_shrot'", id="row"),
+    pytest.param("--rows=", "unknown row ''", id="empty"),
+    pytest.param("--rows=am_short:-1", "the size must be a number from 0 to 1048576, not '-1'", id="size"),
+    pytest.param("--rows=fadd64:4", "fadd64 takes no size", id="fixed"),
+    pytest.param("--rows=am_short@0", "endpoints must be a number from 1", id="endpoints"),
+    pytest.param("--bursts=99999999999999999999", "--bursts must be a number from 1 to 1000", id="bursts"),
+    pytest.param("--transports=rcx,tcp", "not 'tcp'", id="transport"),
+    pytest.param("--rows", "--rows needs a value", id="value"),
+    pytest.param("core", "unexpected argument 'core'", id="argument"),
+])
+def test_refuses(t: Case, option: str, message: str) -> None:
+    assert message in t.run(["rcx", "bench", option], status=2).err

@@ -5,6 +5,8 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
+
 from apps.test_loading import other_ucx
 from harness import Case, Env
 from harness.build import SYSTEM
@@ -48,7 +50,7 @@ def test_a_port_that_is_down_is_fatal_only_if_it_is_the_last(t: Case) -> None:
 
 def test_no_adapter(t: Case) -> None:
     if Path("/sys/class/infiniband_verbs").exists():
-        t.skip("this machine has RDMA devices")
+        pytest.skip("this machine has RDMA devices")
     found = examine(t, ["rcx"], status=1)
     assert found["adapter"]["level"] == "error"
     assert "mlx5sim run" in found["adapter"]["remedy"]
@@ -64,7 +66,7 @@ def test_missing_module(t: Case) -> None:
 
 def test_another_version_of_ucx(t: Case) -> None:
     if t.build.ucx_prefix != SYSTEM:
-        t.skip("this build names its UCX by a run path")
+        pytest.skip("this build names its UCX by a run path")
     version, prefix = other_ucx(t).popitem()
     found = examine(t, [*t.simulator(), "rcx"], {"LD_LIBRARY_PATH": f"{prefix}/lib"}, status=1)
     assert f"version {version}" in found["ucx"]["detail"] and "--with-ucx" in found["ucx"]["remedy"]

@@ -4,13 +4,16 @@
 import shutil
 import signal
 
-from harness import Case, each
+import pytest
+
+from harness import Case
 
 LOADER = "lib/ucx/libuct_rcx.so.0"
 
 
-@each("command", {name: f"rcx {name}" for name in ("run", "doctor", "verify", "bench")} | {"rcx": "rcx"})
-def test_help_version_and_unknown_option(t: Case, command: str) -> None:
+@pytest.mark.parametrize("name", ["run", "doctor", "verify", "bench", "rcx"])
+def test_help_version_and_unknown_option(t: Case, name: str) -> None:
+    command = "rcx" if name == "rcx" else f"rcx {name}"
     assert t.run([*command.split(), "--help"]).out.startswith(f"Usage: {command}")
     assert f"(for UCX 1.{t.build.ucx_minor})" in t.run([*command.split(), "--version"]).out
     assert "unknown option '--frob'" in t.run([*command.split(), "--frob"], status=2).err
@@ -42,7 +45,10 @@ def test_adds_to_ld_preload_once(t: Case) -> None:
     assert preload == f"libm.so.6:libdl.so.2:{t.build.stage.resolve() / LOADER}\n"
 
 
-@each("folder", {"plain": "moved", "space": "with space"})
+@pytest.mark.parametrize("folder", [
+    pytest.param("moved", id="plain"),
+    pytest.param("with space", id="space"),
+])
 def test_works_from_a_moved_installation(t: Case, folder: str) -> None:
     moved = shutil.copytree(t.build.stage, t.dir / folder, symlinks=True)
     process = t.run([moved / "bin/rcx", "run", "cat", "/proc/self/maps"])

@@ -4,7 +4,9 @@
 import re
 import socket
 
-from harness import Case, Env, Process, each, group
+import pytest
+
+from harness import Case, Env, Process
 
 SHORT = ["--no-bench", "--messages=1500"]
 
@@ -77,13 +79,15 @@ def assert_complete(report: str) -> None:
     assert "instructions, post" in report and "Verdict: PASSED" in report
 
 
-@group("long", seconds=600)
+@pytest.mark.long
+@pytest.mark.deadline(600)
 def test_everything(t: Case) -> None:
     t.run(verify(t), preload(t, "fake_gpu"))
     assert_complete((t.dir / "rcx-report.txt").read_text())
 
 
-@group("long", seconds=600)
+@pytest.mark.long
+@pytest.mark.deadline(600)
 def test_everything_between_two_hosts(t: Case) -> None:
     server, port = listen(t, env=preload(t, "fake_gpu"))
     t.run(verify(t, f"--connect=127.0.0.1:{port}"), preload(t, "fake_gpu"))
@@ -144,8 +148,8 @@ def test_each_check_has_a_spoiler(t: Case) -> None:
     assert t.run(["rcx", "verify", "--list"]).out.partition("Checks:")[2].split() == list(SPOILERS)
 
 
-@group("long", seconds=120)
-@each("check", list(SPOILERS))
+@pytest.mark.long
+@pytest.mark.parametrize("check", list(SPOILERS))
 def test_check_can_fail(t: Case, check: str) -> None:
     for spoiler in SPOILERS[check][1]:
         assert_fails(t, check, spoiler)
@@ -166,14 +170,14 @@ def test_says_when_nobody_listens(t: Case) -> None:
         assert "Connection refused" in t.run(command, status=1).err
 
 
-@each("case", {
-    "scenario": (["--only=defaults,nope"], "tags-mp-stock-peer, not 'nope'"),
-    "check": (["--checks=nope"], "--checks takes am_short, am_short_iov,"),
-    "nothing": (["--only=db", "--checks=gpu_memory"], "none of those scenarios makes any"),
-    "port": (["--listen=127.0.0.1:65536"], "the port must be a number from 0 to 65535"),
-    "address": (["--connect=[::1"], "is not HOST, HOST:PORT or [IPV6]:PORT"),
-    "roles": (["--listen=127.0.0.1", "--connect=127.0.0.1"], "one --listen or one --connect"),
-    "choice": (["--listen=127.0.0.1", "--only=db"], "belong on the side that connects"),
-})
-def test_refuses(t: Case, case: tuple[list[str], str]) -> None:
-    assert case[1] in t.run(["rcx", "verify", *case[0]], status=2).err
+@pytest.mark.parametrize("options, message", [
+    pytest.param(["--only=defaults,nope"], "tags-mp-stock-peer, not 'nope'", id="scenario"),
+    pytest.param(["--checks=nope"], "--checks takes am_short, am_short_iov,", id="check"),
+    pytest.param(["--only=db", "--checks=gpu_memory"], "none of those scenarios makes any", id="nothing"),
+    pytest.param(["--listen=127.0.0.1:65536"], "the port must be a number from 0 to 65535", id="port"),
+    pytest.param(["--connect=[::1"], "is not HOST, HOST:PORT or [IPV6]:PORT", id="address"),
+    pytest.param(["--listen=127.0.0.1", "--connect=127.0.0.1"], "one --listen or one --connect", id="roles"),
+    pytest.param(["--listen=127.0.0.1", "--only=db"], "belong on the side that connects", id="choice"),
+])
+def test_refuses(t: Case, options: list[str], message: str) -> None:
+    assert message in t.run(["rcx", "verify", *options], status=2).err
