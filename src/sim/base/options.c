@@ -297,6 +297,25 @@ PARSER(parse_port_state)
     return true;
 }
 
+PARSER(parse_cq_error)
+{
+    struct cq_selection *cqs = &options->cq_error;
+
+    if (!read_device(&value, ":", &cqs->device))
+        return refuse(error, "expected a device, such as mlx5_0 or mlx5_0:send");
+    if (!*value++)
+        cqs->choice = CQS_ALL;
+    else if (strcasecmp(value, "send") == 0)
+        cqs->choice = CQS_SEND;
+    else if (strcasecmp(value, "receive") == 0)
+        cqs->choice = CQS_RECEIVE;
+    else if (read_number(&value, "", &cqs->nth) && cqs->nth)
+        cqs->choice = CQS_NTH;
+    else
+        return refuse(error, "expected send, receive or a number from 1 after the device");
+    return true;
+}
+
 PARSER(parse_signal)
 {
     int choice = choose((const char *const[]){"kill", "stop", NULL}, value, strlen(value), error);
@@ -383,6 +402,8 @@ const struct option_spec option_specs[] = {
      true, parse_device, FIELD(fatal_devices), 0, 0},
     {"dead", "DEVICE", NULL, "raise a fatal event, and complete nothing more",
      true, parse_device, FIELD(dead_devices), 0, 0},
+    {"cq-error", "DEVICE[:WHICH]", NULL, "break its CQs, or the send, receive or Nth; with --after",
+     true, parse_cq_error, 0, 0, 0},
     {"signal", "kill|stop", NULL, "kill or stop the process; for use with --after",
      true, parse_signal, 0, 0, 0},
     {"after", "N:OPTION=VALUE", NULL, "apply a limit or fault after a process's Nth WQE",
@@ -421,7 +442,8 @@ bool options_set(struct options *options, const char *setting, bool running,
 bool options_check(const struct options *options, struct option_error *error)
 {
     for (unsigned device = 0; device < MAX_DEVICES; device++) {
-        if (device >= options->devices && device_is_broken(options, device))
+        if (device >= options->devices &&
+            (device_is_broken(options, device) || device == options->cq_error.device))
             return refuse(error, "there is no device mlx5_%u; see --devices", device);
         for (unsigned port = 1; port <= MAX_PORTS; port++)
             if ((options->ports_down & port_bit(device, port)) &&
@@ -450,6 +472,8 @@ bool options_load(struct options *options, struct option_error *error)
         return refuse(error, FABRIC_VARIABLE " is longer than %d characters", MAX_FABRIC_NAME);
     if (options->signal)
         return refuse(error, "signal: needs a moment, such as --after 100:signal=kill");
+    if (options->cq_error.choice)
+        return refuse(error, "cq-error: needs a moment, such as --after 100:cq-error=mlx5_0");
 
     for (unsigned i = 0; i < options->num_triggers; i++) {
         struct options later = *options;

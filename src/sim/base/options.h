@@ -50,6 +50,21 @@ struct trigger {
     char setting[MAX_SETTING];
 };
 
+enum cq_choice {
+    CQS_NONE,
+    CQS_ALL,
+    CQS_SEND,
+    CQS_RECEIVE,
+    CQS_NTH,
+};
+
+/* Some of the CQs that a process has on a device. */
+struct cq_selection {
+    enum cq_choice choice;
+    uint64_t device;
+    uint64_t nth; /* from 1, oldest first */
+};
+
 struct options {
     uint64_t missing_features;
     uint64_t named_features; /* by --with or --without, which outrank the profile */
@@ -82,6 +97,7 @@ struct options {
     uint64_t ports_down;      /* see port_bit */
     uint64_t fatal_devices;
     uint64_t dead_devices;
+    struct cq_selection cq_error; /* this and the next happen once, and are then forgotten */
     int signal;
     struct trigger triggers[MAX_TRIGGERS];
     unsigned num_triggers;

@@ -44,6 +44,7 @@ void cq_start(struct cq *cq)
     cq->fired_sequence = -1;
     STAILQ_INIT(&cq->withheld);
     cq->record[RECORD_ARMING] = ARMING_TAKEN;
+    TAILQ_INSERT_TAIL(&nic.cqs, cq, in_nic);
     LIST_INSERT_HEAD(&cq->uar->cqs, cq, in_uar);
     count(COUNTER_live_cqs);
 }
@@ -53,6 +54,7 @@ void cq_stop(struct cq *cq)
     cq_release_delayed(NEVER);
     cq_finish_round();
     withhold_flush(cq);
+    TAILQ_REMOVE(&nic.cqs, cq, in_nic);
     LIST_REMOVE(cq, in_uar);
     counter_add(COUNTER_live_cqs, -1);
 }
@@ -173,15 +175,22 @@ static uint32_t unread(const struct cq *cq)
                           be32toh(__atomic_load_n(&cq->record[RECORD_CONSUMED], __ATOMIC_ACQUIRE)));
 }
 
+void cq_break(struct cq *cq)
+{
+    if (cq->is_broken)
+        return;
+    cq->is_broken = nic.cq_broke = true;
+    cq->listener->notify(cq->listener, EVENT_CQ_ERROR);
+}
+
 static bool has_room(struct cq *cq)
 {
-    if (!cq->overran && !cq->ignores_overrun && unread(cq) >> cq->ring.log_size) {
-        cq->overran = nic.cq_overran = true;
+    if (!cq->is_broken && !cq->ignores_overrun && unread(cq) >> cq->ring.log_size) {
         count(COUNTER_cq_overruns);
         strict_violation("CQ overrun: all %u entries are unread", 1U << cq->ring.log_size);
-        cq->listener->notify(cq->listener, EVENT_CQ_ERROR);
+        cq_break(cq);
     }
-    return !cq->overran;
+    return !cq->is_broken;
 }
 
 static void produce(struct cq *cq, struct completion completion)

@@ -34,6 +34,7 @@ struct cq {
     struct uar *uar;
     struct cq_ring ring;
     __be32 *record;
+    uint8_t device;
     bool ignores_overrun;
     bool compresses;
 
@@ -43,8 +44,9 @@ struct cq {
     enum cq_arming arming;
     int armed_sequence;
     int fired_sequence;
-    bool overran;
+    bool is_broken;
     bool was_written; /* in this round */
+    TAILQ_ENTRY(cq) in_nic;
     LIST_ENTRY(cq) in_uar;
     LIST_ENTRY(cq) in_written;
 
@@ -60,6 +62,9 @@ void cq_start(struct cq *cq);
 void cq_stop(struct cq *cq);
 /* False if the unread CQEs would not fit. */
 bool cq_resize(struct cq *cq, struct cq_ring ring);
+
+/* Raises the CQ's error event. It takes no more CQEs, and its QPs fail in the next round. */
+void cq_break(struct cq *cq);
 
 /* Puts a CQE in the ring, with no check. */
 void cq_write_entry(const struct cq *cq, uint32_t index, const struct completion *completion);

@@ -270,6 +270,7 @@ static int start(const struct kernel_services *kernel)
         return error;
     nic =
         (struct nic){.next_deadline = NEVER, .round = nic.round, .wqes_started = nic.wqes_started};
+    TAILQ_INIT(&nic.cqs);
     TAILQ_INIT(&nic.ready_qps);
     TAILQ_INIT(&nic.delayed);
     engine.kernel = kernel;

@@ -49,6 +49,26 @@ static void break_device(unsigned device)
     }
 }
 
+static void break_cqs(struct cq_selection cqs)
+{
+    uint64_t position = 0;
+    struct cq *cq;
+
+    if (cqs.choice == CQS_SEND || cqs.choice == CQS_RECEIVE) {
+        for (uint32_t slot = 0; slot < nic.qps.size; slot++) {
+            const struct qp *qp = table_find(&nic.qps, slot);
+
+            if (qp && qp->attrs.port.device == cqs.device)
+                cq_break(cqs.choice == CQS_SEND ? qp->send_cq : qp_receive_cq(qp));
+        }
+    } else {
+        TAILQ_FOREACH(cq, &nic.cqs, in_nic)
+            if (cq->device == cqs.device && (cqs.choice == CQS_ALL || ++position == cqs.nth))
+                cq_break(cq);
+    }
+    qp_fail_users_of_broken_cqs();
+}
+
 static void announce_changes(const struct options *old, struct port port)
 {
     if ((sim_options.ports_down ^ old->ports_down) & port_bit(port.device, port.number))
@@ -69,6 +89,9 @@ static void act_on_changes(const struct options *old)
             break_device(device);
         }
     }
+    if (sim_options.cq_error.choice)
+        break_cqs(sim_options.cq_error);
+    sim_options.cq_error = (struct cq_selection){CQS_NONE};
     if (sim_options.memlock != old->memlock)
         publish_memlock();
     /* A count of WQEs starts when it is given. */

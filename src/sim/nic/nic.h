@@ -46,6 +46,7 @@ struct nic {
     struct table qps;
     struct table mkeys;
     LIST_HEAD(, uar) uars;
+    TAILQ_HEAD(, cq) cqs; /* oldest first */
     TAILQ_HEAD(, qp) ready_qps;
     unsigned num_ready;
     LIST_HEAD(, qp) waiting_qps; /* for an answer or a timer */
@@ -53,7 +54,7 @@ struct nic {
     LIST_HEAD(, cq) written_cqs;
     TAILQ_HEAD(, delayed_completion) delayed;
     LIST_HEAD(, held_write) held_writes;
-    bool cq_overran;
+    bool cq_broke;
 };
 
 extern struct nic nic;

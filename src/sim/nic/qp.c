@@ -238,13 +238,21 @@ static bool take_turn(struct qp *qp)
     }
 }
 
-static void fail_users_of_overrun_cqs(void)
+struct cq *qp_receive_cq(const struct qp *qp)
 {
-    nic.cq_overran = false;
+    return qp->rq->tags ? qp->rq->tags->cq : qp->receive_cq;
+}
+
+void qp_fail_users_of_broken_cqs(void)
+{
+    if (!nic.cq_broke)
+        return;
+    nic.cq_broke = false;
     for (uint32_t slot = 0; slot < nic.qps.size; slot++) {
         struct qp *qp = table_find(&nic.qps, slot);
 
-        if (qp && qp->state != IBV_QPS_RESET && (qp->send_cq->overran || qp->receive_cq->overran))
+        if (qp && qp->state != IBV_QPS_RESET &&
+            (qp->send_cq->is_broken || qp_receive_cq(qp)->is_broken))
             qp_fail_with_event(qp, EVENT_QP_FATAL);
     }
 }
@@ -263,8 +271,7 @@ bool qp_run_all(void)
     LIST_FOREACH(qp, &nic.broken_qps, in_broken)
         if (qp->own_rq.entries && !is_dead(qp))
             receive_flush(qp);
-    if (nic.cq_overran)
-        fail_users_of_overrun_cqs();
+    qp_fail_users_of_broken_cqs();
     return progressed;
 }
 

@@ -135,6 +135,9 @@ void qp_stop(struct qp *qp);
 
 struct qp *qp_find(uint32_t number);
 
+/* A tag-matching queue has a CQ of its own, which takes the place of the QP's. */
+struct cq *qp_receive_cq(const struct qp *qp);
+
 /* Tells the QP how many blocks have been posted, modulo 2^16. */
 void qp_ring(struct qp *qp, uint16_t posted);
 void qp_make_ready(struct qp *qp);
@@ -142,6 +145,7 @@ void qp_make_ready(struct qp *qp);
 /* Moves to the error state; the flush follows in the QP's next turn. */
 void qp_fail(struct qp *qp);
 void qp_fail_with_event(struct qp *qp, enum nic_event event);
+void qp_fail_users_of_broken_cqs(void);
 
 /* Gives each ready QP a turn. False if none got anywhere. */
 bool qp_run_all(void);

@@ -10,11 +10,6 @@
 #define FIRST_OF_MESSAGE    (1U << 29)
 #define LAST_OF_MESSAGE     (1U << 30)
 
-static struct cq *cq_of(const struct qp *qp)
-{
-    return qp->rq->tags ? qp->rq->tags->cq : qp->receive_cq;
-}
-
 struct completion receive_completion(const struct qp *qp, const struct packet *packet)
 {
     struct completion completion = {
@@ -40,7 +35,7 @@ struct completion receive_completion(const struct qp *qp, const struct packet *p
 
 void receive_post(const struct qp *qp, const struct completion *completion)
 {
-    cq_post(cq_of(qp), completion);
+    cq_post(qp_receive_cq(qp), completion);
 }
 
 static void name_slot(struct completion *completion, const struct rq_slot *slot)
@@ -57,7 +52,7 @@ enum verdict receive_fail(const struct qp *qp, const struct rq_slot *slot, uint8
 
     name_slot(&completion, slot);
     completion.cqe.op_own = MLX5_CQE_RESP_ERR << 4;
-    cq_post_error(cq_of(qp), &completion, syndrome);
+    cq_post_error(qp_receive_cq(qp), &completion, syndrome);
     return syndrome == MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR ? VERDICT_TOO_LONG : VERDICT_BAD_BUFFER;
 }
 

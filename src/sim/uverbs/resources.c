@@ -62,6 +62,7 @@ int resource_start_cq(struct object *object)
     if (counter_read(COUNTER_live_cqs) >= sim_options.max_cqs)
         return ENOMEM;
     object->cq->listener = &object->listener;
+    object->cq->device = object->context->device;
     cq_start(object->cq);
     object->stop = stop_cq;
     trap_refresh();
@@ -88,8 +89,7 @@ int resource_start_qp(struct object *object)
         return EINVAL;
     /* A CQE carries no more than it has room for. */
     if (qp->inline_response > qp->send_cq->ring.entry_size / 2 ||
-        qp->inline_receive >
-            (qp->rq->tags ? qp->rq->tags->cq : qp->receive_cq)->ring.entry_size / 2)
+        qp->inline_receive > qp_receive_cq(qp)->ring.entry_size / 2)
         return EINVAL;
 
     error = qp_start(qp);

@@ -4,7 +4,9 @@
 
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <chrono>
+#include <set>
 
 static const Request probe = {IBV_WR_RDMA_WRITE, {}};
 
@@ -287,6 +289,44 @@ TEST_F(Faults, FatalDeviceFlushesAndADeadOneIsSilent)
     }
 }
 
+TEST_F(Faults, CqErrorBreaksTheChosenCqsAndTheirQps)
+{
+    const std::pair<std::string, std::set<size_t>> choices[] = {
+        {"", {0, 1, 2}}, {":send", {0}}, {":receive", {1}}, {":2", {1}}, {":3", {2}}, {":4", {}}};
+
+    inject("devices=2");
+    for (const auto &[which, expected] : choices) {
+        ibv_context *other = open_device(1);
+        keep(ibv_create_cq(other, 1, nullptr, nullptr, 0), ibv_destroy_cq);
+        const std::vector<ibv_cq *> cqs = {cq(7), cq(7), cq(7)};
+        ibv_qp_init_attr attr = {nullptr, cqs[0], cqs[1], nullptr, {4, 4, 1, 1, 0}, IBV_QPT_RC, 0};
+        bool hits_qp = expected.count(0) || expected.count(1);
+        std::set<size_t> broken;
+        unsigned qp_events = 0;
+
+        SCOPED_TRACE(which);
+        a = {keep(ibv_create_qp(pd(), &attr), ibv_destroy_qp), cqs[0]};
+        a.connect(a.qp->qp_num);
+        inject("cq-error=mlx5_0" + which);
+        while (readable(context()->async_fd, 0)) {
+            ibv_async_event event = next_event();
+
+            if (event.event_type == IBV_EVENT_CQ_ERR)
+                broken.insert(std::find(cqs.begin(), cqs.end(), event.element.cq) - cqs.begin());
+            qp_events += event.event_type == IBV_EVENT_QP_FATAL;
+        }
+        EXPECT_EQ(broken, expected);
+        EXPECT_EQ(qp_events, hits_qp);
+        EXPECT_EQ(a.state(), hits_qp ? IBV_QPS_ERR : IBV_QPS_RTS);
+        a.post(probe);
+        EXPECT_EQ(a.is_quiet(), expected.count(0)) << "a broken CQ takes not even a flush";
+        EXPECT_FALSE(readable(other->async_fd, 0));
+        pair();
+        EXPECT_EQ(a.run(probe), IBV_WC_SUCCESS) << "later CQs are sound";
+        close_all();
+    }
+}
+
 TEST_F(Faults, EachCommandCanFailWithoutALeak)
 {
     context();
@@ -390,8 +430,8 @@ TEST_F(Faults, RelaxedWritesPassEachOtherButNeverAStrictOne)
 TEST_F(Faults, WrongOptionsAreRefusedByName)
 {
     context();
-    for (std::string option :
-         {"loss=2", "nonsense", "devices=2", "port-down=mlx5_3:1", "after=1:x"}) {
+    for (std::string option : {"loss=2", "nonsense", "devices=2", "port-down=mlx5_3:1", "after=1:x",
+                               "cq-error=mlx5_1", "cq-error=mlx5_0:0", "cq-error=mlx5_0:both"}) {
         testing::internal::CaptureStderr();
         EXPECT_FALSE(mlx5sim_inject(option.c_str()));
         std::string message = testing::internal::GetCapturedStderr();

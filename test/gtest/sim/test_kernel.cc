@@ -174,6 +174,29 @@ TEST_F(Kernel, CqErrorNamesTheOverrun)
     EXPECT_EQ(event[8 + 43], 1);
 }
 
+TEST_F(Kernel, InjectedCqErrorReachesDevxSubscribers)
+{
+    mlx5dv_devx_event_channel *channel = event_channel(0);
+
+    prepare();
+    Object completions = create(cq_command());
+    Object qp = create(qp_command(completions.number, create(cyclic_queue_command()).number));
+    RawQueue queue = send_queue(qp);
+    Bytes event(72);
+    uint64_t state = 0;
+
+    ASSERT_TRUE(connect(qp, qp.number));
+    ASSERT_EQ(subscribe(channel, completions.handle, 0x04), 0);
+    inject("after=1:cq-error=mlx5_0");
+    EXPECT_FALSE(readable(channel->fd, 0));
+    queue.post(queue.compose(MLX5_OPCODE_NOP, {}));
+    ASSERT_TRUE(readable(channel->fd, DEADLINE_MS));
+    ASSERT_EQ(read(channel->fd, event.data(), event.size()), 72);
+    EXPECT_EQ(read_field(event, 8 * (8 + 32), 32), completions.number);
+    EXPECT_TRUE(mlx5sim_qp_attribute(qp.number, "state", &state));
+    EXPECT_EQ(state, IBV_QPS_ERR);
+}
+
 TEST_F(Kernel, NewPartitionTableIsAnnounced)
 {
     context();
