@@ -3,6 +3,7 @@ ACLOCAL_AMFLAGS = -I config/m4
 AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -iquote $(top_srcdir)/src
 AM_CFLAGS = -std=gnu11 -fvisibility=hidden $(WARNING_FLAGS)
 AM_CXXFLAGS = -std=gnu++17 $(WARNING_FLAGS)
+AM_LDFLAGS = $(NO_UNDEFINED_FLAGS)
 
 bin_PROGRAMS =
 check_PROGRAMS =

@@ -21,4 +21,8 @@ AC_DEFUN([RCX_CHECK_SANITIZERS], [
         AC_LINK_IFELSE([AC_LANG_PROGRAM([], [])], [],
             [AC_MSG_ERROR([$CC cannot build with -fsanitize=$SANITIZERS; see config.log])])])
     AC_SUBST([SANITIZERS])
+
+    # A sanitizer's own functions may be left for the program to supply.
+    AS_IF([test -z "$SANITIZERS"], [NO_UNDEFINED_FLAGS=-Wl,-z,defs])
+    AC_SUBST([NO_UNDEFINED_FLAGS])
 ])

@@ -64,6 +64,15 @@ def test_only_public_symbols_are_exported(t: Case) -> None:
     assert exported == public, f"not in both the header and the libraries: {exported ^ public}"
 
 
+def test_every_symbol_resolves(t: Case) -> None:
+    """The linker cannot check the module that libucs loads, which links no UCX."""
+    libraries = [path for path in t.build.stage.glob("lib/**/*.so*") if not path.is_symlink()]
+    assert any(path.name.startswith("libucs_rcx") for path in libraries)
+    for library in libraries:
+        loaded = t.run(["ucx_info", "-v"], {"LD_PRELOAD": str(library), "LD_BIND_NOW": "1"})
+        assert loaded.err == ""
+
+
 @pytest.mark.install
 @makes_a_tarball
 def test_tarball_holds_the_whole_checkout(t: Case) -> None:

@@ -13,7 +13,7 @@ enum {
     QUERIES_TO_FAIL = 2
 };
 
-double ucs_arch_get_clocks_per_sec(void);
+double ucs_get_cpu_clocks_per_sec(void);
 
 static void on_event(rcx_last_wqe_t *event)
 {
@@ -64,7 +64,7 @@ static void on_timer(int timer, ucs_event_set_types_t events, void *arg)
 
 ucs_status_t rcx_device_watch_in_background(rcx_device_watch_t *watch)
 {
-    ucs_time_t interval = (ucs_time_t)(SECONDS_BETWEEN_LOOKS * ucs_arch_get_clocks_per_sec());
+    ucs_time_t interval = (ucs_time_t)(SECONDS_BETWEEN_LOOKS * ucs_get_cpu_clocks_per_sec());
 
     if (watch->has_timer)
         return UCS_OK;
