@@ -15,9 +15,8 @@ from harness.case import Argv
 # mpi_verify sends far more than this from each rank, and wiring up alone far less.
 _REQUESTS = 1000
 
-_SETTINGS = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+_SETTINGS = AS_ROOT | {
     # Debian's configuration excludes UCX.
     "OMPI_MCA_pml": "ucx",
     "OMPI_MCA_osc": "ucx",

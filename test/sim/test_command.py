@@ -101,6 +101,7 @@ def test_wrong_options_are_named(t: Case) -> None:
         "--memlock=99999999999999999999": "expected a number",
         "--port-down=mlx5_0:2": "no port mlx5_0:2",
         "--signal=kill": "--after",
+        "--cq-error=mlx5_0": "--after",
         "--after=5:devices=2": "cannot change",
         "--after=5:fatal=mlx5_1": "no device mlx5_1",
     }

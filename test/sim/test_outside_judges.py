@@ -2,6 +2,7 @@
 """The simulator judged by others' code: stock UCX's use of each feature, and rdma-core's tests."""
 
 import gzip
+import os
 import re
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 from apps import mpi
 from apps.jobs import Transport, assert_no_complaint, client_and_server, statistics
 from harness import Case
+from harness.build import SYSTEM
 
 RDMA_CORE_TESTS = Path("/usr/share/doc/rdma-core/tests")
 TAGS = {"UCX_TLS": "rc_x", "UCX_RC_TM_ENABLE": "y", "UCX_TM_THRESH": "0"}
@@ -41,6 +43,18 @@ def test_stock_uses(t: Case, feature: Feature) -> None:
     for side in sides:
         assert_no_complaint(side)
     assert sum(statistics(side)[counter] for side in sides) > 0
+
+
+def test_open_mpi_takes_ucx_unasked(t: Case) -> None:
+    """It does so only if sysfs names the adapter's driver."""
+    settings = mpi.AS_ROOT | {"UCX_TLS": "rc_x,self"}
+    if mpi.installation(t) == SYSTEM:
+        # Debian's configuration excludes UCX, and with it goes what hides two broken transports.
+        settings |= {"OMPI_MCA_mca_base_param_files": os.devnull, "OMPI_MCA_btl": "^ofi,openib"}
+    mpirun = [mpi.installation(t) / "bin/mpirun", "--oversubscribe", "-n", 2, mpi.verifier(t)]
+    job = t.run([*t.simulator("--stats"), *mpirun], settings)
+    assert "all correct on 2 ranks" in job.out
+    assert statistics(job)["wqes"] > 1000
 
 
 @pytest.mark.long

@@ -20,6 +20,7 @@
 #define PCI_DOMAIN "5151:00"
 #define PCI_ROOT   "/sys/devices/pci" PCI_DOMAIN
 #define PCI_BUS    ("/sys/bus/pci/devices/" PCI_DOMAIN)
+#define PCI_DRIVER "/sys/bus/pci/drivers/mlx5_core"
 #define MAX_LINKS  8
 
 /*
@@ -118,11 +119,15 @@ static void walk_device(struct walk *walk, unsigned device)
     show(walk, S_IFLNK, name, "%s/infiniband_verbs/uverbs%u", pci, device);
     print(name, "bus/pci/devices/" PCI_DOMAIN ":%02x.0", device);
     show(walk, S_IFLNK, name, "%s", pci);
+    print(walk->directory, PCI_DRIVER);
+    print(name, PCI_DOMAIN ":%02x.0", device);
+    show(walk, S_IFLNK, name, "%s", pci);
     print(walk->directory, "/dev/infiniband");
     print(name, "uverbs%u", device);
     show(walk, S_IFCHR, name, "%s", "");
 
     print(walk->directory, "%s", pci);
+    show(walk, S_IFLNK, "driver", PCI_DRIVER);
     show(walk, S_IFREG, "vendor", "0x%04x\n", PCI_VENDOR_ID);
     show(walk, S_IFREG, "device", "0x%04x\n", id);
     show(walk, S_IFREG, "modalias", "pci:v%08Xd%08Xsv%08Xsd00000000bc02sc07i00\n", PCI_VENDOR_ID,
@@ -181,7 +186,7 @@ static const char *below(const char *path, const char *directory)
 bool sysfs_covers(const char *path)
 {
     static const char *const prefixes[] = {"/sys/class/infiniband", "/dev/infiniband", (PCI_ROOT),
-                                           PCI_BUS};
+                                           PCI_BUS, PCI_DRIVER};
 
     for (size_t i = 0; path && i < COUNT_OF(prefixes); i++)
         if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
