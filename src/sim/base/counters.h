@@ -18,7 +18,8 @@
     X(tag_unexpected) X(tag_rendezvous) X(receives) X(receives_cyclic) X(receive_strides) \
     X(dm_reads) X(bytes_sent) X(packets_lost) X(retransmits) X(rnr_naks) X(writes_reordered) \
     X(commands) X(commands_failed) X(devx_commands) X(strict_violations) X(live_objects) \
-    X(live_qps) X(live_cqs) X(live_mkeys) X(live_uars) X(pinned_bytes)
+    X(live_qps) X(live_cqs) X(live_mkeys) X(live_uars) X(pinned_bytes) X(engine_rounds) \
+    X(engine_steps)
 /* clang-format on */
 
 enum counter {

@@ -377,7 +377,7 @@ const struct option_spec option_specs[] = {
     {"max-mkeys", "N", NULL, "memory keys that a process may hold (4M)",
      true, parse_number, FIELD(max_mkeys), 0, MAX_OBJECTS},
     {"max-uars", "N", NULL, "UAR pages that a process may hold (1024)",
-     true, parse_number, FIELD(max_uars), 0, 4096},
+     true, parse_number, FIELD(max_uars), 0, MAX_UARS},
     {"memlock", "BYTES", NULL, "memory that a process may pin (unlimited)",
      true, parse_number, FIELD(memlock), 0, UNLIMITED},
     {"seed", "N", NULL, "seed of the random faults (1)",

@@ -18,6 +18,7 @@
 #define MAX_TRIGGERS    8
 #define MAX_SETTING     96
 #define MAX_QPS         65536
+#define MAX_UARS        4096
 #define MAX_OBJECTS     (1 << 22)
 #define MAX_DM_SIZE     (1 << 20)
 #define UNLIMITED       UINT64_MAX

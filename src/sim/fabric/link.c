@@ -19,13 +19,14 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#define FRAME_SIZE       (2 * MAX_BURST + 4096)
-#define FRAMES_PER_ROUND 4
-#define MAX_SPARE_FRAMES 4
-#define SOCKET_BUFFER    (1 << 20)
-#define DRAIN_NS         (500 * NS_PER_MS)
-#define ACCEPT_PAUSE_NS  (50 * NS_PER_MS)
-#define SOCKET_TYPE      (SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC)
+#define FRAME_SIZE        (2 * MAX_BURST + 4096)
+#define MAX_REQUEST_BYTES (256U << 10)
+#define FRAMES_PER_ROUND  4
+#define MAX_SPARE_FRAMES  4
+#define SOCKET_BUFFER     (1 << 20)
+#define DRAIN_NS          (500 * NS_PER_MS)
+#define ACCEPT_PAUSE_NS   (50 * NS_PER_MS)
+#define SOCKET_TYPE       (SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC)
 
 /* The first entries of a watch; the inbound connections follow. */
 enum {
@@ -38,6 +39,7 @@ enum {
 struct frame {
     STAILQ_ENTRY(frame) next;
     size_t used;
+    size_t request_bytes;
     _Alignas(8) uint8_t bytes[FRAME_SIZE];
 };
 
@@ -47,7 +49,9 @@ struct peer {
     struct frame_queue frames;
     struct frame *last;
     uint64_t backlog;
+    uint64_t request_bytes; /* a part of the backlog */
     uint64_t last_heard;
+    uint64_t last_moved;
     int fd;
 };
 
@@ -76,7 +80,7 @@ static struct frame *frame_get(void)
         fputs("mlx5sim: out of memory for packets\n", stderr);
         abort();
     }
-    frame->used = 0;
+    frame->used = frame->request_bytes = 0;
     return frame;
 }
 
@@ -94,6 +98,8 @@ static struct frame *dequeue(struct peer *peer)
 
     STAILQ_REMOVE_HEAD(&peer->frames, next);
     peer->backlog -= frame->used;
+    peer->request_bytes -= frame->request_bytes;
+    peer->last_moved = clock_ns();
     if (frame == peer->last)
         peer->last = NULL;
     return frame;
@@ -202,10 +208,25 @@ struct packet *link_reserve(unsigned node, uint32_t length)
 void link_commit(unsigned node)
 {
     struct peer *peer = &fabric.peers[node];
-    size_t size = packet_size(((struct packet *)(peer->last->bytes + peer->last->used))->length);
+    const struct packet *packet = (struct packet *)(peer->last->bytes + peer->last->used);
+    size_t size = packet_size(packet->length);
 
     peer->last->used += size;
     peer->backlog += size;
+    if (packet_is_reliable_request(packet)) {
+        peer->last->request_bytes += size;
+        peer->request_bytes += size;
+    }
+}
+
+bool link_has_room(unsigned node)
+{
+    return fabric.peers[node].request_bytes < MAX_REQUEST_BYTES;
+}
+
+uint64_t link_last_moved(unsigned node)
+{
+    return fabric.peers[node].last_moved;
 }
 
 uint64_t link_backlog(unsigned node)

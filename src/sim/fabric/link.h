@@ -25,6 +25,11 @@ void link_commit(unsigned node);
 
 /* Bytes that wait for the node to take them. */
 uint64_t link_backlog(unsigned node);
+/* Whether a connection may send a request. Answers and datagrams, which cannot wait, leave it room.
+ */
+bool link_has_room(unsigned node);
+/* When the node last took something, or was found gone. */
+uint64_t link_last_moved(unsigned node);
 bool link_is_alive(unsigned node);
 uint64_t link_last_heard(unsigned node);
 

@@ -88,6 +88,12 @@ struct atomic_request {
     bool is_masked;
 };
 
+/* Whether it is one that a peer must answer. */
+static inline bool packet_is_reliable_request(const struct packet *packet)
+{
+    return packet->kind > PACKET_DATAGRAM && packet->kind < PACKET_ACK;
+}
+
 static inline unsigned node_of(uint32_t qpn)
 {
     return (qpn & QPN_MASK) >> NODE_SHIFT;

@@ -26,6 +26,8 @@
 #define IDLE_PER_NAP    8
 #define TIME_SLICE_NS   (100 * NS_PER_US)
 
+#define SWEEP_PER_ROUND 32 /* failed QPs in which to look for new receives */
+
 /* New work does not wake a thread that is due within this time anyway. */
 #define WAKE_SLACK_NS (100 * NS_PER_US)
 
@@ -85,7 +87,7 @@ static void wake_by(uint64_t deadline)
 
 void engine_unlock(void)
 {
-    if (nic.num_ready || link_backlog(link_node()))
+    if (qp_any_is_ready() || link_backlog(link_node()))
         wake_by(clock_ns() + WAKE_SLACK_NS);
     else if (nic.qps.used || counter_read(COUNTER_live_cqs))
         wake_by(MIN(nic.next_deadline, clock_ns() + LONGEST_NAP_NS));
@@ -102,28 +104,32 @@ static void run_timers(void)
     cq_release_delayed(nic.now);
 }
 
-static bool run_queues(void)
+static bool run_queues(unsigned sweep)
 {
     bool active = uar_poll_all();
 
     active |= fault_is_due();
     fault_run_due();
     active |= qp_run_all();
+    qp_sweep_flushing(sweep);
     link_flush();
     cq_finish_round();
     return active;
 }
 
-void engine_catch_up(void)
+void engine_catch_up(struct qp *concerned)
 {
     nic.now = clock_ns();
-    if (engine.is_running && !engine.pauses)
-        run_queues();
+    if (!engine.is_running || engine.pauses)
+        return;
+    if (concerned)
+        qp_flush_receives(concerned);
+    run_queues(0);
 }
 
 static bool is_settled(void)
 {
-    return !nic.num_ready && !link_backlog(link_node()) && link_flush() &&
+    return !nic.ready.length && !nic.num_stalled && !link_backlog(link_node()) && link_flush() &&
            TAILQ_EMPTY(&nic.delayed) && LIST_EMPTY(&nic.held_writes) &&
            requester_all_settled(engine.settle_from);
 }
@@ -134,11 +140,12 @@ static bool run_round(const struct link_watch *watch)
 
     nic.now = clock_ns();
     nic.round++;
+    count(COUNTER_engine_rounds);
     /* A receive posted to a tag list before a message was sent must be there when it comes. */
-    active = run_queues();
+    active = run_queues(0);
     active |= link_receive(watch, qp_deliver);
     run_timers();
-    active |= run_queues();
+    active |= run_queues(engine.settlers ? MAX_QPS : SWEEP_PER_ROUND);
     engine.has_undelivered_events = !engine.kernel->deliver_events();
 
     if (engine.settlers && is_settled()) {
@@ -158,7 +165,7 @@ static uint64_t choose_nap(bool active, uint64_t last_active)
     uint64_t nap =
         MIN(MAX((nic.now - last_active) / IDLE_PER_NAP, SHORTEST_NAP_NS), LONGEST_NAP_NS);
 
-    if (link_backlog(link_node()) || (active && nic.num_ready))
+    if (link_backlog(link_node()) || (active && qp_any_is_ready()))
         return 0;
     if (!nic.qps.used && !counter_read(COUNTER_live_cqs))
         return NEVER;
@@ -184,12 +191,7 @@ static void ask_for_low_latency(void)
 /* Whether nothing can come that only polling would find. */
 static bool may_doze(void)
 {
-    const struct qp *qp;
-
-    LIST_FOREACH(qp, &nic.broken_qps, in_broken)
-        if (qp->own_rq.entries)
-            return false;
-    return !engine.has_undelivered_events;
+    return !nic.flushing.length && !engine.has_undelivered_events;
 }
 
 /* Sleeps without the lock. */
@@ -262,6 +264,7 @@ static void *run_device(__attribute__((unused)) void *argument)
 
 static int start(const struct kernel_services *kernel)
 {
+    static struct timer *timer_heap[1 + MAX_QPS];
     sigset_t all;
     sigset_t before;
     int error = link_join();
@@ -271,7 +274,8 @@ static int start(const struct kernel_services *kernel)
     nic =
         (struct nic){.next_deadline = NEVER, .round = nic.round, .wqes_started = nic.wqes_started};
     TAILQ_INIT(&nic.cqs);
-    TAILQ_INIT(&nic.ready_qps);
+    nic.qp_timers.heap = timer_heap;
+    TAILQ_INIT(&nic.flushing.qps);
     TAILQ_INIT(&nic.delayed);
     engine.kernel = kernel;
     engine.process = getpid();
@@ -368,7 +372,7 @@ void engine_exit(void)
     if (engine.process != getpid() ||
         pthread_mutex_clocklock(&engine.lock, CLOCK_MONOTONIC, &deadline) != 0)
         return;
-    engine_catch_up();
+    engine_catch_up(NULL);
     if (engine.is_running)
         link_drain();
     pthread_mutex_unlock(&engine.lock);

@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+struct qp;
+
 /* What the thread needs from the kernel's side. It calls them with the lock held. */
 struct kernel_services {
     bool (*deliver_events)(void); /* false while some still wait */
@@ -21,9 +23,9 @@ void engine_unlock(void);
 
 /*
  * With the lock held, does what was rung for before now. Silicon would have, long before the
- * command that follows a post.
+ * command that follows a post. `concerned` is the QP of that command, or NULL.
  */
-void engine_catch_up(void);
+void engine_catch_up(struct qp *concerned);
 
 void engine_pause(void);
 void engine_resume(void);

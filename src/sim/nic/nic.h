@@ -4,6 +4,8 @@
 #define SIM_NIC_NIC_H
 
 #include "sim/base/table.h"
+#include "sim/base/timer.h"
+#include "sim/fabric/packet.h"
 
 #include <sys/queue.h>
 
@@ -37,6 +39,12 @@ struct listener {
     void (*notify)(struct listener *listener, enum nic_event event);
 };
 
+/* QPs that are served in turn. */
+struct qp_line {
+    TAILQ_HEAD(, qp) qps;
+    unsigned length;
+};
+
 /* One lock, the engine's, guards this and every object. */
 struct nic {
     uint64_t now;
@@ -47,10 +55,11 @@ struct nic {
     struct table mkeys;
     LIST_HEAD(, uar) uars;
     TAILQ_HEAD(, cq) cqs; /* oldest first */
-    TAILQ_HEAD(, qp) ready_qps;
-    unsigned num_ready;
-    LIST_HEAD(, qp) waiting_qps; /* for an answer or a timer */
-    LIST_HEAD(, qp) broken_qps;  /* whose own receive ring is being flushed */
+    struct qp_line ready;
+    struct qp_line stalled[MAX_NODES + 1]; /* until the link to that node has room */
+    unsigned num_stalled;
+    struct timers qp_timers;
+    struct qp_line flushing; /* in the error state, with a receive ring of their own */
     LIST_HEAD(, cq) written_cqs;
     TAILQ_HEAD(, delayed_completion) delayed;
     LIST_HEAD(, held_write) held_writes;

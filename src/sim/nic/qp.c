@@ -48,11 +48,31 @@ struct qp *qp_find(uint32_t number)
     return table_find(&nic.qps, number - (link_node() << NODE_SHIFT));
 }
 
-static void leave_ready_list(struct qp *qp)
+bool qp_is_stalled(const struct qp *qp)
 {
-    TAILQ_REMOVE(&nic.ready_qps, qp, in_ready);
-    nic.num_ready--;
-    qp->is_ready = false;
+    return qp->line && qp->line != &nic.ready;
+}
+
+static void leave_line(struct qp *qp)
+{
+    if (!qp->line)
+        return;
+    nic.num_stalled -= qp_is_stalled(qp);
+    TAILQ_REMOVE(&qp->line->qps, qp, in_line);
+    qp->line->length--;
+    qp->line = NULL;
+}
+
+static void join_line(struct qp *qp, struct qp_line *line)
+{
+    if (qp->line == line)
+        return;
+    leave_line(qp);
+    if (!line->length++)
+        TAILQ_INIT(&line->qps);
+    TAILQ_INSERT_TAIL(&line->qps, qp, in_line);
+    qp->line = line;
+    nic.num_stalled += qp_is_stalled(qp);
 }
 
 static void reset(struct qp *qp)
@@ -68,10 +88,11 @@ static void reset(struct qp *qp)
     withhold_flush(qp->send_cq);
 
     requester_stop_waiting(qp);
-    if (qp->is_ready)
-        leave_ready_list(qp);
-    if (qp->is_flushing)
-        LIST_REMOVE(qp, in_broken);
+    leave_line(qp);
+    if (qp->is_flushing && qp->own_rq.entries) {
+        TAILQ_REMOVE(&nic.flushing.qps, qp, in_flushing);
+        nic.flushing.length--;
+    }
     if (has_own_ring(qp))
         uar_rewind(qp);
     qp->is_flushing = false;
@@ -156,11 +177,26 @@ int qp_modify(struct qp *qp, enum ibv_qp_state state, const struct qp_attrs *att
 
 void qp_make_ready(struct qp *qp)
 {
-    if (qp->is_ready)
-        return;
-    TAILQ_INSERT_TAIL(&nic.ready_qps, qp, in_ready);
-    nic.num_ready++;
-    qp->is_ready = true;
+    if (!qp->line)
+        join_line(qp, &nic.ready);
+}
+
+void qp_stall(struct qp *qp, unsigned node)
+{
+    join_line(qp, &nic.stalled[node]);
+}
+
+void qp_unstall(struct qp *qp)
+{
+    join_line(qp, &nic.ready);
+}
+
+bool qp_any_is_ready(void)
+{
+    for (unsigned node = 0; nic.num_stalled && node <= MAX_NODES; node++)
+        if (nic.stalled[node].length && link_has_room(node))
+            return true;
+    return nic.ready.length;
 }
 
 void qp_ring(struct qp *qp, uint16_t posted)
@@ -189,7 +225,7 @@ void qp_fail(struct qp *qp)
     requester_stop_waiting(qp);
     loans_cancel(qp);
     qp->state = IBV_QPS_ERR;
-    qp_make_ready(qp);
+    join_line(qp, &nic.ready);
 }
 
 void qp_fail_with_event(struct qp *qp, enum nic_event event)
@@ -206,8 +242,12 @@ static void flush(struct qp *qp)
     if (qp->is_flushing)
         return;
     qp->is_flushing = true;
-    LIST_INSERT_HEAD(&nic.broken_qps, qp, in_broken);
     receive_abort(qp);
+    if (qp->own_rq.entries) {
+        TAILQ_INSERT_TAIL(&nic.flushing.qps, qp, in_flushing);
+        nic.flushing.length++;
+        receive_flush(qp);
+    }
     if (qp->rq != &qp->own_rq) {
         cq_release_delayed(NEVER);
         cq_finish_round();
@@ -220,8 +260,12 @@ static bool is_dead(const struct qp *qp)
     return sim_options.dead_devices >> qp->attrs.port.device & 1;
 }
 
-static bool take_turn(struct qp *qp)
+static bool take_turn(struct qp_line *line)
 {
+    struct qp *qp = TAILQ_FIRST(&line->qps);
+
+    leave_line(qp);
+    count(COUNTER_engine_steps);
     if (is_dead(qp))
         return false;
     switch (qp->state) {
@@ -260,19 +304,33 @@ void qp_fail_users_of_broken_cqs(void)
 bool qp_run_all(void)
 {
     bool progressed = false;
-    struct qp *qp;
 
-    for (unsigned turns = nic.num_ready; turns > 0; turns--) {
-        qp = TAILQ_FIRST(&nic.ready_qps);
-        leave_ready_list(qp);
-        progressed |= take_turn(qp);
-    }
-    /* Posting a receive rings no doorbell, yet in the error state it must come back. */
-    LIST_FOREACH(qp, &nic.broken_qps, in_broken)
-        if (qp->own_rq.entries && !is_dead(qp))
-            receive_flush(qp);
+    /* Those that have waited for a link come first, so no QP has it twice before they had it. */
+    for (unsigned node = 0; nic.num_stalled && node <= MAX_NODES; node++)
+        while (nic.stalled[node].length && link_has_room(node))
+            progressed |= take_turn(&nic.stalled[node]);
+    for (unsigned turns = nic.ready.length; turns > 0; turns--)
+        progressed |= take_turn(&nic.ready);
     qp_fail_users_of_broken_cqs();
     return progressed;
+}
+
+void qp_flush_receives(struct qp *qp)
+{
+    if (qp->is_flushing && !is_dead(qp))
+        receive_flush(qp);
+}
+
+void qp_sweep_flushing(unsigned most)
+{
+    for (unsigned left = MIN(most, nic.flushing.length); left > 0; left--) {
+        struct qp *qp = TAILQ_FIRST(&nic.flushing.qps);
+
+        TAILQ_REMOVE(&nic.flushing.qps, qp, in_flushing);
+        TAILQ_INSERT_TAIL(&nic.flushing.qps, qp, in_flushing);
+        count(COUNTER_engine_steps);
+        qp_flush_receives(qp);
+    }
 }
 
 static bool is_request(const struct packet *packet)
@@ -314,7 +372,7 @@ void qp_deliver(const struct packet *packet)
     }
 
     counter_add(COUNTER_packets_lost, packet->kind != PACKET_LOST);
-    if (is_request(packet) && packet->kind != PACKET_DATAGRAM)
+    if (packet_is_reliable_request(packet))
         qp_report_loss(packet->src_qpn, packet->dest_qpn);
     else if (qp && !is_request(packet))
         qp->tx.saw_loss = true;

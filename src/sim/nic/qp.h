@@ -53,13 +53,12 @@ struct send_progress {
     uint32_t sent_psn;  /* likewise */
     uint32_t lost_psn;  /* the first, if `lost_request` */
     uint64_t waiting_since;
-    uint64_t deadline;
+    struct timer timer; /* set while it waits for an answer, for room, or after an RNR */
     uint64_t rnr_round; /* when the try that last met an RNR began */
     uint64_t try_round;
     uint8_t reads_in_flight;
     uint8_t retries;
     uint8_t rnr_retries;
-    bool is_waiting;
     bool in_rnr_delay;
     bool saw_loss;     /* the peer has said so, since the last try or progress */
     bool lost_request; /* in this try, on leaving */
@@ -121,11 +120,10 @@ struct qp {
     struct qp_attrs attrs;
     struct send_progress tx;
     struct receive_progress rx;
-    bool is_ready;
     bool is_flushing;
-    TAILQ_ENTRY(qp) in_ready;
-    LIST_ENTRY(qp) in_waiting;
-    LIST_ENTRY(qp) in_broken;
+    struct qp_line *line; /* in which it waits for a turn, or NULL */
+    TAILQ_ENTRY(qp) in_line;
+    TAILQ_ENTRY(qp) in_flushing;
 };
 
 /* Each returns 0 or an errno. */
@@ -141,6 +139,12 @@ struct cq *qp_receive_cq(const struct qp *qp);
 /* Tells the QP how many blocks have been posted, modulo 2^16. */
 void qp_ring(struct qp *qp, uint16_t posted);
 void qp_make_ready(struct qp *qp);
+/* Has the QP wait, behind those that came before, until the link to a node has room. */
+void qp_stall(struct qp *qp, unsigned node);
+void qp_unstall(struct qp *qp);
+bool qp_is_stalled(const struct qp *qp);
+/* Whether some QP could take a turn now. */
+bool qp_any_is_ready(void);
 
 /* Moves to the error state; the flush follows in the QP's next turn. */
 void qp_fail(struct qp *qp);
@@ -149,6 +153,11 @@ void qp_fail_users_of_broken_cqs(void);
 
 /* Gives each ready QP a turn. False if none got anywhere. */
 bool qp_run_all(void);
+
+/* Posting a receive rings no doorbell, yet in the error state it must come back. */
+void qp_flush_receives(struct qp *qp);
+/* Does that for up to so many QPs, in turn. */
+void qp_sweep_flushing(unsigned most);
 
 void qp_deliver(const struct packet *packet);
 

@@ -13,7 +13,6 @@
 #include <string.h>
 
 #define WINDOW_PACKETS    128
-#define MAX_BACKLOG       (256U << 10)
 #define RNR_RETRY_FOREVER 7
 
 /*
@@ -49,26 +48,20 @@ static uint64_t rnr_delay_ns(uint8_t code)
 
 static void wait_until(struct qp *qp, uint64_t deadline)
 {
-    if (!qp->tx.is_waiting)
-        LIST_INSERT_HEAD(&nic.waiting_qps, qp, in_waiting);
-    qp->tx.is_waiting = true;
-    qp->tx.deadline = deadline;
+    timer_set(&nic.qp_timers, &qp->tx.timer, deadline);
     nic_wake_by(deadline);
 }
 
-static void await_answer(struct qp *qp)
+static void start_waiting(struct qp *qp)
 {
-    if (qp->tx.is_waiting)
-        return;
     qp->tx.waiting_since = nic.now;
     wait_until(qp, qp->attrs.timeout ? nic.now + ack_timeout_ns(qp) : NEVER);
 }
 
 void requester_stop_waiting(struct qp *qp)
 {
-    if (qp->tx.is_waiting)
-        LIST_REMOVE(qp, in_waiting);
-    qp->tx.is_waiting = qp->tx.in_rnr_delay = false;
+    timer_cancel(&nic.qp_timers, &qp->tx.timer);
+    qp->tx.in_rnr_delay = false;
 }
 
 static void fail_oldest(struct qp *qp, uint8_t syndrome)
@@ -157,9 +150,11 @@ static enum step send_burst(struct qp *qp, const struct wqe *wqe)
     if (!wqe_fetches(wqe) && !tx->next_offset && !wqe_gather(qp, wqe, 0, NULL, wqe->length))
         return refuse(qp, MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
 
-    await_answer(qp);
-    if (link_backlog(peer_node(qp)) >= MAX_BACKLOG) {
-        qp_make_ready(qp);
+    /* The time that it spent in line for the link does not count against the peer. */
+    if (!timer_is_set(&tx->timer) || tx->next_psn == tx->acked_psn)
+        start_waiting(qp);
+    if (!link_has_room(peer_node(qp))) {
+        qp_stall(qp, peer_node(qp));
         return STEP_BLOCKED;
     }
     packet = qp_new_packet(qp, &qp->attrs.path, qp->attrs.dest_qpn, &header);
@@ -229,7 +224,7 @@ static void go_back(struct qp *qp)
     qp->tx.next_offset = acked_offset(qp);
     qp->tx.reads_in_flight = 0;
     qp->tx.saw_loss = qp->tx.lost_request = false;
-    qp_make_ready(qp);
+    qp_unstall(qp);
 }
 
 static void retry(struct qp *qp)
@@ -268,9 +263,9 @@ static void advance(struct qp *qp, const struct wqe *oldest, uint32_t psn, const
         go_back(qp);
 
     requester_stop_waiting(qp);
-    if (tx->acked_psn != tx->sent_psn)
-        await_answer(qp);
-    else
+    if (tx->acked_psn != tx->sent_psn || qp_is_stalled(qp))
+        start_waiting(qp);
+    if (tx->acked_psn == tx->sent_psn)
         tx->lost_request = false;
     if (tx->next != tx->posted)
         qp_make_ready(qp);
@@ -350,7 +345,7 @@ void requester_receive(struct qp *qp, const struct packet *packet)
         psn_distance(packet->psn, tx->sent_psn) > (packet->kind == PACKET_ACK ? 0 : -1) ||
         tx->oldest == tx->posted) {
         /* Either a duplicate, or the two ends disagree about the first PSN. */
-        tx->saw_loss |= tx->is_waiting;
+        tx->saw_loss |= timer_is_set(&tx->timer);
         return;
     }
     if (!acknowledge(qp, packet->psn)) {
@@ -386,6 +381,9 @@ static void expire(struct qp *qp)
     if (qp->tx.in_rnr_delay) {
         requester_stop_waiting(qp);
         qp_make_ready(qp);
+    } else if (qp_is_stalled(qp) && qp->tx.next_psn == qp->tx.acked_psn &&
+               link_last_moved(peer_node(qp)) > since) {
+        start_waiting(qp);
     } else if (!waits_in_vain(qp) && nic.now < patient_until && link_is_alive(peer_node(qp))) {
         wait_until(qp, MIN(patient_until, nic.now + MAX(ack_timeout_ns(qp), NS_PER_MS)));
     } else {
@@ -395,23 +393,23 @@ static void expire(struct qp *qp)
 
 void requester_run_timers(void)
 {
-    struct qp *next;
+    struct timer *timer;
 
-    for (struct qp *qp = LIST_FIRST(&nic.waiting_qps); qp; qp = next) {
-        next = LIST_NEXT(qp, in_waiting);
-        if (qp->tx.deadline <= nic.now)
-            expire(qp);
-        else
-            nic_wake_by(qp->tx.deadline);
+    while ((timer = timers_first(&nic.qp_timers)) && timer->deadline <= nic.now) {
+        count(COUNTER_engine_steps);
+        expire(OWNER_OF(timer, struct qp, tx.timer));
     }
+    if (timer)
+        nic_wake_by(timer->deadline);
 }
 
 bool requester_all_settled(uint64_t round)
 {
-    const struct qp *qp;
+    for (uint32_t i = 1; i <= nic.qp_timers.count; i++) {
+        const struct qp *qp = OWNER_OF(nic.qp_timers.heap[i], struct qp, tx.timer);
 
-    LIST_FOREACH(qp, &nic.waiting_qps, in_waiting)
-        if (qp->tx.rnr_round <= round && !(waits_in_vain(qp) && qp->tx.deadline == NEVER))
+        if (qp->tx.rnr_round <= round && !(waits_in_vain(qp) && qp->tx.timer.deadline == NEVER))
             return false;
+    }
     return true;
 }

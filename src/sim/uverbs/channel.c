@@ -2,6 +2,7 @@
 /* The descriptors from which a program reads its events. */
 #include "sim/uverbs/channel.h"
 
+#include "sim/base/counters.h"
 #include "sim/uverbs/descriptor.h"
 
 #include <errno.h>
@@ -14,6 +15,8 @@
 /* An event for which the socket has no room yet. */
 struct queued_event {
     TAILQ_ENTRY(queued_event) next;
+    struct channel *channel; /* NULL unless it is in its source's list */
+    LIST_ENTRY(queued_event) in_source;
     size_t size;
     uint8_t bytes[MAX_EVENT_SIZE];
 };
@@ -58,15 +61,24 @@ void channel_put(struct channel *channel)
         free(channel);
 }
 
+/* Frees an event of the backlog, and returns the next. */
+static struct queued_event *dequeue(struct channel *channel, struct queued_event *event)
+{
+    struct queued_event *next = TAILQ_NEXT(event, next);
+
+    TAILQ_REMOVE(&channel->backlog, event, next);
+    channel->backlog_length--;
+    if (event->channel)
+        LIST_REMOVE(event, in_source);
+    free(event);
+    count(COUNTER_engine_steps);
+    return next;
+}
+
 void channel_disconnect(struct channel *channel)
 {
-    struct queued_event *next;
-
-    for (struct queued_event *event = TAILQ_FIRST(&channel->backlog); event; event = next) {
-        next = TAILQ_NEXT(event, next);
-        free(event);
-    }
-    TAILQ_INIT(&channel->backlog);
+    for (struct queued_event *event = TAILQ_FIRST(&channel->backlog); event;)
+        event = dequeue(channel, event);
     close(channel->writer);
     channel->reader = -1;
     LIST_REMOVE(channel, next);
@@ -78,78 +90,96 @@ static bool offer(const struct channel *channel, const void *event, size_t size)
     return send(channel->writer, event, size, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0 || errno != EAGAIN;
 }
 
-static void enqueue(struct event_queue *queue, const void *bytes, size_t size)
+static struct queued_event *copy_event(const void *bytes, size_t size)
 {
-    struct queued_event *event = malloc(sizeof(*event));
+    struct queued_event *event = calloc(1, sizeof(*event));
 
-    if (!event)
-        return;
-    event->size = size;
-    memcpy(event->bytes, bytes, size);
-    TAILQ_INSERT_TAIL(queue, event, next);
+    if (event) {
+        event->size = size;
+        memcpy(event->bytes, bytes, size);
+    }
+    return event;
 }
 
-void channel_post(struct channel *channel, const void *event, size_t size)
+void channel_post(struct channel *channel, struct event_source *source, const void *event,
+                  size_t size)
 {
+    struct queued_event *queued;
+
     if (!channel || channel->reader < 0)
         return;
     channel->posted++;
-    if (!TAILQ_EMPTY(&channel->backlog) || !offer(channel, event, size))
-        enqueue(&channel->backlog, event, size);
+    if (!channel->backlog_length && offer(channel, event, size))
+        return;
+    queued = copy_event(event, size);
+    if (!queued)
+        return;
+    TAILQ_INSERT_TAIL(&channel->backlog, queued, next);
+    channel->backlog_length++;
+    if (source) {
+        queued->channel = channel;
+        LIST_INSERT_HEAD(source, queued, in_source);
+    }
 }
 
 bool channel_has_read(const struct channel *channel, uint64_t serial, size_t size)
 {
-    const struct queued_event *event;
-    uint64_t unread;
     int bytes = 0;
 
-    if (!serial || ioctl(channel->reader, FIONREAD, &bytes) != 0)
-        return true;
-    unread = bytes / size;
-    TAILQ_FOREACH(event, &channel->backlog, next)
-        unread++;
-    return serial + unread <= channel->posted;
+    return !serial || ioctl(channel->reader, FIONREAD, &bytes) != 0 ||
+           serial + bytes / size + channel->backlog_length <= channel->posted;
 }
 
 static void flush(struct channel *channel)
 {
     struct queued_event *event = TAILQ_FIRST(&channel->backlog);
 
-    while (event && offer(channel, event->bytes, event->size)) {
-        struct queued_event *next = TAILQ_NEXT(event, next);
-
-        TAILQ_REMOVE(&channel->backlog, event, next);
-        free(event);
-        event = next;
-    }
+    while (event && offer(channel, event->bytes, event->size))
+        event = dequeue(channel, event);
 }
 
-unsigned channel_retract(struct channel *channel, uint64_t source)
+/* Empties the socket, which holds a few hundred events at most, and puts the others back. */
+static unsigned retract_from_socket(const struct channel *channel, uint64_t name)
 {
-    struct event_queue unread = TAILQ_HEAD_INITIALIZER(unread);
+    struct event_queue kept = TAILQ_HEAD_INITIALIZER(kept);
     uint8_t bytes[MAX_EVENT_SIZE];
-    struct queued_event *next;
+    struct queued_event *event;
     unsigned retracted = 0;
     ssize_t size;
 
-    if (!channel || channel->reader < 0)
-        return 0;
-    while ((size = recv(channel->reader, bytes, sizeof(bytes), MSG_DONTWAIT)) > 0)
-        enqueue(&unread, bytes, size);
-    TAILQ_CONCAT(&unread, &channel->backlog, next);
-
-    for (struct queued_event *event = TAILQ_FIRST(&unread); event; event = next) {
-        next = TAILQ_NEXT(event, next);
-        if (memcmp(event->bytes, &source, sizeof(source)) == 0) {
-            free(event);
+    while ((size = recv(channel->reader, bytes, sizeof(bytes), MSG_DONTWAIT)) > 0) {
+        if (memcmp(bytes, &name, sizeof(name)) == 0)
             retracted++;
-        } else {
-            TAILQ_INSERT_TAIL(&channel->backlog, event, next);
+        else if ((event = copy_event(bytes, size)))
+            TAILQ_INSERT_TAIL(&kept, event, next);
+    }
+    for (struct queued_event *next = TAILQ_FIRST(&kept); (event = next);) {
+        next = TAILQ_NEXT(event, next);
+        offer(channel, event->bytes, event->size);
+        free(event);
+    }
+    return retracted;
+}
+
+uint32_t channel_retract(struct channel *channel, struct event_source *source, uint64_t name,
+                         uint32_t posted)
+{
+    struct queued_event *event;
+
+    if (!channel || channel->reader < 0)
+        return posted;
+    for (struct queued_event *next = LIST_FIRST(source); (event = next);) {
+        next = LIST_NEXT(event, in_source);
+        if (event->channel == channel) {
+            dequeue(channel, event);
+            posted--;
         }
     }
-    flush(channel);
-    return retracted;
+    if (posted) {
+        posted -= retract_from_socket(channel, name);
+        flush(channel);
+    }
+    return posted;
 }
 
 bool channel_flush_all(void)

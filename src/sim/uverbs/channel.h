@@ -17,6 +17,9 @@ enum channel_kind {
     CHANNEL_DEVX_WITHOUT_DATA,
 };
 
+/* Those events of one object for which a channel has had no room yet. */
+LIST_HEAD(event_source, queued_event);
+
 struct channel {
     enum channel_kind kind;
     int reader; /* the program's; -1 once it has closed it */
@@ -24,6 +27,7 @@ struct channel {
     unsigned references;
     uint64_t posted; /* the serial number of the latest event */
     TAILQ_HEAD(event_queue, queued_event) backlog;
+    uint64_t backlog_length;
     LIST_ENTRY(channel) next;
 };
 
@@ -35,14 +39,16 @@ void channel_put(struct channel *channel);
 /* The program is about to close its descriptor. */
 void channel_disconnect(struct channel *channel);
 
-/* An event starts with eight bytes that name its source. */
-void channel_post(struct channel *channel, const void *event, size_t size);
+/* An event starts with eight bytes that name its source. `source` is NULL if none is taken back. */
+void channel_post(struct channel *channel, struct event_source *source, const void *event,
+                  size_t size);
 
 /* Whether the program has read the event with this serial number, if all have this size. */
 bool channel_has_read(const struct channel *channel, uint64_t serial, size_t size);
 
-/* Takes back a source's unread events, and returns their number. */
-unsigned channel_retract(struct channel *channel, uint64_t source);
+/* Takes back the unread ones of the events that a source has posted. Returns how many were read. */
+uint32_t channel_retract(struct channel *channel, struct event_source *source, uint64_t name,
+                         uint32_t posted);
 
 /* False while some events still find no room. */
 bool channel_flush_all(void);

@@ -137,7 +137,7 @@ int context_device_of(int fd)
 
 static void destroy(struct context *context)
 {
-    engine_catch_up();
+    engine_catch_up(NULL);
     while (!LIST_EMPTY(&context->objects)) {
         struct object *next;
 

@@ -20,6 +20,7 @@ struct context {
     bool has_devx;
     uint32_t num_static_registers; /* non-zero for a library that predates UAR objects */
     uint32_t next_static_register;
+    uint32_t next_uar_index;
     uint8_t *device_memory;
     struct channel *async;
     struct object *newborn; /* made by the command that is running */

@@ -251,7 +251,7 @@ enum prm_status devx_modify_qp(struct firmware_call *call)
 
     while (change->opcode != prm_get(in, COMMAND_OPCODE))
         change++;
-    engine_catch_up();
+    engine_catch_up(qp);
     if (change->from != ANY_STATE) {
         if (qp->state != change->from)
             return STATUS_BAD_QP_STATE;

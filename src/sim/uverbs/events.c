@@ -42,10 +42,11 @@ void events_notify_object(struct listener *listener, enum nic_event event)
         notify_subscribers(object, event);
     } else if (event != EVENT_COMPLETION) {
         object->async_events++;
-        channel_post(object->context->async, &async, sizeof(async));
+        channel_post(object->context->async, &object->queued_events, &async, sizeof(async));
     } else if (object->completion_channel) {
         object->completion_events++;
-        channel_post(object->completion_channel, &object->user_handle, sizeof(object->user_handle));
+        channel_post(object->completion_channel, &object->queued_events, &object->user_handle,
+                     sizeof(object->user_handle));
     }
 }
 
@@ -67,7 +68,7 @@ void events_notify_device(enum device_event event, struct port port)
     LIST_FOREACH(context, &contexts, next) {
         if (context->device != port.device)
             continue;
-        channel_post(context->async, &async, sizeof(async));
+        channel_post(context->async, NULL, &async, sizeof(async));
         if (event != DEVICE_FATAL)
             subscriptions_notify(&context->subscriptions, EVENT_PORT_CHANGE, entry);
     }

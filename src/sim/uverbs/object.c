@@ -66,18 +66,19 @@ struct object *object_use(struct object *user, enum object_type type, uint64_t h
 
 int object_destroy(struct object *object, struct event_counts *counts)
 {
+    struct event_counts read;
+
     if (object->users)
         return EBUSY;
     if (object->stop)
         object->stop(object);
 
-    if (object->completion_events)
-        object->completion_events -=
-            channel_retract(object->completion_channel, object->user_handle);
-    if (object->async_events)
-        object->async_events -= channel_retract(object->context->async, object->user_handle);
+    read.completion = channel_retract(object->completion_channel, &object->queued_events,
+                                      object->user_handle, object->completion_events);
+    read.async = channel_retract(object->context->async, &object->queued_events,
+                                 object->user_handle, object->async_events);
     if (counts)
-        *counts = (struct event_counts){object->completion_events, object->async_events};
+        *counts = read;
     channel_put(object->completion_channel);
     subscriptions_free(&object->subscriptions);
 

@@ -67,6 +67,7 @@ struct object {
     struct channel *completion_channel;
     uint32_t completion_events;
     uint32_t async_events;
+    struct event_source queued_events;
     struct subscription_list subscriptions;
     LIST_ENTRY(object) in_context;
     LIST_ENTRY(object) in_kind; /* among UARs, or allocations of device memory */

@@ -2,41 +2,50 @@
 /* Pins each page of doorbell records once, however many verbs queues share it. */
 #include "sim/uverbs/record_page.h"
 
+#include "sim/base/counters.h"
 #include "sim/nic/dma.h"
 
 #include <errno.h>
+#include <search.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define RECORD_SIZE 8
 
 struct record_page {
-    LIST_ENTRY(record_page) next;
-    uint64_t address;
+    uint64_t address; /* first, so that a bare address serves as a key */
+    struct record_pages *pages;
     uint64_t pinned;
     unsigned users;
 };
 
+static int compare_addresses(const void *a, const void *b)
+{
+    count(COUNTER_engine_steps);
+    return (*(const uint64_t *)a > *(const uint64_t *)b) -
+           (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
 int record_page_get(struct record_pages *pages, uint64_t record, struct record_page **held)
 {
     uint64_t address = record & -(uint64_t)getpagesize();
-    struct record_page *page;
+    struct record_page *const *found = tfind(&address, &pages->tree, compare_addresses);
+    struct record_page *page = found ? *found : NULL;
     int error;
 
     if (record % RECORD_SIZE)
         return EINVAL;
-    LIST_FOREACH(page, pages, next)
-        if (page->address == address)
-            break;
     if (!page) {
-        page = calloc(1, sizeof(*page));
-        error = page ? dma_pin(address, getpagesize(), PIN_RESIDENT, &page->pinned) : ENOMEM;
-        if (error) {
+        page = malloc(sizeof(*page));
+        if (!page)
+            return ENOMEM;
+        *page = (struct record_page){.address = address, .pages = pages};
+        error = dma_pin(address, getpagesize(), PIN_RESIDENT, &page->pinned);
+        if (error || !tsearch(page, &pages->tree, compare_addresses)) {
+            dma_unpin(page->pinned);
             free(page);
-            return error;
+            return error ? error : ENOMEM;
         }
-        page->address = address;
-        LIST_INSERT_HEAD(pages, page, next);
     }
     page->users++;
     *held = page;
@@ -48,6 +57,6 @@ void record_page_put(struct record_page *page)
     if (!page || --page->users)
         return;
     dma_unpin(page->pinned);
-    LIST_REMOVE(page, next);
+    tdelete(page, &page->pages->tree, compare_addresses);
     free(page);
 }

@@ -4,9 +4,12 @@
 #define SIM_UVERBS_RECORD_PAGE_H
 
 #include <stdint.h>
-#include <sys/queue.h>
 
-LIST_HEAD(record_pages, record_page);
+struct record_page;
+
+struct record_pages {
+    void *tree; /* of tsearch */
+};
 
 /* Takes a hold on the page of the record at this address. Returns 0 or an errno. */
 int record_page_get(struct record_pages *pages, uint64_t record, struct record_page **held);

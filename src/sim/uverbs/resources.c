@@ -71,7 +71,7 @@ int resource_start_cq(struct object *object)
 
 static void stop_qp(struct object *object)
 {
-    engine_catch_up();
+    engine_catch_up(object->qp);
     qp_stop(object->qp);
 }
 

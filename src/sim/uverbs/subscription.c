@@ -38,10 +38,10 @@ static void deliver(struct subscription *subscription, const uint8_t entry[EVENT
     } else if (channel->kind == CHANNEL_DEVX) {
         memcpy(bytes, &subscription->cookie, sizeof(subscription->cookie));
         memcpy(bytes + sizeof(subscription->cookie), entry, EVENT_ENTRY_SIZE);
-        channel_post(channel, bytes, sizeof(bytes));
+        channel_post(channel, NULL, bytes, sizeof(bytes));
     } else if (channel_has_read(channel, subscription->last_serial, sizeof(subscription->cookie))) {
         /* Without data, events merge while one is unread. */
-        channel_post(channel, &subscription->cookie, sizeof(subscription->cookie));
+        channel_post(channel, NULL, &subscription->cookie, sizeof(subscription->cookie));
         subscription->last_serial = channel->posted;
     }
 }

@@ -234,11 +234,13 @@ static int query_port(const struct command *command)
 
 static uint64_t unused_uar_page(struct context *context)
 {
-    uint32_t index = 0;
+    uint64_t page;
 
-    while (context_find_uar(context, mmap_page(MMAP_UAR_OBJECT, index)))
-        index++;
-    return mmap_page(MMAP_UAR_OBJECT, index);
+    /* Going on from the last one keeps the search short. */
+    do
+        page = mmap_page(MMAP_UAR_OBJECT, context->next_uar_index++ % (2 * MAX_UARS));
+    while (context_find_uar(context, page));
+    return page;
 }
 
 static int allocate_uar(struct method *method)

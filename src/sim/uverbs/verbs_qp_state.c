@@ -162,7 +162,7 @@ static int modify_qp(const struct command *command)
 
     if (!object || object->is_devx)
         return object_lookup_error(command->context, request->qp_handle);
-    engine_catch_up();
+    engine_catch_up(object->qp);
     kept = object->verbs_qp;
     from = request->attr_mask & IBV_QP_CUR_STATE ? request->cur_qp_state : kept.state;
     to = request->attr_mask & IBV_QP_STATE ? request->qp_state : from;

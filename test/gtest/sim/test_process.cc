@@ -132,6 +132,27 @@ TEST_F(Processes, BrieflyStoppedPeerIsWaitedFor)
     EXPECT_EQ(a.next().status, IBV_WC_SUCCESS);
 }
 
+TEST_F(Processes, QpInLineForAStoppedPeerTimesOut)
+{
+    Buffer from = buffer(SIZE);
+
+    start_peer();
+    kill(peer, SIGSTOP);
+    waitpid(peer, nullptr, WUNTRACED);
+    a.post({IBV_WR_RDMA_WRITE, {from.sge()}, &remote});
+    uint64_t target = 0;
+    ASSERT_TRUE(mlx5sim_qp_attribute(a.qp->qp_num, "dest_qp", &target));
+    /* Their windows together are more than the link holds. */
+    std::vector<End> ends;
+    for (int i = 0; i < 40; i++) {
+        ends.push_back(end());
+        ends.back().connect(target);
+        ends.back().post({IBV_WR_RDMA_WRITE, {from.sge()}, &remote});
+    }
+    for (const End &end : ends)
+        EXPECT_EQ(end.next().status, IBV_WC_RETRY_EXC_ERR);
+}
+
 TEST_F(Processes, LossOfALaterPacketDoesNotEndTheWait)
 {
     start_peer();
@@ -317,6 +338,9 @@ TEST_F(Processes, SysfsLooksLikeTheKernels)
     EXPECT_EQ(entries_of("/sys/class/infiniband/mlx5_2/ports/1/gids"), 8U);
     EXPECT_STREQ(realpath("/sys/class/infiniband/mlx5_1//device/.", path),
                  "/sys/devices/pci5151:00/5151:00:01.0");
+    EXPECT_STREQ(realpath("/sys/class/infiniband/mlx5_2/device/driver", path),
+                 "/sys/bus/pci/drivers/mlx5_core");
+    EXPECT_EQ(entries_of("/sys/bus/pci/drivers/mlx5_core"), 3U);
     FILE *vendor = made(fopen("/sys/class/infiniband/mlx5_0/device/vendor", "r"));
     EXPECT_STREQ(fgets(text, sizeof(text), vendor), "0x15b3\n");
     fclose(vendor);
