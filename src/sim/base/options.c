@@ -26,6 +26,7 @@ static const struct options defaults = {
     .devices = 1,
     .ports = 1,
     .subnet_prefix = 0xfe80000000000000,
+    .netdev = "lo",
     .mtu = 4096,
     .pkeys = {0xffff},
     .check_buffers = 1,
@@ -225,6 +226,14 @@ PARSER(parse_links)
     return true;
 }
 
+PARSER(parse_netdev)
+{
+    if (*value == '\0' || strlen(value) >= sizeof(options->netdev))
+        return refuse(error, "expected a name of 1 to %zu characters", sizeof(options->netdev) - 1);
+    snprintf(options->netdev, sizeof(options->netdev), "%s", value);
+    return true;
+}
+
 PARSER(parse_pkeys)
 {
     memset(options->pkeys, 0, sizeof(options->pkeys));
@@ -360,6 +369,8 @@ const struct option_spec option_specs[] = {
      false, parse_number, FIELD(host), 0, 255},
     {"subnet-prefix", "N", NULL, "InfiniBand subnet prefix (0xfe80000000000000)",
      false, parse_number, FIELD(subnet_prefix), 1, UINT64_MAX},
+    {"netdev", "NAME", NULL, "network device that the RoCE ports claim (lo)",
+     false, parse_netdev, 0, 0, 0},
     {"mtu", "BYTES", NULL, "active MTU of the ports (4096)",
      true, parse_mtu, FIELD(mtu), 256, 4096},
     {"pkeys", "KEY,...", NULL, "InfiniBand partition table (0xffff)",

@@ -3,6 +3,7 @@
 #ifndef SIM_BASE_OPTIONS_H
 #define SIM_BASE_OPTIONS_H
 
+#include <net/if.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -75,6 +76,7 @@ struct options {
     uint64_t roce_devices; /* a bit for each device */
     uint64_t host;
     uint64_t subnet_prefix;
+    char netdev[IF_NAMESIZE];
     uint64_t mtu;
     uint16_t pkeys[MAX_PKEYS];
     enum strictness strict;

@@ -99,7 +99,7 @@ static void walk_port(struct walk *walk, struct port port)
     }
     for (unsigned i = 0; is_roce && port_gid(port, i, &gid); i++) {
         print(name, "gid_attrs/ndevs/%u", i);
-        show(walk, S_IFREG, name, "lo\n");
+        show(walk, S_IFREG, name, "%s\n", sim_options.netdev);
     }
 }
 
