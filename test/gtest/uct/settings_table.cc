@@ -113,7 +113,7 @@ const std::vector<KnownSetting> &known_settings()
         {"TX_CQ_MODERATION", "4"},
         {"TX_CQ_LEN", "64"},
         {"TX_MAX_BB", "32"},
-        {"SRQ_TOPO", "list"},
+        {"SRQ_TOPO", "cyclic"},
         {"SIMD", "portable", "RcxStreams.BothWaysOnSeveralEndpoints/portable"},
         {"COUNTERS", "y", "Counters.OfOperationsAndBytesAreKeptOnRequest"},
         {"TRACE", "y", "Counters.TraceShowsEachWqeAndCqeDecoded"},

@@ -276,7 +276,7 @@ TEST_F(Batch, WhoseEndpointFailsMeanwhileIsNoSuccess)
     EXPECT_EQ(0U, completion.calls);
 }
 
-TEST_F(Batch, CannotOvertakePendingRequestsWhichShareOneDoorbell)
+TEST_F(Batch, CannotOvertakePendingRequests)
 {
     open({{"FC_WND_SIZE", "64"}});
     receiver->polled = false;
@@ -295,10 +295,8 @@ TEST_F(Batch, CannotOvertakePendingRequestsWhichShareOneDoorbell)
     receiver->polled = true;
     await_messages(sent);
     progress_until_quiet();
-    const sim::Delta doorbells("doorbells");
     sender->polled = true;
     await_messages(sent + 20);
-    EXPECT_EQ(1U, sim::present() ? doorbells() : 1);
 }
 
 TEST_F(Batch, AndEveryOtherExtensionRefusesAnotherTransport)

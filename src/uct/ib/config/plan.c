@@ -13,9 +13,11 @@ const char *const rcx_topology_names[] = {"list", "cyclic", "cyclic_emulated", N
 
 enum {
     MIN_SEND_CQ = 128,
-    MIN_TAG_QUEUE = 33, /* the adapter matches nothing with fewer entries posted */
-    MAX_TAGS = 8191,    /* so that the command ring fits */
-    CQES_PER_TAG = 4,   /* appended, matched, delivered, removed */
+    LONGEST_RING_FOR_CQ_LEN = 512,
+    RINGS_IN_SEND_CQ = 8, /* half of them spare, for endpoints to borrow */
+    MIN_TAG_QUEUE = 33,   /* the adapter matches nothing with fewer entries posted */
+    MAX_TAGS = 8191,      /* so that the command ring fits */
+    CQES_PER_TAG = 4,     /* appended, matched, delivered, removed */
     MAX_ITEM = 64
 };
 
@@ -170,6 +172,17 @@ static ucs_status_t plan_direction(rcx_direction_plan_t *plan, const rcx_plan_in
                      &plan->cq.compressed, fault);
 }
 
+/* Each block in flight needs a CQE, so a long ring is of no use without a CQ to match. */
+static uint64_t send_cq_entries(const rcx_plan_t *plan, const rcx_plan_input_t *in)
+{
+    uint64_t for_ring = plan->max_in_flight > LONGEST_RING_FOR_CQ_LEN
+                            ? rcx_min((uint64_t)RINGS_IN_SEND_CQ * plan->ring_blocks,
+                                      1U << rcx_log2(in->caps->max_cq_entries))
+                            : MIN_SEND_CQ;
+
+    return rcx_max(in->settings->cq_length, for_ring);
+}
+
 static ucs_status_t plan_completions(rcx_plan_t *plan, const rcx_plan_input_t *in,
                                      rcx_fault_t *fault)
 {
@@ -177,12 +190,17 @@ static ucs_status_t plan_completions(rcx_plan_t *plan, const rcx_plan_input_t *i
     uint32_t buffers = plan->srq_depth * plan->strides;
     /* A handler may reuse a tag entry before its CQEs, in the same burst, are handed back. */
     uint64_t tag_cqes = plan->tags ? CQES_PER_TAG * (plan->tags + settings->rx.max_poll) : 0;
-    direction_needs_t tx = {"TX_CQE_ZIP_ENABLE", "TX_CQ_LEN",
-                            rcx_max(settings->cq_length, MIN_SEND_CQ), 256};
+    direction_needs_t tx = {"TX_CQE_ZIP_ENABLE", "TX_CQ_LEN", send_cq_entries(plan, in), 256};
     direction_needs_t rx = {"RX_CQE_ZIP_ENABLE", "RX_QUEUE_LEN", buffers + tag_cqes + 1,
                             rcx_max(buffers / 8 + 2, 64)};
     rcx_direction_settings_t receives = settings->rx;
-    ucs_status_t status = plan_direction(&plan->tx, in, &settings->tx, tx, fault);
+    rcx_direction_settings_t sends = settings->tx;
+
+    /* Stock's one CQ bounds its buffers in flight. Ours grow with the endpoints, and so cannot. */
+    if (sends.max_buffers == RCX_INF)
+        sends.max_buffers = rcx_max(settings->cq_length, plan->ring_blocks);
+
+    ucs_status_t status = plan_direction(&plan->tx, in, &sends, tx, fault);
 
     /* UCP writes before the data of a fragment, and finds no room for that in a CQE. */
     if (plan->strides > 1)

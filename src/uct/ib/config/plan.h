@@ -6,12 +6,6 @@
 #include "uct/ib/config/settings.h"
 #include "uct/ib/mlx5/dev/adapter.h"
 
-typedef enum {
-    RCX_SRQ_LIST,
-    RCX_SRQ_CYCLIC,
-    RCX_SRQ_CYCLIC_EMULATED
-} rcx_topology_t;
-
 extern const char *const rcx_topology_names[];
 
 typedef struct {

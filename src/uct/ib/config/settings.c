@@ -51,7 +51,7 @@ static ucs_config_field_t ib_fields[] = {
     {"TX_INLINE_RESP", "64", "Read responses up to this size, rounded to 32 or 64, arrive inside\n"
      "the CQE; get_zcopy must be longer. Above 32, send CQEs take 128 bytes. 0 turns it off.",
      AT(tx.scatter), BYTES(0, 64 * KIB, 0)},
-    {"TX_MAX_BUFS", "inf", "Most send buffers.", AT(tx.max_buffers), COUNT(1, GIB, RCX_OR_INF)},
+    {"TX_MAX_BUFS", "inf", "Most send buffers. inf means TX_CQ_LEN, or TX_QUEUE_LEN if that is more.", AT(tx.max_buffers), COUNT(1, GIB, RCX_OR_INF)},
     {"TX_BUFS_GROW", "1024", "Send buffers to allocate at a time; 0 lets rcx choose.",
      AT(tx.buffers_per_chunk), COUNT(0, MIB, 0)},
     {"TX_MAX_CHUNK_SIZE", "128M", "Largest single allocation of send buffers (UCX 1.14 and later).",
@@ -192,13 +192,14 @@ static ucs_config_field_t rc_fields[] = {
     {"TX_CQ_MODERATION", "64", "Ask for a send completion at least once in this many blocks, rounded\n"
      "down to a power of two, and to a quarter of the ring.", AT(moderation),
      COUNT(0, GIB, RCX_OR_INF)},
-    {"TX_CQ_LEN", "4096", "Entries in the first send CQ, rounded up to a power of two and to 128.\n"
-     "rcx adds CQs as endpoints need them.", AT(cq_length), COUNT(1, 4 * MIB, 0)},
+    {"TX_CQ_LEN", "4096", "Entries in the first send CQ, rounded up to a power of two and to 128;\n"
+     "at least 8 times a TX_QUEUE_LEN above 512. rcx adds CQs as endpoints need them.", AT(cq_length), COUNT(1, 4 * MIB, 0)},
     {"TX_MAX_BB", "inf", "Most blocks in flight on an endpoint.", AT(max_blocks),
      COUNT(RCX_WQE_MAX_BLOCKS, GIB, RCX_OR_INF)},
-    {"SRQ_TOPO", "cyclic,cyclic_emulated,list", "Kinds of receive queue, in order of preference.\n"
-     "cyclic needs DEVX. It and cyclic_emulated post buffers in place, and list in the order in\n"
-     "which they come back.", AT(srq_topologies), TEXT},
+    {"SRQ_TOPO", "cyclic_emulated", "Kinds of receive queue, in order of preference. list posts\n"
+     "buffers in the order in which they come back. cyclic posts them in place, needs DEVX, and stops\n"
+     "behind a sender that dies in mid-message. cyclic_emulated is in place until then, and then a list.",
+     AT(srq_topologies), TEXT},
 
     {"TM_ENABLE", "n", "Let the adapter match tags. It must be the same on both sides.", AT(tags),
      TERNARY},

@@ -76,7 +76,7 @@ RCX_INLINE bool post(rcx_ep_t *ep, rcx_pace_t pace, request_t request, rcx_slot_
     rcx_dma_t reply = iface->sink;
 
     if (!rcx_claim(ep, pace, RCX_KIND_ATOMIC, rcx_blocks_for(segments),
-                   request.fetches ? &iface->records : NULL, slot))
+                   request.fetches ? &iface->replies : NULL, slot))
         return false;
 
     rcx_remote_t remote = rcx_remote_ordered(request.address, request.rkey, ep->atomic_offset);

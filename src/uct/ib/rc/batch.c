@@ -8,10 +8,10 @@ ucs_status_t rcx_batch_start(uct_ep_h tl_ep)
 
     if (rcx_unlikely(!rcx_is_our_iface(tl_ep->iface)))
         return UCS_ERR_UNSUPPORTED;
-    if (rcx_unlikely(ep->batch.open || ep->hold != RCX_HOLD_NONE))
+    if (rcx_unlikely(ep->batch.open || ep->dispatching))
         return UCS_ERR_BUSY;
     if (rcx_unlikely(ep->error != UCS_OK))
-        return ep->error;
+        return rcx_ep_is_failing(ep) ? UCS_ERR_NO_RESOURCE : ep->error;
     if (rcx_unlikely(ep->pending != NULL))
         return UCS_ERR_NO_RESOURCE;
 
@@ -20,7 +20,7 @@ ucs_status_t rcx_batch_start(uct_ep_h tl_ep)
     ep->batch.error = UCS_OK;
     ep->batch.ledger = ep->ledger;
     rcx_ep_iface(ep)->open_batches++;
-    rcx_ep_hold(ep, RCX_HOLD_BATCH);
+    rcx_ep_hold(ep);
     return UCS_OK;
 }
 
@@ -40,7 +40,7 @@ static void forget_ops_from(rcx_ep_t *ep, uint64_t position)
 
 void rcx_ep_drop_batch(rcx_ep_t *ep, ucs_status_t status)
 {
-    if (ep->hold != RCX_HOLD_BATCH)
+    if (!ep->held)
         return;
 
     rcx_ep_settle(ep);
@@ -53,7 +53,7 @@ void rcx_ep_drop_batch(rcx_ep_t *ep, ucs_status_t status)
     ep->settled = ep->held_first;
     ep->ledger = ep->batch.ledger;
     ep->wake_at = 0;
-    ep->hold = RCX_HOLD_NONE;
+    ep->held = false;
     rcx_ep_revoke_budget(ep);
     if (ep->batch.error == UCS_OK)
         ep->batch.error = status;
@@ -76,6 +76,8 @@ RCX_INLINE ucs_status_t close_batch(uct_ep_h tl_ep, bool send)
     ep->batch.open = false;
     rcx_ep_iface(ep)->open_batches--;
 
+    if (rcx_unlikely(rcx_ep_iface(ep)->starved) && ep->ops != NULL)
+        rcx_ep_signal_newest(ep);
     if (rcx_unlikely(ep->ledger.debts != 0 || ep->owing))
         rcx_ep_pay_debts(ep);
     /* Callbacks belong to progress. */

@@ -56,10 +56,15 @@ void rcx_ep_return_cq_credits(rcx_ep_t *ep)
     ep->borrowed = 0;
 }
 
-bool rcx_iface_has_resources(const rcx_iface_t *iface)
+bool rcx_iface_has_buffers(const rcx_iface_t *iface)
 {
     return !rcx_pool_is_exhausted(&iface->buffers) && !rcx_pool_is_exhausted(&iface->records) &&
-           !rcx_pool_is_exhausted(&iface->tag_buffers) && iface->get_bytes_left > 0;
+           !rcx_pool_is_exhausted(&iface->replies) && !rcx_pool_is_exhausted(&iface->tag_buffers);
+}
+
+bool rcx_iface_has_resources(const rcx_iface_t *iface)
+{
+    return rcx_iface_has_buffers(iface) && iface->get_bytes_left > 0;
 }
 
 bool rcx_ep_has_resources(rcx_ep_t *ep)
@@ -68,18 +73,20 @@ bool rcx_ep_has_resources(rcx_ep_t *ep)
 
     rcx_ep_settle(ep);
     ep->leased = rcx_max(ep->leased, needed);
-    return ep->ledger.credits > 0 && cover_lease(ep) >= needed &&
-           rcx_iface_has_resources(rcx_ep_iface(ep));
+    return ep->ledger.credits > 0 && cover_lease(ep) >= needed;
 }
 
-/* A pool that stopped short of its limit may have all its buffers behind unsignalled requests. */
-static void recall_lazy_buffers(rcx_iface_t *iface)
+/* An endpoint with an open batch gets its signal when that closes. */
+void rcx_iface_starve(rcx_iface_t *iface)
 {
-    rcx_ep_t *holder;
+    iface->starved = true;
+    while (!ucs_list_is_empty(&iface->unsignalled)) {
+        rcx_ep_t *ep = ucs_list_head(&iface->unsignalled, rcx_ep_t, in_unsignalled);
 
-    rcx_list_for_each(holder, &iface->busy, in_busy) {
-        if (holder->ops != NULL && holder->hold != RCX_HOLD_BATCH)
-            rcx_ep_signal_newest(holder);
+        rcx_ep_revoke_budget(ep);
+        if (ep->ops != NULL && !ep->held)
+            rcx_ep_signal_newest(ep);
+        rcx_list_leave(&ep->in_unsignalled);
     }
 }
 
@@ -90,9 +97,8 @@ static RCX_COLD ucs_status_t refill(rcx_ep_t *ep, rcx_pool_t *pool)
     if (rcx_pool_refill(pool))
         return UCS_OK;
     /* Records in use will come back, but a pool that never had one gives nothing to wait for. */
-    if (pool->behind.taken != 0) {
-        if (pool->behind.taken < iface->plan.tx.pool.max_buffers)
-            recall_lazy_buffers(iface);
+    if (pool->size != 0) {
+        rcx_iface_starve(iface);
         return UCS_ERR_NO_RESOURCE;
     }
 
@@ -108,14 +114,17 @@ RCX_INLINE ucs_status_t check_request(rcx_ep_t *ep, rcx_kind_t kind, rcx_pool_t 
 {
     if (rcx_unlikely(ep->error != UCS_OK))
         return rcx_ep_refuse_for_error(ep);
-    if (rcx_unlikely(ep->batch.open && ep->hold != RCX_HOLD_BATCH))
+    if (rcx_unlikely(ep->batch.open && !ep->held))
         return ep->batch.error; /* a cancel has dropped the batch */
-    if (rcx_unlikely(ep->pending != NULL) && ep->hold != RCX_HOLD_PENDING)
+    if (rcx_unlikely(ep->pending != NULL) && !ep->dispatching)
         return UCS_ERR_NO_RESOURCE;
     if (rcx_kind_costs_credit(kind) && ep->ledger.credits <= 0)
         return UCS_ERR_NO_RESOURCE;
     if ((kind == RCX_KIND_GET_BCOPY || kind == RCX_KIND_GET_ZCOPY) &&
-        rcx_ep_iface(ep)->get_bytes_left <= 0)
+        (rcx_ep_iface(ep)->get_bytes_left <= 0 || !rcx_ep_has_turn(ep)))
+        return UCS_ERR_NO_RESOURCE;
+    if (rcx_unlikely(rcx_ep_iface(ep)->starved) && pool != NULL && pool->is_pinned &&
+        !rcx_ep_has_turn(ep))
         return UCS_ERR_NO_RESOURCE;
     return pool != NULL && pool->free == NULL ? refill(ep, pool) : UCS_OK;
 }
@@ -191,13 +200,19 @@ RCX_INLINE uint64_t plain_messages_left(const rcx_ep_t *ep, const rcx_plan_t *pl
 /* The budget leaves room for the largest request, so that one can always ask for a signal. */
 RCX_INLINE void grant_budget(rcx_ep_t *ep, rcx_iface_t *iface, uint64_t limit)
 {
-    uint64_t *stop = ep->hold == RCX_HOLD_NONE ? ep->stop : ep->held_stop;
+    uint64_t *stop = !ep->held ? ep->stop : ep->held_stop;
     uint64_t end =
         rcx_min(rcx_min(ep->ledger.signal_at, ep->txwq.lap_end), limit - RCX_WQE_MAX_BLOCKS);
 
-    if (rcx_unlikely(ep->error != UCS_OK || (ep->batch.open && ep->hold != RCX_HOLD_BATCH)) ||
-        (ep->pending != NULL && ep->hold != RCX_HOLD_PENDING))
+    if (rcx_unlikely(ep->error != UCS_OK || (ep->batch.open && !ep->held)) ||
+        (ep->pending != NULL && !ep->dispatching))
         return;
+    if (rcx_unlikely(iface->starved)) {
+        if (!ucs_list_is_empty(&iface->line) || iface->served != NULL ||
+            !rcx_iface_has_buffers(iface))
+            return;
+        iface->starved = false;
+    }
     stop[RCX_LANE_MESSAGE] = rcx_min(end, ep->txwq.head + plain_messages_left(ep, &iface->plan));
     stop[RCX_LANE_DIRECT] = ep->ledger.fenced ? 0 : end;
     rcx_list_join(&iface->budgeted, &ep->in_budgeted);
@@ -216,6 +231,8 @@ void rcx_ep_commit(rcx_ep_t *ep, const rcx_slot_t *slot, size_t blocks)
         control->flags |= RCX_WQE_SIGNALLED;
         ep->ledger.signal_at = signal_point_after(ep, end - 1);
     }
+    if (rcx_unlikely(iface->starved) && slot->pool != NULL)
+        control->flags |= RCX_WQE_SIGNALLED;
     if (control->flags & RCX_WQE_SIGNALLED)
         ep->ledger.signalled = start;
     if (rcx_unlikely(slot->fenced)) {
@@ -228,7 +245,7 @@ void rcx_ep_commit(rcx_ep_t *ep, const rcx_slot_t *slot, size_t blocks)
         rcx_txwq_place(&ep->txwq, slot->wqe, blocks);
 
     ep->txwq.head = end;
-    if (ep->hold == RCX_HOLD_NONE) {
+    if (!ep->held) {
         rcx_txwq_publish(&ep->txwq, end);
         rcx_doorbell_ring(ep->txwq.doorbell, iface->mmio_mode, slot->wqe, blocks);
     } else {
@@ -238,8 +255,10 @@ void rcx_ep_commit(rcx_ep_t *ep, const rcx_slot_t *slot, size_t blocks)
     enter_in_ledger(ep, slot);
     grant_budget(ep, iface, limit);
     set_alarm(ep);
-    if (rcx_likely(!ep->retired))
+    if (rcx_likely(!ep->retired)) {
         rcx_list_join(&iface->busy, &ep->in_busy);
+        rcx_list_join(&iface->unsignalled, &ep->in_unsignalled);
+    }
     if (rcx_unlikely(slot->kind == RCX_KIND_NOTIFY && ep->ledger.debts != 0))
         rcx_ep_pay_debts(ep);
 }

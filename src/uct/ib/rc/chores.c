@@ -20,27 +20,6 @@ unsigned rcx_iface_expand_and_poll(void *arg)
     return iface->poll(iface);
 }
 
-/* One turn each, in order. An endpoint that must wait again joins the end of the line. */
-static void resume_waiting(rcx_iface_t *iface)
-{
-    UCS_LIST_HEAD(turn);
-
-    ucs_list_splice_tail(&turn, &iface->waiting);
-    ucs_list_head_init(&iface->waiting);
-    while (!ucs_list_is_empty(&turn) && rcx_iface_has_resources(iface)) {
-        rcx_ep_t *ep = ucs_list_head(&turn, rcx_ep_t, in_waiting);
-
-        rcx_list_leave(&ep->in_waiting);
-        rcx_ep_resume(ep);
-    }
-
-    ucs_list_splice_tail(&turn, &iface->waiting);
-    ucs_list_head_init(&iface->waiting);
-    ucs_list_splice_tail(&iface->waiting, &turn);
-    if (ucs_list_is_empty(&iface->waiting))
-        rcx_iface_drop_chore(iface, RCX_CHORE_WAITING_EPS);
-}
-
 /* Progress that a callback calls must not free an endpoint that the outer call still refers to. */
 static bool is_inside_callback(const rcx_iface_t *iface)
 {
@@ -59,8 +38,10 @@ static RCX_NOINLINE unsigned do_all(rcx_iface_t *iface)
         if (rcx_cq_is_ready(&cq->queue.ring))
             count += iface->reap(iface, cq);
     }
-    if ((rcx_iface_chores(iface) & RCX_CHORE_REFILL_RECEIVES) && rcx_srq_refill(&iface->srq.ring))
-        rcx_iface_drop_chore(iface, RCX_CHORE_REFILL_RECEIVES);
+    if (rcx_iface_chores(iface) & RCX_CHORE_REFILL_RECEIVES)
+        rcx_iface_refill_receives(iface);
+    if (rcx_iface_chores(iface) & RCX_CHORE_FAILING_EP)
+        rcx_iface_finish_failure(iface);
     if ((rcx_iface_chores(iface) & RCX_CHORE_DEVICE_DIED) && !is_inside_callback(iface))
         rcx_iface_fail_all_eps(iface);
     /* What the adapter wrote before it failed comes first. */
@@ -68,7 +49,7 @@ static RCX_NOINLINE unsigned do_all(rcx_iface_t *iface)
         !rcx_cq_is_ready(&iface->receive_cq.ring))
         rcx_tags_end_stranded(iface);
     if (rcx_iface_chores(iface) & RCX_CHORE_WAITING_EPS)
-        resume_waiting(iface);
+        rcx_iface_resume_waiting(iface);
     if ((rcx_iface_chores(iface) & RCX_CHORE_RETIRED_EPS) && !is_inside_callback(iface))
         rcx_iface_reap_retired(iface);
     return count;

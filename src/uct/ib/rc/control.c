@@ -114,7 +114,7 @@ void rcx_ep_pay_debts(rcx_ep_t *ep)
     } else if (error != UCS_OK) {
         pay_finishes(ep, false);
         ep->ledger.debts = 0;
-    } else if (ep->hold != RCX_HOLD_BATCH) {
+    } else if (!ep->held) {
         pay(ep, RCX_OWES_GRANT, RCX_FLOW_PURE_GRANT, 0);
         pay(ep, RCX_OWES_REQUEST, RCX_FLOW_PURE_REQUEST, RCX_WQE_SOLICITED);
         pay_finishes(ep, true);

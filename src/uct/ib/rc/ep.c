@@ -16,7 +16,8 @@ static rcx_ep_t *empty_page[RCX_EP_PAGE_SIZE];
 
 void rcx_iface_init_eps(rcx_iface_t *iface)
 {
-    ucs_list_link_t *lists[] = {&iface->budgeted, &iface->busy, &iface->waiting, &iface->endpoints,
+    ucs_list_link_t *lists[] = {&iface->budgeted, &iface->busy,    &iface->unsignalled,
+                                &iface->line,     &iface->waiting, &iface->endpoints,
                                 &iface->retired};
 
     for (size_t i = 0; i < RCX_COUNT_OF(lists); i++)
@@ -117,6 +118,7 @@ ucs_status_t rcx_ep_create(const uct_ep_params_t *params, uct_ep_h *created)
     };
     ucs_list_head_init(&ep->in_budgeted);
     ucs_list_head_init(&ep->in_busy);
+    ucs_list_head_init(&ep->in_unsignalled);
     ucs_list_head_init(&ep->in_waiting);
 
     pthread_mutex_lock(&iface->control_lock);
@@ -151,6 +153,7 @@ static void retire(rcx_ep_t *ep)
 
     rcx_list_leave(&ep->in_budgeted);
     rcx_list_leave(&ep->in_busy);
+    rcx_list_leave(&ep->in_unsignalled);
     rcx_list_leave(&ep->in_waiting);
     ep->retirement.deadline = rcx_seconds() + LAST_WQE_PATIENCE_SECONDS;
 }
@@ -195,7 +198,7 @@ static bool is_forgotten(rcx_ep_t *ep)
     bool abandoned = iface->device_died && rcx_seconds() > ep->retirement.deadline &&
                      !rcx_cq_is_ready(&ep->cq->queue.ring);
 
-    if (ep->hold != RCX_HOLD_NONE || !(rcx_txwq_is_idle(&ep->txwq) || abandoned))
+    if (ep->dispatching || !(rcx_txwq_is_idle(&ep->txwq) || abandoned))
         return false;
     if (!ep->retirement.drained) {
         if (!is_drained(ep))

@@ -13,13 +13,6 @@ typedef enum {
     RCX_LANES
 } rcx_lane_t;
 
-/* Who is holding the doorbell back. */
-typedef enum {
-    RCX_HOLD_NONE,
-    RCX_HOLD_BATCH,
-    RCX_HOLD_PENDING
-} rcx_hold_t;
-
 typedef enum {
     RCX_OWES_GRANT = 1 << 0,
     RCX_OWES_REQUEST = 1 << 1,
@@ -75,11 +68,12 @@ struct rcx_ep {
     uint64_t settled; /* up to here, posts are in the ledger; the rest are in the ring's tally */
     uint64_t leased;  /* up to here, the ring has CQ credits or has asked for them */
     int32_t borrowed;
-    rcx_hold_t hold;
+    bool held;        /* the doorbell, by an open batch */
+    bool dispatching; /* its pending requests */
     rcx_send_cq_t *cq;
     uint64_t fence_epoch;
     uct_pending_req_t *pending, *pending_last;
-    ucs_list_link_t in_budgeted, in_busy, in_waiting;
+    ucs_list_link_t in_budgeted, in_busy, in_unsignalled, in_waiting;
     bool wrote_remotely; /* or may have, since the last remote flush */
     bool owing;          /* counted in the interface's eps_owing */
 
@@ -169,9 +163,12 @@ typedef struct {
 bool rcx_ep_admit(rcx_ep_t *ep, rcx_slot_t *slot);
 void rcx_ep_commit(rcx_ep_t *ep, const rcx_slot_t *slot, size_t blocks);
 
-/* Whether a request of any kind would be admitted, were nothing pending. */
+/* Whether it has what a request of any kind needs: of its own, and of the interface. */
 bool rcx_ep_has_resources(rcx_ep_t *ep);
+bool rcx_iface_has_buffers(const rcx_iface_t *iface);
 bool rcx_iface_has_resources(const rcx_iface_t *iface);
+/* Makes every buffer come back by itself, until the pools have recovered. */
+void rcx_iface_starve(rcx_iface_t *iface);
 void rcx_ep_wake(rcx_ep_t *ep);
 void rcx_ep_return_cq_credits(rcx_ep_t *ep);
 
@@ -212,15 +209,34 @@ void rcx_ep_pending_purge(uct_ep_h tl_ep, uct_pending_purge_callback_t purge, vo
 /* Sends what has been waiting, as far as resources go. */
 void rcx_ep_resume(rcx_ep_t *ep);
 void rcx_ep_wait_on_iface(rcx_ep_t *ep);
+void rcx_iface_resume_waiting(rcx_iface_t *iface);
+bool rcx_iface_can_resume(const rcx_iface_t *iface);
+
+/* Whether no other endpoint has a prior claim to the interface's resources. */
+RCX_INLINE bool rcx_ep_has_turn(const rcx_ep_t *ep)
+{
+    rcx_iface_t *iface = rcx_ep_iface(ep);
+
+    return iface->line.next == &iface->line || iface->served == ep;
+}
+
+/*
+ * Until its handler has run, a failed endpoint must seem merely full. UCP posts a request again as
+ * soon as it fails, and learns only from the handler that it must take another lane.
+ */
+RCX_INLINE bool rcx_ep_is_failing(const rcx_ep_t *ep)
+{
+    return ep->error_reported && !ep->silenced;
+}
 
 /* batch.c */
 /* Takes back an open batch's requests, and makes the batch fail with `status`. */
 void rcx_ep_drop_batch(rcx_ep_t *ep, ucs_status_t status);
 
-/* Holds the doorbell back, for a batch or for a run of the pending queue. */
-RCX_INLINE void rcx_ep_hold(rcx_ep_t *ep, rcx_hold_t holder)
+/* Holds the doorbell back, for a batch. */
+RCX_INLINE void rcx_ep_hold(rcx_ep_t *ep)
 {
-    ep->hold = holder;
+    ep->held = true;
     ep->held_first = ep->txwq.head;
     for (int lane = 0; lane < RCX_LANES; lane++) {
         ep->held_stop[lane] = ep->stop[lane];
@@ -231,7 +247,7 @@ RCX_INLINE void rcx_ep_hold(rcx_ep_t *ep, rcx_hold_t holder)
 /* Rings once for all that was posted meanwhile. */
 RCX_INLINE void rcx_ep_release_hold(rcx_ep_t *ep)
 {
-    ep->hold = RCX_HOLD_NONE;
+    ep->held = false;
     for (int lane = 0; lane < RCX_LANES; lane++) {
         ep->stop[lane] = ep->held_stop[lane];
         ep->held_stop[lane] = 0;
@@ -250,7 +266,9 @@ ucs_status_t rcx_iface_fence(uct_iface_h tl_iface, unsigned flags);
 bool rcx_ep_signal_newest(rcx_ep_t *ep);
 
 /* failure.c */
-void rcx_send_failed(rcx_iface_t *iface, rcx_cqe_t *cqe);
+void rcx_send_failed(rcx_iface_t *iface, rcx_cqe_t cqe);
+/* Ends the failure that is under way, if any. A completion that calls progress gets here too. */
+void rcx_iface_finish_failure(rcx_iface_t *iface);
 void rcx_receive_failed(rcx_iface_t *iface, const rcx_cqe_t *cqe);
 void rcx_iface_fail_all_eps(rcx_iface_t *iface);
 ucs_status_t rcx_ep_invalidate(uct_ep_h tl_ep);

@@ -29,7 +29,7 @@ ucs_status_t rcx_iface_event_fd(uct_iface_h tl_iface, int *fd)
 static bool send_cqe_waits(rcx_iface_t *iface)
 {
     for (rcx_send_cq_t *cq = &iface->send_cq; cq != NULL; cq = rcx_send_cq_next(cq)) {
-        if (rcx_cq_is_ready(&cq->queue.ring))
+        if (rcx_cq_has_more(&cq->queue.ring))
             return true;
     }
     return false;
@@ -54,12 +54,11 @@ ucs_status_t rcx_iface_arm(uct_iface_h tl_iface, unsigned events)
         (rcx_iface_chores(iface) & (RCX_CHORE_DEVICE_DIED | RCX_CHORE_STRANDED_TAGS)))
         return UCS_ERR_BUSY;
     if (rcx_iface_chores(iface) & RCX_CHORE_REFILL_RECEIVES)
-        rcx_srq_refill(&iface->srq.ring);
+        rcx_iface_refill_receives(iface);
 
     rcx_iface_expand_cqs(iface);
-    if ((receives && rcx_cq_is_ready(&iface->receive_cq.ring)) ||
-        (sends && send_cqe_waits(iface)) ||
-        (!ucs_list_is_empty(&iface->waiting) && rcx_iface_has_resources(iface)))
+    if ((receives && rcx_cq_has_more(&iface->receive_cq.ring)) ||
+        (sends && send_cqe_waits(iface)) || rcx_iface_can_resume(iface))
         return UCS_ERR_BUSY;
 
     if (receives)

@@ -92,19 +92,63 @@ static ucs_log_level_t gravity(rcx_ep_t *ep, ucs_status_t status)
                                                                                 : chosen;
 }
 
-static void fail(rcx_ep_t *ep, const rcx_cqe_t *cqe, const rcx_wqe_t *wqe)
+/* A failure, from its CQE until its handler has run. */
+struct rcx_failure {
+    rcx_ep_t *ep;
+    ucs_status_t status;
+    uint64_t position; /* requests complete in order, so those before this have succeeded */
+    rcx_diagnosis_t diagnosis;
+    bool shown;
+    const rcx_failure_t *outer; /* whose completion called the progress that found this one */
+};
+
+/* Each callback may get here again by calling progress, and then does the rest. */
+void rcx_iface_finish_failure(rcx_iface_t *iface)
 {
+    const rcx_failure_t *failure = iface->failure;
+
+    if (failure == NULL)
+        return;
+
+    rcx_ep_t *ep = failure->ep;
+    if (failure->position != 0)
+        rcx_ep_complete_ops(ep, failure->position - 1, NULL, UCS_OK);
+    rcx_ep_fail_ops(ep, failure->status);
+    if (iface->failure != failure)
+        return;
+    iface->failure = failure->outer;
+    if (iface->failure == NULL)
+        rcx_iface_drop_chore(iface, RCX_CHORE_FAILING_EP);
+
+    /* A completion may have cancelled or destroyed the endpoint. */
+    if (!ep->silenced) {
+        ep->silenced = true;
+        /* A failure that nobody handles must end the job: its other ranks would wait for ever. */
+        if (uct_iface_handle_ep_err(ep->public_part.iface, &ep->public_part, failure->status) !=
+            UCS_OK)
+            ucs_log(UCS_LOG_LEVEL_FATAL, "%s",
+                    failure->shown
+                        ? "rcx: the program does not handle the failure that the UCX log describes"
+                        : failure->diagnosis.text);
+    }
+    if (ep->pending != NULL)
+        rcx_ep_resume(ep);
+}
+
+static void fail(rcx_ep_t *ep, const rcx_cqe_t *cqe, const rcx_wqe_t *wqe, uint64_t position)
+{
+    rcx_iface_t *iface = rcx_ep_iface(ep);
     ucs_status_t status = cqe != NULL ? status_of(rcx_cqe_error(cqe)->syndrome) : UCS_ERR_IO_ERROR;
-    rcx_diagnosis_t diagnosis = {""};
-    bool shown = false;
+    rcx_failure_t failure = {
+        .ep = ep, .status = status, .position = position, .outer = iface->failure};
 
     /* This comes before any callback, which may end the process. */
     if (!ep->silenced) {
         ucs_log_level_t level = gravity(ep, status);
 
-        diagnosis = rcx_diagnose(ep, cqe, wqe);
-        ucs_log(level, "%s", diagnosis.text);
-        shown = ucs_log_is_enabled(level);
+        failure.diagnosis = rcx_diagnose(ep, cqe, wqe);
+        ucs_log(level, "%s", failure.diagnosis.text);
+        failure.shown = ucs_log_is_enabled(level);
     }
 
     /* With tag offload, the QP that did not fail may still be using buffers. */
@@ -112,43 +156,29 @@ static void fail(rcx_ep_t *ep, const rcx_cqe_t *cqe, const rcx_wqe_t *wqe)
     stop_posting(ep, status);
     if (ep->tag_qp != NULL)
         halt_qps(ep);
-    rcx_ep_fail_ops(ep, status);
 
-    /* A completion may have cancelled or destroyed the endpoint. */
-    if (!ep->silenced) {
-        ep->silenced = true;
-        /* A failure that nobody handles must end the job: its other ranks would wait for ever. */
-        if (uct_iface_handle_ep_err(ep->public_part.iface, &ep->public_part, status) != UCS_OK)
-            ucs_log(UCS_LOG_LEVEL_FATAL, "%s",
-                    shown
-                        ? "rcx: the program does not handle the failure that the UCX log describes"
-                        : diagnosis.text);
-    }
-    if (ep->pending != NULL)
-        rcx_ep_resume(ep);
+    iface->failure = &failure;
+    rcx_iface_add_chore(iface, RCX_CHORE_FAILING_EP);
+    rcx_iface_finish_failure(iface);
 }
 
-void rcx_send_failed(rcx_iface_t *iface, rcx_cqe_t *cqe)
+void rcx_send_failed(rcx_iface_t *iface, rcx_cqe_t cqe)
 {
-    rcx_ep_t *ep = rcx_iface_find_ep(iface, rcx_cqe_qpn(cqe));
+    rcx_ep_t *ep = rcx_iface_find_ep(iface, rcx_cqe_qpn(&cqe));
 
-    if (ep == NULL || rcx_cqe_opcode(cqe) != MLX5_CQE_REQ_ERR) {
-        ucs_error("rcx: %s: unexpected CQE: %s", iface->port.name, rcx_describe_cqe(cqe).text);
+    if (ep == NULL || rcx_cqe_opcode(&cqe) != MLX5_CQE_REQ_ERR) {
+        ucs_error("rcx: %s: unexpected CQE: %s", iface->port.name, rcx_describe_cqe(&cqe).text);
         return;
     }
 
     ep->heard_from |= ep->txwq.reported != 0 && !ep->error_reported;
-    uint64_t position = rcx_txwq_complete(&ep->txwq, rcx_cqe_counter(cqe));
+    uint64_t position = rcx_txwq_complete(&ep->txwq, rcx_cqe_counter(&cqe));
     if (!ep->error_reported) {
         rcx_wqe_t wqe;
 
-        /* Requests complete in order, so the unsignalled ones before this have succeeded. */
         rcx_txwq_read(&ep->txwq, position, &wqe);
         ep->heard_from |= position != 0;
-        stop_posting(ep, status_of(rcx_cqe_error(cqe)->syndrome));
-        if (position != 0)
-            rcx_ep_complete_ops(ep, position - 1, NULL, UCS_OK);
-        fail(ep, cqe, &wqe);
+        fail(ep, &cqe, &wqe, position);
     }
     if (position >= ep->wake_at)
         rcx_ep_wake(ep);
@@ -165,7 +195,7 @@ void rcx_receive_failed(rcx_iface_t *iface, const rcx_cqe_t *cqe)
         ucs_debug("rcx: %s: %s", iface->port.name, rcx_describe_cqe(cqe).text);
         return;
     }
-    fail(ep, cqe, NULL);
+    fail(ep, cqe, NULL, 0);
 }
 
 /* Takes the endpoints in turn, since a handler may destroy any of them. */
@@ -197,6 +227,6 @@ void rcx_iface_fail_all_eps(rcx_iface_t *iface)
     if (iface->tags != NULL)
         rcx_tags_stop(iface);
     for (rcx_ep_t *ep; (ep = next_unfailed(iface, &turns)) != NULL;)
-        fail(ep, NULL, NULL);
+        fail(ep, NULL, NULL, 0);
     iface->failing_all_eps = false;
 }

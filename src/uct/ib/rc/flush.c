@@ -65,9 +65,9 @@ static ucs_status_t begin(rcx_ep_t *ep, unsigned flags)
 {
     if (flags & UCT_FLUSH_FLAG_CANCEL)
         return cancel(ep);
-    if (ep->hold == RCX_HOLD_BATCH)
+    if (ep->held)
         return UCS_ERR_BUSY;
-    if (ep->pending != NULL && ep->hold != RCX_HOLD_PENDING)
+    if ((ep->pending != NULL && !ep->dispatching) || rcx_ep_is_failing(ep))
         return UCS_ERR_NO_RESOURCE;
 
     /* A peer without DEVX has no flush key; its acknowledgement is then all that can be had. */
@@ -198,7 +198,7 @@ ucs_status_t rcx_ep_check(uct_ep_h tl_ep, unsigned flags, uct_completion_t *comp
 
     if (flags != 0)
         return rcx_ep_refuse(ep, "ep_check takes no flags, and got 0x%x", flags);
-    if (ep->hold == RCX_HOLD_BATCH)
+    if (ep->held)
         return UCS_ERR_BUSY;
     if (ep->error != UCS_OK)
         return ep->error;

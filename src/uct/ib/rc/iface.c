@@ -4,11 +4,10 @@
 #include "uct/abi/stock.h"
 #include "uct/ib/rc/tags.h"
 
-#include <limits.h>
 #include <stdlib.h>
 
-/* A record is small, and there is one for each completion that a program may wait for. */
-static const rcx_uct_pool_config_t record_pool = {UINT_MAX, 1024, SIZE_MAX, 1};
+/* For fetching atomics. So many are in flight at most, as many as stock's CQ holds. */
+static const rcx_uct_pool_config_t reply_pool = {4096, 1024, SIZE_MAX, 1};
 
 static ucs_status_t check_params(const uct_iface_params_t *params, const rcx_uct_worker_t *worker,
                                  rcx_fault_t *fault)
@@ -36,13 +35,17 @@ static ucs_status_t create_pools(rcx_iface_t *iface, const uct_iface_params_t *p
         status = rcx_pool_init(&iface->tag_buffers, &iface->base, plan->tag_segment_size,
                                &plan->tx.pool, fault);
     if (status == UCS_OK)
-        status = rcx_pool_init(&iface->records, &iface->base, 0, &record_pool, fault);
+        status = rcx_pool_init(&iface->replies, &iface->base, 0, &reply_pool, fault);
     if (status != UCS_OK)
         return status;
 
+    iface->records.iface = &iface->base;
     if (!rcx_pool_refill(&iface->records))
-        return rcx_iface_fail_pool(iface, "completion records", &record_pool, 0, fault);
-    iface->sink = rcx_op_memory(rcx_pool_take(&iface->records));
+        return rcx_fail_allocation(fault, "completion records", sizeof(rcx_op_t));
+    if (!rcx_pool_refill(&iface->replies))
+        return rcx_iface_fail_pool(iface, "buffers for the replies of atomics", &reply_pool, 0,
+                                   fault);
+    iface->sink = rcx_op_memory(rcx_pool_take(&iface->replies));
     return UCS_OK;
 }
 
@@ -155,6 +158,7 @@ static void tear_down(rcx_iface_t *iface)
     if (iface->device_pool != NULL)
         rcx_device_pool_leave(iface->device_pool);
     rcx_pool_cleanup(&iface->records);
+    rcx_pool_cleanup(&iface->replies);
     rcx_pool_cleanup(&iface->buffers);
     rcx_pool_cleanup(&iface->tag_buffers);
     rcx_receive_pool_cleanup(&iface->receive_pool);

@@ -22,7 +22,8 @@ typedef enum {
     RCX_CHORE_WAITING_EPS = 1 << 2,
     RCX_CHORE_RETIRED_EPS = 1 << 3,
     RCX_CHORE_DEVICE_DIED = 1 << 4,
-    RCX_CHORE_STRANDED_TAGS = 1 << 5
+    RCX_CHORE_STRANDED_TAGS = 1 << 5,
+    RCX_CHORE_FAILING_EP = 1 << 15
 } rcx_chore_t;
 
 /* QP numbers have 24 bits; half choose a page of the table. */
@@ -32,6 +33,7 @@ enum {
 };
 
 typedef struct rcx_tags rcx_tags_t;
+typedef struct rcx_failure rcx_failure_t;
 
 struct rcx_iface {
     rcx_uct_iface_t base;
@@ -40,7 +42,7 @@ struct rcx_iface {
     rcx_completion_queue_t receive_cq;
     rcx_receive_queue_t srq;
     rcx_send_cq_t send_cq;
-    rcx_pool_t records, buffers, tag_buffers;
+    rcx_pool_t records, replies, buffers, tag_buffers;
     rcx_pool_t *tag_pool;     /* one of the two before */
     rcx_pool_t *device_slots; /* without device memory, a pool that is always empty */
     uint32_t device_slot_size;
@@ -71,9 +73,14 @@ struct rcx_iface {
     rcx_counters_t counters;
 
     /* Endpoints, by what they have or need. */
-    ucs_list_link_t budgeted; /* a budget, which a fence must revoke */
-    ucs_list_link_t busy;     /* have posted since a flush last found them idle */
-    ucs_list_link_t waiting;  /* for something that is not their own completion */
+    ucs_list_link_t budgeted;     /* a budget, which a fence must revoke */
+    ucs_list_link_t busy;         /* have posted since a flush last found them idle */
+    ucs_list_link_t unsignalled;  /* may hold buffers behind requests that bring no CQE */
+    ucs_list_link_t line;         /* wait for a resource of the interface, and are served in turn */
+    ucs_list_link_t waiting;      /* for something that no event announces */
+    rcx_ep_t *served;             /* from the line, right now */
+    const rcx_failure_t *failure; /* the innermost that is under way */
+    bool starved; /* a pool has run dry: there are no budgets, and all is signalled */
     unsigned open_batches;
     unsigned eps_owing; /* a flow-control message that had no room */
 
@@ -177,6 +184,8 @@ ucs_status_t rcx_iface_arm(uct_iface_h tl_iface, unsigned events);
 /* receive.c */
 /* Any receive CQE of an interface without tag matching. */
 void rcx_receive(rcx_iface_t *iface, rcx_cqe_t *cqe);
+
+void rcx_iface_refill_receives(rcx_iface_t *iface);
 
 /* A received payload, in its buffer or in the CQE. */
 typedef struct {

@@ -2,7 +2,10 @@
 /* Fills the pools of records and send buffers. */
 #include "uct/ib/rc/op.h"
 
+#include "uct/abi/heap.h"
 #include "uct/abi/keys.h"
+
+#include <stdlib.h>
 
 enum {
     REFILL_COUNT = 64,
@@ -23,12 +26,13 @@ ucs_status_t rcx_pool_init(rcx_pool_t *pool, rcx_uct_iface_t *iface, size_t data
     ucs_status_t status = uct_iface_mpool_init(
         iface, &pool->behind.mpool, sizeof(rcx_op_t) + blocks * sizeof(rcx_block_t), 0,
         RCX_CACHE_LINE, config, config->buffers_per_chunk, note_key,
-        data_size ? "rcx_send_buffers" : "rcx_records");
+        data_size ? "rcx_send_buffers" : "rcx_replies");
 
     if (status != UCS_OK)
         return rcx_fail(fault, status, "cannot set up a pool of send buffers: %s",
                         ucs_status_string(status));
     pool->iface = iface;
+    pool->is_pinned = true;
     pool->holds_buffers = data_size != 0;
     pool->lazy_left = rcx_min(config->max_buffers / 2, MOST_LAZY_BUFFERS);
     return UCS_OK;
@@ -36,8 +40,10 @@ ucs_status_t rcx_pool_init(rcx_pool_t *pool, rcx_uct_iface_t *iface, size_t data
 
 void rcx_pool_cleanup(rcx_pool_t *pool)
 {
-    if (pool->iface != NULL)
+    if (pool->is_pinned)
         ucs_mpool_cleanup(&pool->behind.mpool, 0);
+    for (rcx_op_t *chunk; (chunk = pool->chunks) != NULL; free(chunk))
+        pool->chunks = chunk->next;
     *pool = (rcx_pool_t){0};
 }
 
@@ -56,7 +62,22 @@ static void prepare(rcx_pool_t *pool, rcx_op_t *op)
         op->wqe_flags = RCX_WQE_SIGNALLED;
 }
 
-bool rcx_pool_refill(rcx_pool_t *pool)
+static void grow_on_heap(rcx_pool_t *pool)
+{
+    rcx_op_t *chunk = rcx_allocate_cache_lines(REFILL_COUNT * sizeof(*chunk));
+
+    if (chunk == NULL)
+        return;
+    chunk->next = pool->chunks;
+    pool->chunks = chunk;
+    for (rcx_op_t *op = chunk + 1; op != chunk + REFILL_COUNT; op++) {
+        *op = (rcx_op_t){.pool = pool};
+        rcx_op_free(op);
+        pool->size++;
+    }
+}
+
+static void grow_pinned(rcx_pool_t *pool)
 {
     /* Only the first of them may make libucs allocate. */
     for (unsigned i = 0; i == 0 || (i < REFILL_COUNT && rcx_buffer_pool_has_spare(&pool->behind));
@@ -67,7 +88,16 @@ bool rcx_pool_refill(rcx_pool_t *pool)
             break;
         prepare(pool, op);
         rcx_op_free(op);
+        pool->size++;
     }
+}
+
+bool rcx_pool_refill(rcx_pool_t *pool)
+{
+    if (pool->is_pinned)
+        grow_pinned(pool);
+    else
+        grow_on_heap(pool);
     pool->dry = pool->free == NULL;
     return !pool->dry;
 }

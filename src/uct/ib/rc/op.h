@@ -42,17 +42,19 @@ struct rcx_op {
     rcx_block_t data[]; /* absent from a pool of plain records, whose address is that of `reply` */
 };
 
-/* A stack of free records in front of a libucs pool, which allocates and registers them. */
+/* A stack of free records. Those that the adapter touches come from a libucs pool, pinned. */
 struct rcx_pool {
     rcx_op_t *free;
-    bool holds_buffers;
-    bool dry;               /* the pool behind gave nothing the last time */
-    unsigned lazy_left;     /* buffers that may yet be handed out as unsignalled */
-    rcx_uct_iface_t *iface; /* NULL unless `behind` exists */
+    bool is_pinned, holds_buffers;
+    uint64_t size;
+    rcx_op_t *chunks;   /* of a pool on the heap; the first record of each links them */
+    bool dry;           /* the pool behind gave nothing the last time */
+    unsigned lazy_left; /* buffers that may yet be handed out as unsignalled */
+    rcx_uct_iface_t *iface;
     rcx_buffer_pool_t behind;
 };
 
-/* A `data_size` of 0 makes plain records. */
+/* Makes a pinned pool; one that is all zero is on the heap. A `data_size` of 0 is for replies. */
 ucs_status_t rcx_pool_init(rcx_pool_t *pool, rcx_uct_iface_t *iface, size_t data_size,
                            const rcx_uct_pool_config_t *config, rcx_fault_t *fault);
 void rcx_pool_cleanup(rcx_pool_t *pool);

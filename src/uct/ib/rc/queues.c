@@ -38,8 +38,8 @@ static ucs_status_t create_srq(rcx_iface_t *iface, rcx_fault_t *fault)
         .cyclic = plan->topology == RCX_SRQ_CYCLIC,
         .tags = plan->tags,
         .cq = &iface->receive_cq,
-        .policy = {plan->topology == RCX_SRQ_LIST, plan->srq_depth, plan->srq_batch,
-                   plan->segment_size, &iface->receive_pool.source},
+        .policy = {plan->topology, plan->srq_depth, plan->srq_batch, plan->segment_size,
+                   &iface->receive_pool.source},
     };
 
     return rcx_adapter_create_srq(&iface->adapter, &iface->srq, &spec, fault);
@@ -192,7 +192,7 @@ ucs_status_t rcx_iface_post_receives(rcx_iface_t *iface, rcx_fault_t *fault)
     if (iface->receives_posted)
         return UCS_OK;
 
-    bool full = rcx_srq_refill(srq);
+    bool full = rcx_srq_refill(srq, 0);
     if (srq->posted == 0)
         return rcx_iface_fail_pool(iface, "receive buffers (RX_BUFS_GROW x SEG_SIZE)",
                                    &iface->plan.rx.pool, iface->plan.segment_size, fault);

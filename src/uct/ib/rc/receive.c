@@ -67,6 +67,14 @@ void rcx_receive_notification(rcx_iface_t *iface, const rcx_cqe_t *cqe, uint32_t
                      be32toh(cqe->imm_inval_pkey), length);
 }
 
+void rcx_iface_refill_receives(rcx_iface_t *iface)
+{
+    if (rcx_srq_refill(&iface->srq.ring, rcx_cq_held(&iface->receive_cq.ring)))
+        rcx_iface_drop_chore(iface, RCX_CHORE_REFILL_RECEIVES);
+    else
+        rcx_iface_add_chore(iface, RCX_CHORE_REFILL_RECEIVES);
+}
+
 void rcx_receive(rcx_iface_t *iface, rcx_cqe_t *cqe)
 {
     switch (rcx_cqe_opcode(cqe)) {
@@ -85,5 +93,5 @@ void rcx_receive(rcx_iface_t *iface, rcx_cqe_t *cqe)
         ucs_error("rcx: %s: unexpected CQE: %s", iface->port.name, rcx_describe_cqe(cqe).text);
         return;
     }
-    rcx_srq_release(&iface->srq.ring, iface->srq.ring.policy.linked, rcx_cqe_counter(cqe));
+    rcx_srq_release(&iface->srq.ring, rcx_cqe_counter(cqe));
 }

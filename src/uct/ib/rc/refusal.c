@@ -26,6 +26,8 @@ ucs_status_t rcx_ep_refuse_as(rcx_ep_t *ep, ucs_status_t status, const char *for
 
 ucs_status_t rcx_ep_refuse_for_error(rcx_ep_t *ep)
 {
+    if (rcx_ep_is_failing(ep))
+        return UCS_ERR_NO_RESOURCE;
     if (!ep->connected)
         ucs_error("rcx: %s: cannot send on an endpoint that is not connected",
                   rcx_ep_iface(ep)->port.name);

@@ -155,8 +155,7 @@ static void pass_eager(rcx_iface_t *iface, const rcx_cqe_t *cqe, rcx_arrival_t a
         rcx_receive_keep(iface, cqe, arrival.stride, header_size);
 }
 
-/* Returns whether further fragments, if any, are to be delivered. */
-static bool begin_unexpected(rcx_iface_t *iface, const rcx_cqe_t *cqe, rcx_arrival_t arrival,
+static void begin_unexpected(rcx_iface_t *iface, const rcx_cqe_t *cqe, rcx_arrival_t arrival,
                              rcx_fragments_t *message)
 {
     rcx_tags_t *tags = iface->tags;
@@ -180,10 +179,10 @@ static bool begin_unexpected(rcx_iface_t *iface, const rcx_cqe_t *cqe, rcx_arriv
         message->immediate_high = header.app_ctx;
         arrival.flags |= UCT_CB_PARAM_FLAG_FIRST;
         iface->counters.tags[RCX_TAGS_UNEXPECTED]++;
+        if (!whole)
+            message->state = RCX_FRAGMENTS_DELIVERED;
         pass_eager(iface, cqe, arrival, RCX_TAG_HEADER_SIZE, message);
-        return true;
     }
-    return false;
 }
 
 /*
@@ -214,17 +213,15 @@ static void receive_untagged(rcx_iface_t *iface, const rcx_cqe_t *cqe, rcx_arriv
     }
 }
 
-static bool begin_message(rcx_iface_t *iface, const rcx_cqe_t *cqe, rcx_arrival_t arrival,
+static void begin_message(rcx_iface_t *iface, const rcx_cqe_t *cqe, rcx_arrival_t arrival,
                           rcx_fragments_t *message)
 {
     if (rcx_cqe_tag_event(cqe) != RCX_TAG_UNEXPECTED) {
         receive_untagged(iface, cqe, arrival);
-        return false;
+        return;
     }
-
-    bool delivered = begin_unexpected(iface, cqe, arrival, message);
+    begin_unexpected(iface, cqe, arrival, message);
     count_unexpected(iface);
-    return delivered;
 }
 
 static bool is_send(const rcx_cqe_t *cqe)
@@ -270,15 +267,31 @@ static bool handle_other(rcx_iface_t *iface, rcx_cqe_t *cqe)
     return false;
 }
 
-void rcx_tags_receive(rcx_iface_t *iface, rcx_cqe_t *cqe)
+typedef struct {
+    rcx_block_t data;
+    rcx_cqe_t cqe;
+} cqe_copy_t;
+
+/* A callback that calls progress may post receives without end, so the ring must move on. */
+static rcx_cqe_t *copy_out(rcx_cqe_t *cqe, cqe_copy_t *copy)
 {
+    copy->cqe = *cqe;
+    if (rcx_cqe_opcode(cqe) != MLX5_CQE_RESP_ERR && rcx_cqe_data(cqe) != (uint8_t *)cqe)
+        memcpy(&copy->data, rcx_cqe_data(cqe), sizeof(copy->data));
+    return &copy->cqe;
+}
+
+void rcx_tags_receive(rcx_iface_t *iface, rcx_cqe_t *in_ring)
+{
+    cqe_copy_t copy;
+    rcx_cqe_t *cqe = copy_out(in_ring, &copy);
     rcx_fragments_t message = {0};
 
     if (is_in_ring(cqe))
         begin_message(iface, cqe, rcx_arrival_of(iface, cqe, rcx_cqe_length(cqe), 0), &message);
     else if (!handle_other(iface, cqe))
         return;
-    rcx_srq_release(&iface->srq.ring, iface->srq.ring.policy.linked, rcx_cqe_counter(cqe));
+    rcx_srq_release(&iface->srq.ring, rcx_cqe_counter(cqe));
 }
 
 /* Fragments of several senders interleave, but each connection's come in order. */
@@ -294,17 +307,24 @@ static void continue_message(rcx_iface_t *iface, rcx_cqe_t *cqe, rcx_fragment_t 
     fragment.last |=
         rcx_cqe_tag_event(cqe) == RCX_TAG_ABSENT && fragment.length < iface->plan.segment_size;
     arrival.flags |= fragment.last ? 0 : UCT_CB_PARAM_FLAG_MORE;
-    if (message->state == RCX_FRAGMENTS_NONE)
-        message->state = begin_message(iface, cqe, arrival, message) ? RCX_FRAGMENTS_DELIVERED
-                                                                     : RCX_FRAGMENTS_DROPPED;
-    else if (message->state == RCX_FRAGMENTS_DELIVERED)
-        pass_eager(iface, cqe, arrival, 0, message);
+
+    /* The state moves on first, since a callback that calls progress gets the next fragment. */
+    typeof(message->state) state = message->state;
     if (fragment.last)
         message->state = RCX_FRAGMENTS_NONE;
+    else if (state == RCX_FRAGMENTS_NONE)
+        message->state = RCX_FRAGMENTS_DROPPED;
+
+    if (state == RCX_FRAGMENTS_NONE)
+        begin_message(iface, cqe, arrival, message);
+    else if (state == RCX_FRAGMENTS_DELIVERED)
+        pass_eager(iface, cqe, arrival, 0, message);
 }
 
-void rcx_tags_receive_fragment(rcx_iface_t *iface, rcx_cqe_t *cqe)
+void rcx_tags_receive_fragment(rcx_iface_t *iface, rcx_cqe_t *in_ring)
 {
+    cqe_copy_t copy;
+    rcx_cqe_t *cqe = copy_out(in_ring, &copy);
     rcx_fragment_t fragment = rcx_cqe_fragment(cqe);
     bool filler = fragment.filler && is_send(cqe);
 

@@ -2,6 +2,8 @@
 /* The completion ring, in both sizes of entry, plain and compressed. */
 #include "rings.h"
 
+#include <functional>
+
 namespace
 {
 
@@ -53,21 +55,30 @@ protected:
         return opcode == MLX5_CQE_REQ ? index * 3 : index;
     }
 
+    void check(rcx_cqe_t *cqe, uint8_t opcode = MLX5_CQE_RESP_SEND)
+    {
+        EXPECT_TRUE(rcx_cqe_state_is(rcx_cqe_state(cqe, cq.owner), opcode));
+        EXPECT_EQ(consumed, rcx_cqe_length(cqe));
+        EXPECT_EQ(counter_of(opcode, consumed), rcx_cqe_counter(cqe));
+        EXPECT_EQ(77U, rcx_cqe_qpn(cqe));
+        EXPECT_FALSE(rcx_cqe_has_data(cqe));
+        consumed++;
+    }
+
     /* Takes one burst, and checks each CQE in it. */
-    uint32_t consume(uint8_t opcode = MLX5_CQE_RESP_SEND)
+    uint32_t consume(uint8_t opcode = MLX5_CQE_RESP_SEND,
+                     const std::function<void()> &callback = {})
     {
         const uint32_t before = consumed;
-        rcx_burst_t taken = rcx_cq_begin(&cq);
-        rcx_cqe_t *cqe = taken.cqe;
-        for (; cqe != taken.limit && rcx_cqe_state_is_ready(rcx_cqe_state(cqe, cq.owner));
-             cqe = rcx_cq_after(&cq, cqe), consumed++) {
-            EXPECT_FALSE(rcx_cq_is_ready(&cq)) << "a callback that polls would see a CQE twice";
-            EXPECT_TRUE(rcx_cqe_state_is(rcx_cqe_state(cqe, cq.owner), opcode));
-            EXPECT_EQ(consumed, rcx_cqe_length(cqe));
-            EXPECT_EQ(counter_of(opcode, consumed), rcx_cqe_counter(cqe));
-            EXPECT_EQ(77U, rcx_cqe_qpn(cqe));
-            EXPECT_FALSE(rcx_cqe_has_data(cqe));
-        }
+        rcx_cqe_t *cqe = rcx_cq_begin(&cq);
+        do {
+            if (!rcx_cqe_state_is_ready(rcx_cqe_state(cqe, cq.owner)))
+                break;
+            cq.current = cqe;
+            check(cqe, opcode);
+            if (callback)
+                callback();
+        } while (rcx_cq_advance(&cq, &cqe));
         rcx_cq_end(&cq, cqe);
         EXPECT_EQ(consumed & 0xffffff, big_endian_at(record, 0, 4));
         return consumed - before;
@@ -98,6 +109,37 @@ TEST_P(CompletionRing, YieldsEachCqeOnceAcrossLapsAndIndexWraps)
             ASSERT_EQ(std::min({waiting, burst, to_lap_end}), consume());
         }
     }
+}
+
+TEST_P(CompletionRing, CallbackThatPollsGoesOnWhereTheBurstIs)
+{
+    open(false);
+    produced = consumed = cq.lap_start = UINT32_MAX - 255;
+    rcx_cq_release(&cq, consumed);
+    auto poll_from_callback = [&] {
+        for (size_t polls = random.below(3) * random.below(count); polls != 0; polls--) {
+            ASSERT_EQ(consumed, rcx_cq_taken(&cq));
+            ASSERT_EQ((consumed - big_endian_at(record, 0, 4)) & 0xffffff, rcx_cq_held(&cq));
+            rcx_cq_release(&cq, consumed);
+            if (random.one_in(2) && room() != 0)
+                produce();
+            ASSERT_TRUE(rcx_cq_is_ready(&cq));
+            const rcx_cqe_t *stand_in = rcx_cq_begin(&cq);
+            ASSERT_EQ(stand_in, cq.next);
+            ASSERT_EQ(produced != consumed, rcx_cq_has_more(&cq));
+            rcx_cqe_t *cqe = rcx_cq_take_nested(&cq);
+            ASSERT_EQ(produced != consumed, cqe != nullptr);
+            if (cqe != nullptr)
+                check(cqe);
+        }
+    };
+    for (int round = 0; round < 2000 && !HasFailure(); round++) {
+        for (size_t more = random.below(room() + 1); more != 0; more--)
+            produce();
+        consume(MLX5_CQE_RESP_SEND, poll_from_callback);
+        ASSERT_EQ(produced != consumed, rcx_cq_is_ready(&cq));
+    }
+    EXPECT_GT(consumed, 1000U);
 }
 
 TEST_P(CompletionRing, FindsDataThatWasScatteredToTheCqe)

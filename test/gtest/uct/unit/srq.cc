@@ -8,15 +8,17 @@ namespace
 {
 
 struct Shape {
-    bool linked;
+    rcx_topology_t topology;
     uint32_t strides;
     size_t buffers;
+
+    bool linked() const { return topology != RCX_SRQ_CYCLIC; }
 };
 
 void PrintTo(const Shape &shape, std::ostream *out)
 {
-    *out << (shape.linked ? "linked_" : "cyclic_") << shape.strides << "_strides_" << shape.buffers
-         << "_buffers";
+    *out << std::vector{"list_", "cyclic_", "emulated_"}[shape.topology] << shape.strides
+         << "_strides_" << shape.buffers << "_buffers";
 }
 
 /* Its buffers are mere addresses, which nothing dereferences. */
@@ -54,9 +56,9 @@ protected:
         for (size_t i = 1; i <= shape.buffers; i++)
             pool.spare.insert(i * buffer_size);
         const rcx_srq_memory_t memory = {entries_, count, shape.strides, &record_};
-        const rcx_srq_policy_t policy = {shape.linked, depth, batch, buffer_size, &pool};
+        const rcx_srq_policy_t policy = {shape.topology, depth, batch, buffer_size, &pool};
         ASSERT_TRUE(rcx_srq_init(&srq, &memory, &policy));
-        rcx_srq_refill(&srq);
+        rcx_srq_refill(&srq, 0);
     }
 
     void TearDown() override { rcx_srq_cleanup(&srq); }
@@ -76,9 +78,9 @@ protected:
             ASSERT_TRUE(pool.spare.count(address) == 0 && in_use_.insert(address).second);
             /* A cyclic ring is named by a running count, a linked one by the entry. */
             arriving.push_back(
-                {static_cast<uint16_t>(shape.linked ? next_ : taken), stride, address});
+                {static_cast<uint16_t>(shape.linked() ? next_ : taken), stride, address});
         }
-        next_ = shape.linked ? big_endian_at(entry, 2, 2) : (next_ + 1) % count;
+        next_ = shape.linked() ? big_endian_at(entry, 2, 2) : (next_ + 1) % count;
         ASSERT_LT(next_, count);
         taken++;
     }
@@ -117,7 +119,7 @@ protected:
             complete(0, false);
         while (!kept.empty())
             release_kept();
-        rcx_srq_refill(&srq);
+        rcx_srq_refill(&srq, 0);
     }
 
     struct Arrival {
@@ -152,7 +154,7 @@ TEST_P(ReceiveRing, NeverHandsOutABufferTwiceNorStalls)
             complete(random.one_in(3) ? random.below(arriving.size()) : 0, random.one_in(10));
         while (!kept.empty() && !random.one_in(shape.strides + 1))
             release_kept();
-        rcx_srq_repost(&srq, shape.linked);
+        rcx_srq_repost(&srq);
         if (random.one_in(100)) {
             drain();
             ASSERT_GE(available(), shape.buffers > 100 ? depth : 1);
@@ -168,7 +170,7 @@ TEST_P(ReceiveRing, RepostsOnlyOnceABatchHasComeBack)
         take_entry();
         while (!arriving.empty())
             complete(0, false);
-        ASSERT_TRUE(rcx_srq_repost(&srq, shape.linked));
+        ASSERT_TRUE(rcx_srq_repost(&srq));
         /* On the first lap some entries have no buffer yet. */
         if (i > count) {
             ASSERT_GT(available(), depth - batch);
@@ -180,14 +182,44 @@ TEST_P(ReceiveRing, RepostsOnlyOnceABatchHasComeBack)
         while (!arriving.empty())
             complete(0, false);
         const uint16_t before = available();
-        rcx_srq_repost(&srq, shape.linked);
+        rcx_srq_repost(&srq);
         reposts += available() != before;
     }
     EXPECT_EQ(10U, reposts);
 }
 
-const Shape shapes[] = {{true, 1, 1000}, {false, 1, 1000}, {true, 8, 1000}, {false, 16, 1000},
-                        {true, 1, 1},    {false, 1, 6},    {true, 8, 20},   {false, 8, 8}};
+TEST_P(ReceiveRing, OnlyACyclicRingStopsBehindEntriesThatNeverComeBack)
+{
+    const size_t spare_entries = std::min<size_t>(shape.buffers / shape.strides, depth) - 1;
+    const size_t stuck = std::min<size_t>(spare_entries, depth * 3 / 4);
+    for (size_t i = 0; i < stuck; i++)
+        take_entry();
+    while (taken < 20 * count && available() != 0 && !HasFailure()) {
+        take_entry();
+        while (arriving.size() > stuck * shape.strides)
+            complete(stuck * shape.strides, false);
+        rcx_srq_refill(&srq, 0);
+    }
+    EXPECT_EQ(shape.linked() || stuck == 0, taken == 20 * count) << taken;
+}
+
+TEST_P(ReceiveRing, WithholdsEntriesWhoseCqesAreStillInUse)
+{
+    const uint32_t full = available();
+    take_entry();
+    while (!arriving.empty())
+        complete(0, false);
+    rcx_srq_refill(&srq, depth);
+    EXPECT_EQ(full - 1, available());
+    rcx_srq_refill(&srq, 0);
+    EXPECT_EQ(full, available());
+}
+
+const Shape shapes[] = {
+    {RCX_SRQ_LIST, 1, 1000}, {RCX_SRQ_CYCLIC, 1, 1000},  {RCX_SRQ_CYCLIC_EMULATED, 1, 1000},
+    {RCX_SRQ_LIST, 8, 1000}, {RCX_SRQ_CYCLIC, 16, 1000}, {RCX_SRQ_CYCLIC_EMULATED, 8, 1000},
+    {RCX_SRQ_LIST, 1, 1},    {RCX_SRQ_CYCLIC, 1, 6},     {RCX_SRQ_CYCLIC_EMULATED, 1, 6},
+    {RCX_SRQ_LIST, 8, 20},   {RCX_SRQ_CYCLIC, 8, 8},     {RCX_SRQ_CYCLIC_EMULATED, 8, 20}};
 INSTANTIATE_TEST_SUITE_P(, ReceiveRing, testing::ValuesIn(shapes),
                          testing::PrintToStringParamName());
 

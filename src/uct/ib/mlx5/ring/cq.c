@@ -18,7 +18,8 @@ typedef struct {
     __be32 length;
 } mini_cqe_t;
 
-rcx_cqe_t rcx_cq_nothing[2] = {{.op_own = 1}, {.op_own = 0}};
+rcx_cqe_t rcx_cq_stand_ins[2] = {{.op_own = MLX5_CQE_INVALID << 4},
+                                 {.op_own = MLX5_CQE_INVALID << 4 | MLX5_CQE_OWNER_MASK}};
 
 static rcx_cqe_t *entry_at(const rcx_cq_memory_t *memory, uint8_t *entries, uint32_t index)
 {
@@ -65,6 +66,40 @@ static rcx_cqe_t *plain_at(const rcx_cq_t *cq, uint32_t index)
     return (rcx_cqe_t *)((uint8_t *)cq->first + (index & (cq->memory.count - 1)) * cq->stride);
 }
 
+uint32_t rcx_cq_taken(const rcx_cq_t *cq)
+{
+    if (!rcx_cq_is_in_burst(cq))
+        return rcx_cq_index_of(cq, cq->next);
+    return rcx_cq_index_of(cq, cq->resume != NULL ? cq->resume : rcx_cq_after(cq, cq->current));
+}
+
+uint32_t rcx_cq_held(const rcx_cq_t *cq)
+{
+    return (rcx_cq_taken(cq) - be32toh(cq->memory.record[0])) & 0xffffff;
+}
+
+bool rcx_cq_has_more(const rcx_cq_t *cq)
+{
+    uint32_t index = rcx_cq_taken(cq);
+
+    return rcx_cqe_state_is_ready(rcx_cqe_state(plain_at(cq, index), lap_of(cq, index) & 1));
+}
+
+rcx_cqe_t *rcx_cq_take_nested(rcx_cq_t *cq)
+{
+    uint32_t index = rcx_cq_taken(cq);
+    rcx_cqe_t *cqe = plain_at(cq, index);
+    bool ready = rcx_cq_has_more(cq);
+
+    cq->lap_start = index & ~(cq->memory.count - 1);
+    cq->owner = lap_of(cq, index) & 1;
+    cq->next = &rcx_cq_stand_ins[cq->owner];
+    cq->limit = NULL;
+    cq->resume = ready ? rcx_cq_after(cq, cqe) : cqe;
+    rcx_order_owner_before_cqe();
+    return ready ? cqe : NULL;
+}
+
 static void expand_one(rcx_cq_t *cq, const mini_cqe_t *mini)
 {
     uint32_t index = cq->expanded++;
@@ -107,7 +142,7 @@ void rcx_cq_expand(rcx_cq_t *cq)
 
 void rcx_cq_arm(rcx_cq_t *cq, bool solicited_only)
 {
-    uint32_t request = (cq->events & 3) << 28 | (rcx_cq_index_of(cq, cq->next) & 0xffffff) |
+    uint32_t request = (cq->events & 3) << 28 | (rcx_cq_taken(cq) & 0xffffff) |
                        (solicited_only ? MLX5_CQ_DB_REQ_NOT_SOL : MLX5_CQ_DB_REQ_NOT);
 
     cq->memory.record[1] = htobe32(request);

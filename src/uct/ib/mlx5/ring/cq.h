@@ -32,6 +32,10 @@ typedef struct {
     uint32_t lap_start; /* the consumer index of `first` */
     rcx_cq_memory_t memory;
 
+    /* During a burst, for a callback that polls. */
+    rcx_cqe_t *current, *limit;
+    rcx_cqe_t *resume; /* the first CQE that it has left, or NULL if it has not polled */
+
     uint32_t events;   /* taken so far; arming must name the count */
     uint32_t expanded; /* with compression: how far the adapter's ring has been copied out */
 } rcx_cq_t;
@@ -78,44 +82,80 @@ RCX_INLINE uint32_t rcx_cq_index_of(const rcx_cq_t *cq, const rcx_cqe_t *cqe)
     return cq->lap_start + (uint32_t)(((uintptr_t)cqe - (uintptr_t)cq->first) >> cq->log_stride);
 }
 
-/* Never ready, whatever the lap: each of the two belongs to the other parity. */
-extern rcx_cqe_t rcx_cq_nothing[2];
+/*
+ * A burst handles CQEs of one lap, so its loop needs no test for wrap-around:
+ *
+ *     cqe = rcx_cq_begin(cq);
+ *     do {
+ *         if the CQE is not ready, break; if it is a stand-in, use rcx_cq_take_nested instead
+ *         cq->current = cqe, and handle it
+ *     } while (rcx_cq_advance(cq, &cqe));
+ *     rcx_cq_end(cq, cqe);
+ *
+ * Meanwhile the ring shows a stand-in, which is ready and has no valid opcode. A callback that
+ * polls thus leaves the common path by a test that is made anyway.
+ */
+extern rcx_cqe_t rcx_cq_stand_ins[2];
 
-/* A burst stays within one lap, so the loop over it needs no test for wrap-around. */
-typedef struct {
-    rcx_cqe_t *cqe;
-    rcx_cqe_t *limit;
-} rcx_burst_t;
-
-/* Until the burst ends the ring looks empty, so a callback that polls sees no CQE twice. */
-RCX_INLINE rcx_burst_t rcx_cq_begin(rcx_cq_t *cq)
+RCX_INLINE rcx_cqe_t *rcx_cq_begin(rcx_cq_t *cq)
 {
-    rcx_burst_t burst = {
-        cq->next, (rcx_cqe_t *)rcx_min((uintptr_t)cq->next + cq->burst_bytes, (uintptr_t)cq->end)};
+    rcx_cqe_t *cqe = cq->next;
 
-    cq->next = &rcx_cq_nothing[cq->owner];
-    return burst;
+    cq->limit = (rcx_cqe_t *)rcx_min((uintptr_t)cqe + cq->burst_bytes, (uintptr_t)cq->end);
+    cq->next = &rcx_cq_stand_ins[cq->owner];
+    return cqe;
 }
 
 RCX_INLINE bool rcx_cq_is_in_burst(const rcx_cq_t *cq)
 {
-    return cq->next == &rcx_cq_nothing[cq->owner];
+    return cq->next == &rcx_cq_stand_ins[cq->owner];
 }
 
-/* Hands back the CQEs before `cqe`, the first that was not consumed. */
+RCX_INLINE bool rcx_cq_advance(const rcx_cq_t *cq, rcx_cqe_t **cqe)
+{
+    *cqe = rcx_cq_after(cq, *cqe);
+    return (uintptr_t)*cqe < (uintptr_t)cq->limit;
+}
+
+/* Lets the adapter reuse the entries before this consumer index. */
+RCX_INLINE void rcx_cq_release(rcx_cq_t *cq, uint32_t index)
+{
+    rcx_order_use_before_record();
+    cq->memory.record[0] = htobe32(index & 0xffffff);
+}
+
+/* `cqe` is the first that the loop did not handle. */
 RCX_INLINE void rcx_cq_end(rcx_cq_t *cq, rcx_cqe_t *cqe)
 {
-    uint32_t index = rcx_cq_index_of(cq, cqe);
+    if (rcx_unlikely(cq->resume != NULL)) {
+        cqe = cq->resume;
+        cq->resume = NULL;
+    }
 
+    uint32_t index = rcx_cq_index_of(cq, cqe);
     if (rcx_unlikely(cqe == cq->end)) {
         cqe = cq->first;
         cq->lap_start = index;
         cq->owner ^= 1;
     }
     cq->next = cqe;
-    rcx_order_use_before_record();
-    cq->memory.record[0] = htobe32(index & 0xffffff);
+    rcx_cq_release(cq, index);
 }
+
+/*
+ * For a poll from inside a burst: takes the next CQE, or gives NULL, and makes that burst end with
+ * its current CQE. It releases nothing, since the burst's callback may be reading that one.
+ */
+rcx_cqe_t *rcx_cq_take_nested(rcx_cq_t *cq);
+
+/* The consumer index of the first CQE that has not been taken, also inside a burst. */
+uint32_t rcx_cq_taken(const rcx_cq_t *cq);
+
+/* How many CQEs have been taken and not yet released. */
+uint32_t rcx_cq_held(const rcx_cq_t *cq);
+
+/* Whether a poll would find a CQE, also inside a burst. */
+bool rcx_cq_has_more(const rcx_cq_t *cq);
 
 RCX_INLINE unsigned rcx_cqe_opcode(const rcx_cqe_t *cqe)
 {

@@ -21,6 +21,7 @@ bool rcx_srq_init(rcx_srq_t *srq, const rcx_srq_memory_t *memory, const rcx_srq_
         .mask = memory->count - 1,
         .log_entry_size = rcx_log2(entry_size),
         .missing = memory->count * memory->strides,
+        .is_list = policy->topology == RCX_SRQ_LIST,
         .policy = *policy,
         .order = calloc(memory->count, sizeof(*srq->order)),
         .early = calloc(memory->count, sizeof(*srq->early)),
@@ -92,7 +93,7 @@ void rcx_srq_release_strides(rcx_srq_t *srq, uint32_t counter, uint32_t strides)
     for (unsigned kept = use->kept; kept != 0; kept &= kept - 1)
         renew_buffer(srq, &rcx_srq_pointers(srq, counter)[__builtin_ctz(kept)]);
     *use = (rcx_stride_use_t){0};
-    rcx_srq_release(srq, srq->policy.linked, counter);
+    rcx_srq_release(srq, counter);
 }
 
 static bool fill_entry(rcx_srq_t *srq, uint32_t entry)
@@ -126,17 +127,40 @@ static void strip_entries_after(rcx_srq_t *srq, uint32_t place)
     }
 }
 
-bool rcx_srq_refill(rcx_srq_t *srq)
+static void become_list(rcx_srq_t *srq)
+{
+    for (uint32_t place = srq->returned; place != srq->posted; place++) {
+        uint32_t entry = place & srq->mask;
+
+        if (srq->early[entry])
+            srq->order[srq->returned++ & srq->mask] = entry;
+        srq->early[entry] = false;
+    }
+    srq->overtakers = 0;
+    srq->is_list = true;
+}
+
+static void collect_overtakers(rcx_srq_t *srq)
 {
     for (; srq->early[srq->returned & srq->mask]; srq->returned++) {
         srq->early[srq->returned & srq->mask] = false;
-        srq->stragglers--;
+        srq->overtakers--;
     }
 
-    uint32_t goal = srq->returned + srq->policy.depth;
+    uint32_t lead = (srq->newest_early - srq->returned) & srq->mask;
+    if (srq->overtakers != 0 && srq->policy.topology == RCX_SRQ_CYCLIC_EMULATED &&
+        srq->early[srq->newest_early & srq->mask] && lead >= (srq->posted - srq->returned) / 2)
+        become_list(srq);
+}
+
+bool rcx_srq_refill(rcx_srq_t *srq, uint32_t withheld)
+{
+    collect_overtakers(srq);
+
+    uint32_t goal = srq->returned + srq->policy.depth - withheld;
     uint32_t place = srq->posted;
 
-    for (; place != goal; place++) {
+    for (; (int32_t)(goal - place) > 0; place++) {
         uint32_t entry = srq->order[place & srq->mask];
 
         if (rcx_unlikely(srq->missing != 0) && !fill_entry(srq, entry)) {
@@ -145,8 +169,9 @@ bool rcx_srq_refill(rcx_srq_t *srq)
                 break;
         }
         link_entry(srq, entry, srq->order[(place + 1) & srq->mask]);
+        srq->order[place & srq->mask] = place & srq->mask;
     }
     if (place != srq->posted)
         rcx_srq_publish(srq, place);
-    return place == goal;
+    return (int32_t)(goal - place) <= 0;
 }

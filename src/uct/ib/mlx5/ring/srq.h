@@ -3,8 +3,10 @@
  * A shared receive ring. The adapter takes entries in the order in which they were posted, but
  * finishes them in any order, since messages of several QPs interleave.
  *
- * A linked ring posts entries again in the order in which they come back. A cyclic ring posts them
- * in place, which costs nothing while they come back in order, and waits for stragglers otherwise.
+ * Entries are posted again in place, which costs nothing while they come back in order, and waits
+ * for stragglers otherwise. Where the adapter follows links, a straggler that stays out for half a
+ * ring, as that of a dead sender does, turns the ring into a list for good: entries are then posted
+ * in the order in which they come back.
  */
 #ifndef RCX_RING_SRQ_H
 #define RCX_RING_SRQ_H
@@ -25,8 +27,14 @@ typedef struct {
     volatile __be32 *record;
 } rcx_srq_memory_t;
 
+typedef enum {
+    RCX_SRQ_LIST,
+    RCX_SRQ_CYCLIC,         /* the adapter ignores the links */
+    RCX_SRQ_CYCLIC_EMULATED /* in place until a straggler holds it up */
+} rcx_topology_t;
+
 typedef struct {
-    bool linked;
+    rcx_topology_t topology;
     uint32_t depth; /* entries to keep posted: less than the count, since the last needs a next */
     uint32_t batch; /* entries to gather before posting */
     uint32_t buffer_size;
@@ -46,12 +54,14 @@ typedef struct {
     uint32_t log_entry_size;
     uint32_t returned;
     uint32_t posted;
-    uint32_t stragglers; /* entries that came back before their turn */
-    uint32_t missing;    /* buffers; while none is, a cyclic ring is posted without a loop */
+    uint32_t overtakers; /* entries that came back before their turn */
+    uint32_t missing;    /* buffers; while none is, a ring in place is posted without a loop */
+    bool is_list;
     rcx_srq_policy_t policy;
 
-    uint16_t *order;           /* linked: the entry at each place in the sequence */
-    bool *early;               /* cyclic: back before its turn */
+    uint16_t *order; /* the entry for each place yet to be posted; else the place itself */
+    bool *early;     /* back before its turn */
+    uint32_t newest_early;
     rcx_stride_use_t *strides; /* multi-packet */
     uint32_t stripped;         /* how far idle entries have given up their buffers */
 } rcx_srq_t;
@@ -85,24 +95,27 @@ RCX_INLINE uint8_t *rcx_srq_buffer(const rcx_srq_t *srq, uint32_t counter, uint3
 /* The receiver keeps a buffer, so the entry needs another. Precedes the entry's release. */
 void rcx_srq_replace_buffer(rcx_srq_t *srq, uint32_t counter, uint32_t stride);
 
-/* `linked` repeats the policy, as a constant where the caller is specialised. */
-RCX_INLINE void rcx_srq_release(rcx_srq_t *srq, bool linked, uint32_t counter)
+RCX_INLINE void rcx_srq_release(rcx_srq_t *srq, uint32_t counter)
 {
-    if (linked) {
-        srq->order[srq->returned++ & srq->mask] = (uint16_t)(counter & srq->mask);
-    } else if (rcx_likely(((counter ^ srq->returned) & srq->mask) == 0)) {
+    if (rcx_likely(((counter ^ srq->returned) & srq->mask) == 0)) {
         srq->returned++;
+    } else if (srq->is_list) {
+        srq->order[srq->returned++ & srq->mask] = (uint16_t)(counter & srq->mask);
     } else {
         srq->early[counter & srq->mask] = true;
-        srq->stragglers++;
+        srq->newest_early = counter;
+        srq->overtakers++;
     }
 }
 
 /* For any ring. An entry comes back with the last of its strides. */
 void rcx_srq_release_strides(rcx_srq_t *srq, uint32_t counter, uint32_t strides);
 
-/* Posts all that it can. False if buffers ran out, so that it must be called again later. */
-bool rcx_srq_refill(rcx_srq_t *srq);
+/*
+ * Posts all that it can, but for `withheld` entries whose CQEs the adapter cannot yet reuse. False
+ * if buffers ran out, so that it must be called again later.
+ */
+bool rcx_srq_refill(rcx_srq_t *srq, uint32_t withheld);
 
 RCX_INLINE void rcx_srq_publish(rcx_srq_t *srq, uint32_t posted)
 {
@@ -112,16 +125,16 @@ RCX_INLINE void rcx_srq_publish(rcx_srq_t *srq, uint32_t posted)
 }
 
 /* After a burst of releases. Returns as rcx_srq_refill does. */
-RCX_INLINE bool rcx_srq_repost(rcx_srq_t *srq, bool linked)
+RCX_INLINE bool rcx_srq_repost(rcx_srq_t *srq)
 {
     uint32_t goal = srq->returned + srq->policy.depth;
 
-    if (rcx_unlikely(srq->stragglers != 0))
-        return rcx_srq_refill(srq);
+    if (rcx_unlikely(srq->overtakers != 0))
+        return rcx_srq_refill(srq, 0);
     if (goal - srq->posted < srq->policy.batch)
         return true;
-    if (linked || srq->missing != 0)
-        return rcx_srq_refill(srq);
+    if (srq->is_list || srq->missing != 0)
+        return rcx_srq_refill(srq, 0);
     rcx_srq_publish(srq, goal);
     return true;
 }
