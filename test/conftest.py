@@ -12,10 +12,10 @@ from typing import Any
 
 import pytest
 
-from harness import googletest, names
+from harness import googletest, names, skips
 from harness.build import Build
 from harness.case import Case, opened
-from harness.report import Summary
+from harness.report import Summary, skip_reason
 
 _SECONDS = 120
 _CASE = pytest.StashKey[Case]()
@@ -65,6 +65,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     report = (yield).get_result()
     report.name = names.result_name(item)
+    if report.skipped and not skips.is_listed(report.name, skip_reason(report), item.config.option.adapter):
+        report.outcome, report.longrepr = "failed", f"a skip that test/skips does not list: {skip_reason(report)}"
     if report.when == "call":
         report.duration = item.stash.get(googletest.SECONDS, report.duration)
     if report.failed and _CASE in item.stash:

@@ -15,6 +15,8 @@ SAMPLE = ":".join([
     "Wire.*", "Batch.Of*", "Events.Each*", "Failure.LostPeer*", "Destruction.InFlight*",
     "DeviceMemory.Size*", "Tags.Expected*", "Race.*/single_packet"])
 
+NEEDS_DEVX = "compression devx indirect-keys masked-atomics multi-packet"
+
 
 @dataclass(frozen=True)
 class Row:
@@ -22,6 +24,7 @@ class Row:
     name: str
     settings: str = ""  # NAME=VALUE words, each without its UCX_
     simulator: str = ""  # options of mlx5sim run
+    lacks: str = ""  # what the adapter then lacks, by the names in gtest/common/profile.cc
     only: str = REPEATED  # a googletest filter
     group: str = "default"
     since_ucx_minor: int = 13
@@ -36,14 +39,16 @@ ROWS = [
     Row("rcx", "threads", only="*Thread*", group="threads"),
     Row("stock", "default", only=EVERYTHING),
     Row("rcx", "default", only=EVERYTHING),
-    Row("rcx", "verbs-portable", "IB_MLX5_DEVX=n RC_MLX5_SIMD=portable", only=SAMPLE),
+    Row("rcx", "verbs-portable", "IB_MLX5_DEVX=n RC_MLX5_SIMD=portable", lacks=NEEDS_DEVX, only=SAMPLE),
     Row("rcx", "strict", simulator="--strict", only=SAMPLE),
     Row("rcx", "strict-all", simulator="--strict", only=EVERYTHING, group="long", seconds=2400),
     Row("stock", "strict-all", simulator="--strict", only=EVERYTHING, group="long", seconds=2400),
-    Row("rcx", "verbs", "IB_MLX5_DEVX=n", group="long"),
+    Row("rcx", "verbs", "IB_MLX5_DEVX=n", lacks=NEEDS_DEVX, group="long"),
     Row("rcx", "portable", "RC_MLX5_SIMD=portable", group="long"),
     Row("rcx", "list", "RC_SRQ_TOPO=list", group="long"),
-    Row("rcx", "cx4", simulator="--profile cx4", group="long"),
-    Row("rcx", "vf", simulator="--profile vf", group="long"),
-    Row("rcx", "roce", simulator="--link roce", group="long"),
+    Row("rcx", "cx4", simulator="--profile cx4", lacks="compression device-memory multi-packet tags",
+        group="long"),
+    Row("rcx", "vf", simulator="--profile vf", lacks=f"{NEEDS_DEVX} device-memory tags", group="long"),
+    Row("rcx", "no-blueflame", simulator="--profile no-blueflame", lacks="blueflame", group="long"),
+    Row("rcx", "roce", simulator="--link roce", lacks="infiniband multi-packet tags", group="long"),
 ]

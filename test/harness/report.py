@@ -22,8 +22,7 @@ class Result(NamedTuple):
 
 
 def skip_reason(report: pytest.TestReport) -> str:
-    assert isinstance(report.longrepr, tuple)
-    return report.longrepr[2].removeprefix("Skipped: ")
+    return report.longrepr[2].removeprefix("Skipped: ") if isinstance(report.longrepr, tuple) else "xfail"
 
 
 class Summary:

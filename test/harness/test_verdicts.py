@@ -23,7 +23,7 @@ for name in $CASES; do
     hang) echo $$ >"${0%/*}/pid"; exec sleep 600 ;;
     quit) exit 0 ;;
     fail) echo "[  FAILED  ] S.$name (1 ms)"; STATUS=1 ;;
-    skip) printf 'a.cc:1: Skipped\nno reason\n[  SKIPPED ] S.skip (1 ms)\n' ;;
+    skip*) printf 'a.cc:1: Skipped\n%s\n[  SKIPPED ] S.%s (1 ms)\n' "$WHY" $name ;;
     *) echo "[       OK ] S.$name (1 ms)" ;;
     esac
 done
@@ -66,12 +66,19 @@ def wait_until_gone(t: Case, pid_file: Path) -> None:
 
 
 def test_cases_after_a_crash_still_run(t: Case, runner: list[str | Path]) -> None:
-    out = t.run([*runner, "--repeat=2"], {"CASES": "first fail crash skip last"}, status=1).out
-    assert out.endswith("\n4 passed, 4 failed, 2 skipped\n")
-    assert (t.dir / "test-logs/summary").read_text() == "4 passed, 4 failed, 2 skipped\n"
-    assert "skipped\tgtest/fake/S.skip\tno reason\n" in (t.dir / "test-logs/results").read_text()
+    out = t.run([*runner, "--repeat=2"], {"CASES": "first fail crash more last"}, status=1).out
+    assert out.endswith("\n6 passed, 4 failed, 0 skipped\n")
+    assert (t.dir / "test-logs/summary").read_text() == "6 passed, 4 failed, 0 skipped\n"
     suite = ElementTree.parse(t.dir / "test-logs/junit.xml").getroot()[0]
-    assert [suite.get(key) for key in ("tests", "failures", "skipped")] == ["10", "4", "2"]
+    assert [suite.get(key) for key in ("tests", "failures")] == ["10", "4"]
+
+
+def test_only_a_listed_skip_passes(t: Case, runner: list[str | Path]) -> None:
+    env = {"CASES": "first skip", "WHY": "no two ports share a network"}
+    assert "test/skips does not list: no two ports" in t.run(runner, env, status=1).out
+    t.run([*runner, "--adapter"], env | {"WHY": "another reason"}, status=1)
+    t.run([*runner, "--adapter"], env)
+    assert f"skipped\tgtest/fake/S.skip\t{env['WHY']}\n" in (t.dir / "test-logs/results").read_text()
 
 
 def test_interrupted_run_fails_and_ends_its_processes(t: Case, runner: list[str | Path]) -> None:

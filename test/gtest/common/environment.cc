@@ -99,6 +99,8 @@ bool is_rcx(uct_iface_h iface)
 bool on_rcx()
 {
     static const bool answer = [] {
+        if (const char *expected = getenv("RCX_TEST_EXPECT"))
+            return strcmp(expected, "rcx") == 0;
         Node node;
         require_ok(node.open({}));
         return is_rcx(node.iface);

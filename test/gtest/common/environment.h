@@ -25,7 +25,7 @@ const std::vector<Device> &devices();
 std::string data_path_library(uct_iface_h iface);
 bool is_rcx(uct_iface_h iface);
 
-/* Whether the transport under test is rcx, as opposed to stock. */
+/* Whether the transport under test is rcx, as opposed to stock. RCX_TEST_EXPECT decides. */
 bool on_rcx();
 
 constexpr bool ucx_at_least(unsigned minor)

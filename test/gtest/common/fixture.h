@@ -6,6 +6,8 @@
 #include "common/logs.h"
 #include "common/node.h"
 #include "common/operation.h"
+#include "common/profile.h"
+#include "common/selection.h"
 #include "common/simulator.h"
 #include "common/stream.h"
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Says what the suite runs on, refuses to run on the wrong transport, and runs it. */
+/* Says what the suite runs on, refuses to run on the wrong transport or adapter, and runs it. */
 #include "common/fixture.h"
 #include "common/peer_process.h"
+#include "common/rerun.h"
 
 #include <sys/prctl.h>
 
@@ -10,7 +11,9 @@ namespace
 
 void announce()
 {
-    const std::string actual = on_rcx() ? "rcx" : "stock";
+    Node node;
+    require_ok(node.open({}));
+    const std::string actual = is_rcx(node.iface) ? "rcx" : "stock";
     printf("Testing %s %s of UCX %s on %s (%s), RCX_TEST_SEED=%lu\n", actual.c_str(),
            transport_name, UCT_VERNO_STRING, devices().front().name.c_str(),
            sim::present() ? "simulated" : "hardware", test_seed());
@@ -18,6 +21,26 @@ void announce()
     if (expected != nullptr && actual != expected)
         throw std::runtime_error("RCX_TEST_EXPECT is '" + std::string(expected) +
                                  "', but the transport is " + actual);
+}
+
+/* A simulator that lost a feature would otherwise take that feature's cases with it, unseen. */
+void check_profile()
+{
+    const char *expected = getenv("RCX_TEST_LACKS");
+    if (expected == nullptr)
+        return;
+    if (!sim::present())
+        throw std::runtime_error("RCX_TEST_LACKS is set, but the adapter is not simulated");
+    if (profile().lacks() != expected)
+        throw std::runtime_error("RCX_TEST_LACKS is '" + std::string(expected) +
+                                 "', but the adapter lacks '" + profile().lacks() + "'");
+}
+
+int list_inapplicable_cases()
+{
+    for (const auto &[name, reason] : inapplicable_cases())
+        printf("%s\t%s\n", name.c_str(), reason.c_str());
+    return EXIT_SUCCESS;
 }
 
 } // namespace
@@ -31,8 +54,14 @@ int main(int argc, char **argv)
     try {
         if (argc == 2 && strcmp(argv[1], PeerProcess::option) == 0)
             return PeerProcess::serve();
+        if (argc == 2 && strcmp(argv[1], "--inapplicable") == 0)
+            return list_inapplicable_cases();
+        if (!is_rerun())
+            leave_out_inapplicable_cases();
         if (!GTEST_FLAG_GET(list_tests))
             announce();
+        if (!is_rerun())
+            check_profile();
     } catch (const std::exception &error) {
         fprintf(stderr, "%s: %s\n", argv[0], error.what());
         return EXIT_FAILURE;

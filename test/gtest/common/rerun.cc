@@ -106,9 +106,14 @@ pid_t start_self(const std::string &simulator_options, const std::string &argume
     return child;
 }
 
+bool is_rerun()
+{
+    return getenv(marker) != nullptr;
+}
+
 bool rerun_on(const std::string &simulator_options)
 {
-    if (getenv(marker) != nullptr)
+    if (is_rerun())
         return false;
     relay(simulator_options);
     return true;

@@ -16,5 +16,7 @@ pid_t start_self(const std::string &simulator_options, const std::string &argume
  * outcome. Returns true here, and false in the new process, where the test must go on.
  */
 bool rerun_on(const std::string &simulator_options = "");
+/* Whether this is such a new process. */
+bool is_rerun();
 
 #endif

@@ -12,6 +12,12 @@ const std::vector<Variant> &tag_queues()
     return queues;
 }
 
+bool tags_are_matched()
+{
+    /* Stock 1.13 aborts when it sets tag offload up on RoCE. */
+    return profile().tags && (on_rcx() || profile().infiniband);
+}
+
 void TagFixture::TearDown()
 {
     release_descriptors();
@@ -37,19 +43,10 @@ NodeOptions TagFixture::with_tags(const Settings &settings)
 
 bool TagFixture::open_tag_pair(const Settings &settings)
 {
-    /* Stock 1.13 aborts when it sets tag offload up on RoCE. */
-    if (!on_rcx() && add_node().is_roce())
-        return false;
-    logs::capture();
-    Node &probe = add_closed_node();
-    const bool capable = probe.open(with_tags(settings)) == UCS_OK &&
-                         probe.has(UCT_IFACE_FLAG_TAG_EAGER_BCOPY | UCT_IFACE_FLAG_TAG_RNDV_ZCOPY);
-    probe.close();
-    if (capable) {
-        logs::release();
-        open_pair(with_tags(settings));
-    }
-    return capable;
+    open_pair(with_tags(settings));
+    if (!sender->has(UCT_IFACE_FLAG_TAG_EAGER_BCOPY | UCT_IFACE_FLAG_TAG_RNDV_ZCOPY))
+        give_up("the interface offers no tag matching");
+    return true;
 }
 
 void *TagFixture::send(uct_ep_h endpoint, const TagSend &message, Caller caller)

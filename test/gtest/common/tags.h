@@ -18,13 +18,15 @@ struct Unexpected {
 /* The single-packet receive queue, and the multi-packet ones. */
 const std::vector<Variant> &tag_queues();
 
+bool tags_are_matched();
+
 class TagFixture : public Fixture
 {
 protected:
     void TearDown() override;
 
     NodeOptions with_tags(const Settings &settings = {});
-    /* Opens the pair; false if the adapter cannot match tags under these settings. */
+    /* Opens the pair, and fails the test unless it matches tags. */
     bool open_tag_pair(const Settings &settings = {});
 
     /* Returns the handle of a rendezvous. */

@@ -58,10 +58,9 @@ TEST_F(Adapters, QueuesAreMadeByDevxUnlessItIsSwitchedOff)
     }
 }
 
+ONLY_IF(on_rcx(), "stock chooses for each kind of object apart");
 TEST_F(Adapters, DevxObjectsWithoutQueuePairsGiveVerbsQueues)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock chooses for each kind of object apart";
     if (rerun_on())
         return;
     const ScopedVariable objects("UCX_IB_MLX5_DEVX_OBJECTS", "dct,dci");
@@ -70,19 +69,17 @@ TEST_F(Adapters, DevxObjectsWithoutQueuePairsGiveVerbsQueues)
     expect_working(*ep);
 }
 
+ONLY_IF(on_rcx() || !ucx_at_least(16), "stock without DEVX publishes a wrong atomic offset");
 TEST_F(Adapters, WithAndWithoutDevxTalk)
 {
-    if (!on_rcx() && ucx_at_least(16))
-        GTEST_SKIP() << "stock without DEVX publishes a wrong atomic offset";
     open_pair({}, with_domain({{"MLX5_DEVX", "n"}}));
     expect_working(*ep, 1000);
     EXPECT_TRUE(ep->errors.empty());
 }
 
+ONLY_IF(on_rcx(), "stock does not fall back");
 TEST_F(Adapters, ThatRefuseDevxQueuesGetVerbsQueues)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock does not fall back";
     if (rerun_on("--without devx-queues"))
         return;
     open_pair();
@@ -90,10 +87,9 @@ TEST_F(Adapters, ThatRefuseDevxQueuesGetVerbsQueues)
     expect_working(*ep);
 }
 
+ONLY_IF(on_rcx(), "stock does not refuse bf_post there");
 TEST_F(Adapters, WithoutBlueFlameGetPlainDoorbells)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock does not refuse bf_post there";
     if (rerun_on("--profile no-blueflame"))
         return;
     const sim::Delta blueflame("blueflame_writes");
@@ -106,10 +102,9 @@ TEST_F(Adapters, WithoutBlueFlameGetPlainDoorbells)
     EXPECT_EQ(0U, blueflame());
 }
 
+ONLY_IF(on_rcx(), "older stock uses set 0");
 TEST_F(Adapters, CountEachPortsTrafficInItsOwnSet)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "older stock uses set 0";
     if (rerun_on("--ports 2"))
         return;
     std::set<uint64_t> sets;
@@ -131,8 +126,7 @@ TEST_F(Adapters, ThatAnswerAtomicsInNetworkOrderGiveRightValues)
     if (rerun_on("--without host-order-atomics"))
         return;
     open_pair();
-    if (!supports(sender->attr, Atomic{UCT_ATOMIC_OP_ADD, 8, true}))
-        GTEST_SKIP() << "no atomics are advertised on such an adapter";
+    ASSERT_TRUE(supports(sender->attr, Atomic{UCT_ATOMIC_OP_ADD, 8, true}));
     expect_working(*ep, 2000);
 }
 
@@ -146,10 +140,9 @@ TEST_F(Adapters, WithoutMaskedAtomicsAdvertiseNone)
     expect_working(*ep);
 }
 
+ONLY_IF(on_rcx(), "stock goes without, in silence");
 TEST_F(Adapters, ConnectX4RefusesWhatIsDemandedOfIt)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock goes without, in silence";
     if (rerun_on("--profile cx4"))
         return;
     expect_error_naming(with_tags(), {"TM_ENABLE", "tag matching"});
@@ -160,24 +153,22 @@ TEST_F(Adapters, ConnectX4RefusesWhatIsDemandedOfIt)
     expect_working(*ep);
 }
 
+ONLY_IF(on_rcx(), "stock words the refusal otherwise");
 TEST_F(Adapters, WithoutMultiPacketQueuesRefuseThemOrFallBack)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock words the refusal otherwise";
     if (rerun_on("--without multi-packet"))
         return;
     expect_error_naming(with_tags({{"TM_MP_SRQ_ENABLE", "y"}}),
                         {"TM_MP_SRQ_ENABLE", "multi-packet"});
-    ASSERT_TRUE(open_tag_pair({{"TM_MP_SRQ_ENABLE", "try"}}));
+    open_tag_pair({{"TM_MP_SRQ_ENABLE", "try"}});
     send(*ep, {TagOp::eager_bcopy, 1, source.first(20000)});
     await_unexpected(1);
     EXPECT_EQ(1U, unexpected[0].fragments);
 }
 
+ONLY_IF(on_rcx(), "stock words the refusal otherwise");
 TEST_F(Adapters, TopologyIsTheFirstPreferenceThatTheAdapterHas)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock words the refusal otherwise";
     if (rerun_on())
         return;
     auto is_cyclic = [&](const char *devx, const char *preferences) {
@@ -228,10 +219,9 @@ TEST_F(Networks, RocePathsDifferInTheirUdpSourcePort)
         EXPECT_EQ(0xc000 | 16 * path, attribute(connect(*sender, *receiver, path), "udp_sport"));
 }
 
+ONLY_IF(on_rcx(), "stock gives no hint");
 TEST_F(Networks, GidThatDoesNotRouteIsShownWithItsSetting)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock gives no hint";
     if (rerun_on("--link roce --ports 2 --unroutable-gids 3"))
         return;
     NodeOptions far(quick_timeouts());
@@ -243,10 +233,9 @@ TEST_F(Networks, GidThatDoesNotRouteIsShownWithItsSetting)
     EXPECT_EQ(1U, logs::count({"127.1.0.1", "127.1.0.2", "v2", "GID_INDEX", "ever", "class"}));
 }
 
+ONLY_IF(on_rcx(), "stock gives no hint");
 TEST_F(Networks, LossOnRoceShowsTheTrafficClassAndThatTheLinkHadWorked)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock gives no hint";
     if (rerun_on("--link roce"))
         return;
     NodeOptions options(quick_timeouts());
@@ -261,10 +250,9 @@ TEST_F(Networks, LossOnRoceShowsTheTrafficClassAndThatTheLinkHadWorked)
         << logs::text();
 }
 
+ONLY_IF(on_rcx(), "stock does not name the setting");
 TEST_F(Networks, GidIndexPastTheTableIsRefusedByName)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock does not name the setting";
     if (rerun_on("--link roce"))
         return;
     for (const char *index : {"4", "255", "256", "4294967296"}) {
@@ -289,10 +277,9 @@ TEST_F(Networks, PartitionIsFoundAtItsIndex)
         expect_error_naming({{{"PKEY", "0x9"}}}, {"PKEY"});
 }
 
+ONLY_IF(on_rcx(), "stock connects, and times out later");
 TEST_F(Networks, OtherPartitionIsRefusedAtConnectWithBothKeys)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock connects, and times out later";
     if (rerun_on("--pkeys 0x8005,0x8007"))
         return;
     Node &five = add_node({{{"PKEY", "0x5"}}}), &seven = add_node({{{"PKEY", "0x7"}}});
@@ -313,10 +300,9 @@ TEST_F(Networks, LimitedMemberReachesOnlyAFullOne)
     expect_traffic_with(peer);
 }
 
+ONLY_IF(on_rcx(), "stock takes its peer's MTU, even a larger one");
 TEST_F(Networks, PortsWithDifferentMtusSettleOnTheSmaller)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock takes its peer's MTU, even a larger one";
     if (rerun_on("--mtu 2048"))
         return;
     Node &node = add_node();
@@ -341,10 +327,9 @@ TEST_F(Networks, SubnetWithItsOwnPrefix)
     expect_traffic_with(near);
 }
 
+ONLY_IF(on_rcx() || ucx_at_least(22), "older stock has no floating LIDs");
 TEST_F(Networks, FlidRouteReachesAnotherSubnet)
 {
-    if (!on_rcx() && !ucx_at_least(22))
-        GTEST_SKIP() << "older stock has no floating LIDs";
     if (rerun_on("--subnet-prefix 0xfec0000000070001"))
         return;
     Node &node = add_node();
@@ -354,10 +339,9 @@ TEST_F(Networks, FlidRouteReachesAnotherSubnet)
     EXPECT_FALSE(add_node({{{"FLID_ROUTE", "n"}}}).reaches(other));
 }
 
+ONLY_IF(on_rcx() || ucx_at_least(22), "older stock lacks some of these settings");
 TEST_F(Networks, RoceSubnetsLimitWhoIsReached)
 {
-    if (!on_rcx() && !ucx_at_least(22))
-        GTEST_SKIP() << "older stock lacks some of these settings";
     if (rerun_on("--link roce"))
         return;
     /* The IPv4 address ends the GID; this moves it to the next /24. */

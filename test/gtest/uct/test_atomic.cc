@@ -58,16 +58,14 @@ protected:
     }
 };
 
+ONLY_IF(!profile().pci_atomics, "PCI atomics are those that the bus has");
 TEST_F(Atomics, AllExistOrOnlyTheStandardOnes)
 {
     const Node &node = add_node();
-    if (node.has(UCT_IFACE_FLAG_ATOMIC_CPU))
-        GTEST_SKIP() << "PCI atomics are those that the bus has";
-    const bool extended = node.attr.cap.atomic32.op_flags != 0;
     for (const Atomic &atomic : all_atomics()) {
         const bool standard = atomic.width == 8 &&
                               (atomic.op == UCT_ATOMIC_OP_ADD || atomic.op == UCT_ATOMIC_OP_CSWAP);
-        EXPECT_EQ(extended || standard, supports(node.attr, atomic))
+        EXPECT_EQ(profile().masked_atomics || standard, supports(node.attr, atomic))
             << testing::PrintToString(atomic);
     }
     EXPECT_TRUE(node.has(UCT_IFACE_FLAG_ATOMIC_DEVICE));

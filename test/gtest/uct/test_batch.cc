@@ -8,11 +8,11 @@
 namespace
 {
 
-class Batch : public RcxFixture
+CASES_ONLY_IF("Batch.*", on_rcx(), "stock rings for every request");
+
+class Batch : public Fixture
 {
 protected:
-    Batch() : RcxFixture("rings for every request") {}
-
     void open(const Settings &settings = {})
     {
         open_pair(settings);
@@ -74,10 +74,9 @@ TEST_F(Batch, Of32RingsOnceAndOnlyWhenComplete)
     EXPECT_EQ(1U, sim::present() ? doorbells() : 1);
 }
 
+ONLY_IF(sim::present(), "only the simulator counts doorbells");
 TEST_F(Batch, OfOneGoesAsASinglePostDoesAndOfNoneDoesNotRing)
 {
-    if (!sim::present())
-        GTEST_SKIP() << "only the simulator counts doorbells";
     open();
     const sim::Delta doorbells("doorbells"), blueflame("blueflame_writes");
     add(transfer(Op::am_short, 100));

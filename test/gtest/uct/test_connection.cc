@@ -48,11 +48,11 @@ TEST_F(Connection, PeerOnTheSamePortIsReachable)
     EXPECT_TRUE(v2::reachability(sender->iface, peer).reachable);
 }
 
+ONLY_IF(ucx_at_least(15) && profile().infiniband,
+        "scopes came with UCX 1.15, and RoCE has no LIDs");
 TEST_F(Connection, AnotherLidIsReachableButNotThisDevice)
 {
     const Node &node = add_node();
-    if (!ucx_at_least(15) || node.is_roce())
-        GTEST_SKIP() << "scopes came with UCX 1.15, and RoCE has no LIDs";
     Address other = node.address();
     other.device[1] ^= 0x40;
     EXPECT_TRUE(v2::reachability(node.iface, other).reachable);
@@ -85,10 +85,9 @@ TEST_F(Connection, UnreachablePeersAreKnownBeforehandWithTheReason)
     }
 }
 
+ONLY_IF(ucx_at_least(16), "uct_ep_is_connected came with UCX 1.16");
 TEST_F(Connection, EndpointKnowsItsPeer)
 {
-    if (!ucx_at_least(16))
-        GTEST_SKIP() << "uct_ep_is_connected came with UCX 1.16";
     open_pair();
     Endpoint &other = connect(*sender, *receiver);
     EXPECT_TRUE(v2::is_connected(*ep, ep->peer->address()));
@@ -123,6 +122,7 @@ TEST_F(Connection, EstimatesArePlausibleForEveryOperation)
     }
 }
 
+ONLY_IF(on_rcx(), "stock's estimates differ between versions");
 TEST_F(Connection, OnlyOperationsThatWaitForACqeAreChargedForOne)
 {
     enum {
@@ -131,8 +131,6 @@ TEST_F(Connection, OnlyOperationsThatWaitForACqeAreChargedForOne)
         rendezvous = 12,
         atomic_fetch = 14
     };
-    if (!on_rcx())
-        GTEST_SKIP() << "stock's estimates differ between versions";
     const Node &node = add_node();
     const auto after = [&](int kind) { return v2::estimate(node.iface, kind).send_post_overhead; };
     EXPECT_GT(after(put_zcopy), after(am_short));
@@ -323,10 +321,9 @@ TEST_F(Destruction, FromAMessageHandlerWithMoreMessagesWaiting)
     expect_working(other);
 }
 
+ONLY_IF(on_rcx(), "stock goes on using the endpoint after the callback");
 TEST_F(Destruction, FromACompletionWithMoreOfThemWaiting)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock goes on using the endpoint after the callback";
     open_pair();
     logs::capture();
     Completion &first = make<Completion>();

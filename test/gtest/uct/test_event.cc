@@ -204,10 +204,9 @@ TEST_F(Events, FailureWakesTheSender)
 }
 
 /* It writes no CQE. One domain passes the fatal event on, if its UCX can; the other reads none. */
+ONLY_IF(on_rcx(), "stock sleeps on");
 TEST_F(Events, DeathOfTheAdapterWakesEachSleeperOnce)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock sleeps on";
     if (rerun_on())
         return;
     NodeOptions deaf;

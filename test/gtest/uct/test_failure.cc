@@ -107,10 +107,9 @@ TEST_F(Failure, WhatSucceededBeforeItIsNotCalledAFailure)
     EXPECT_NE(UCS_OK, bad.status);
 }
 
+ONLY_IF(on_rcx(), "stock does not say");
 TEST_F(Failure, MessageSaysWhetherTheLinkEverWorked)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock does not say";
     open_pair(quick_timeouts());
     for (bool worked : {false, true}) {
         ep = &connect(*sender, *receiver);
@@ -126,10 +125,9 @@ TEST_F(Failure, MessageSaysWhetherTheLinkEverWorked)
     }
 }
 
+ONLY_IF(on_rcx(), "stock hides it");
 TEST_F(Failure, FirstLostPeerIsShownAtTheDefaultLogLevelBeforeAnyCallback)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock hides it";
     logs::capture(UCS_LOG_LEVEL_WARN);
     for (auto [level, shown] : {std::pair{"diag", 1U}, {"debug", 0U}}) {
         open_pair(quick_timeouts() + Settings{{"FAILURE", level}});
@@ -192,10 +190,9 @@ TEST_F(Failure, ThenPurgeCancelAndDestroy)
     progress_until([&] { return uct_iface_flush(sender->iface, 0, nullptr) == UCS_OK; });
 }
 
+ONLY_IF(on_rcx(), "stock goes on using the endpoint after the handler");
 TEST_F(Failure, HandlerMayDestroyTheEndpoint)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock goes on using the endpoint after the handler";
     open_pair(quick_timeouts());
     lose_peer();
     sender->on_error = [](Endpoint &failed) { failed.destroy(); };
@@ -207,11 +204,10 @@ TEST_F(Failure, HandlerMayDestroyTheEndpoint)
     expect_working(connect(*sender, *receiver));
 }
 
+ONLY_IF(on_rcx(),
+        "stock, if built with assertions, asserts that nothing is posted after a failure");
 TEST_F(Failure, LaterOperationsNeverSucceedAndNeverHang)
 {
-    if (!on_rcx())
-        GTEST_SKIP()
-            << "stock, if built with assertions, asserts that nothing is posted after a failure";
     open_pair(quick_timeouts());
     lose_peer();
     post(*ep, transfer(Op::put_short));
@@ -226,10 +222,9 @@ TEST_F(Failure, LaterOperationsNeverSucceedAndNeverHang)
     EXPECT_EQ(1U, ep->errors.size());
 }
 
+ONLY_IF(on_rcx(), "stock's flush waits for a grant for ever");
 TEST_F(Failure, FlushWithoutCreditDoesNotWaitForALostPeer)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock's flush waits for a grant for ever";
     open_pair(quick_timeouts() + Settings{{"FC_WND_SIZE", "8"}});
     receiver->polled = false;
     fill(*ep, transfer(Op::am_short));
@@ -301,10 +296,9 @@ TEST_F(Failure, ReceiverThatNeverHasABuffer)
     expect_one_message({"RNR_RETRY_COUNT"});
 }
 
+ONLY_IF(on_rcx(), "a stock receiver aborts");
 TEST_F(Failure, MessageLargerThanThePeersSegment)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "a stock receiver aborts";
     open_pair({}, {{{"SEG_SIZE", "1024"}, {"RX_QUEUE_LEN", "16"}}});
     for (int i = 0; i < 70; i++) {
         ep = &connect(*sender, *receiver);
@@ -401,10 +395,9 @@ TEST_F(Keepalive, WaitsForACqThatOthersHaveFilled)
     EXPECT_EQ(UCS_ERR_ENDPOINT_TIMEOUT, await_failure(*ep));
 }
 
+ONLY_IF(on_rcx() || ucx_at_least(22), "older stock takes no completion");
 TEST_F(Keepalive, WithACompletionTellsTheOutcome)
 {
-    if (!on_rcx() && !ucx_at_least(22))
-        GTEST_SKIP() << "older stock takes no completion";
     open_pair(quick_timeouts());
     Completion &alive = make<Completion>(), &lost = make<Completion>();
     ASSERT_EQ(UCS_INPROGRESS, uct_ep_check(*ep, 0, &alive));

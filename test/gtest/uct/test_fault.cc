@@ -133,10 +133,9 @@ TEST_F(Faults, FatalEventFailsEveryEndpointOnce)
 }
 
 /* From UCX 1.14 a fatal event also stands for each QP's last-WQE event, which then comes twice. */
+ONLY_IF(on_rcx(), "stock asserts that the event comes once");
 TEST_F(Faults, FatalEventWhileAnEndpointRetiresLeavesNoCallbackBehind)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock asserts that the event comes once";
     if (rerun_on())
         return;
     NodeOptions options(Settings{{"RX_QUEUE_LEN", "16"}});
@@ -154,10 +153,9 @@ TEST_F(Faults, FatalEventWhileAnEndpointRetiresLeavesNoCallbackBehind)
     EXPECT_EQ(0U, progress());
 }
 
+ONLY_IF(on_rcx(), "stock waits for completions that never come");
 TEST_F(Faults, DeadAdapterHangsNeitherAFlushNorTeardown)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock waits for completions that never come";
     if (rerun_on())
         return;
     open_pair();

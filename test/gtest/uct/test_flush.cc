@@ -26,8 +26,6 @@ protected:
         for (int i = 0; i < 140; i++)
             post(*ep, transfer(Op::am_short));
     }
-
-    bool has_flush_key() const { return ucx_at_least(14) && sender->attr.ep_addr_len > 7; }
 };
 
 TEST_F(Flush, OfWhatIsIdleIsDoneAtOnce)
@@ -197,10 +195,9 @@ TEST_F(Flush, CancelIgnoresFlowControl)
     EXPECT_TRUE(status == UCS_OK || status == UCS_ERR_CANCELED) << ucs_status_string(status);
 }
 
+ONLY_IF(on_rcx(), "stock needs room in the ring to cancel");
 TEST_F(Flush, CancelEndsAFullRingThatThePeerNeverDrains)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock needs room in the ring to cancel";
     open_blocked_pair();
     Completion &completion = make<Completion>(INT_MAX);
     progress_until_quiet();
@@ -219,11 +216,10 @@ TEST_F(Flush, CancelLeavesOtherEndpointsAlone)
     EXPECT_EQ(UCS_OK, flush_iface());
 }
 
+ONLY_IF(profile().indirect_keys &&ucx_at_least(14), "a flush key needs DEVX and UCX 1.14");
 TEST_F(Flush, RemoteReadsThroughTheFlushKeyOnlyAfterAWrite)
 {
     open_pair();
-    if (!has_flush_key())
-        GTEST_SKIP() << "a flush key needs DEVX and UCX 1.14";
     const Atomic add = {UCT_ATOMIC_OP_ADD, 8, false, 1, 0, target};
     for (Op op : {Op::put_short, Op::put_bcopy, Op::put_zcopy, Op::am_short}) {
         const sim::Delta reads("wqes_rdma_read");
@@ -239,10 +235,10 @@ TEST_F(Flush, RemoteReadsThroughTheFlushKeyOnlyAfterAWrite)
     EXPECT_TRUE(ep->errors.empty());
 }
 
+ONLY_IF(on_rcx() && ucx_at_least(14),
+        "stock reads through an invalid key; UCX 1.13 has no remote flush");
 TEST_F(Flush, RemoteWithoutAKeyNeverBreaksTheEndpoint)
 {
-    if (!on_rcx() || !ucx_at_least(14))
-        GTEST_SKIP() << "stock reads through an invalid key; UCX 1.13 has no remote flush";
     NodeOptions keyless;
     keyless.md_settings = {{"MLX5_DEVX", "n"}};
     open_pair({}, keyless);

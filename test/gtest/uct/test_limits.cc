@@ -68,10 +68,9 @@ TEST_F(Capabilities, GetLimitFollowsItsSetting)
 }
 
 /* Unlike uct_config_modify, this wants the prefix of every table on the way. */
+ONLY_IF(!ucx_at_least(14), "the nesting is that of UCX 1.13");
 TEST_F(Capabilities, SettingIsReadUnderStocksNestedName)
 {
-    if (ucx_at_least(14))
-        GTEST_SKIP() << "the nesting is that of UCX 1.13";
     uct_iface_config_t *config;
     char value[32] = "";
     require_ok(uct_md_iface_config_read(add_node().md, transport_name, nullptr, nullptr, &config));
@@ -80,11 +79,11 @@ TEST_F(Capabilities, SettingIsReadUnderStocksNestedName)
     uct_config_release(config);
 }
 
-class Refusal : public RcxFixture
+CASES_ONLY_IF("Refusal.*", on_rcx(), "stock checks parameters only in debug builds");
+
+class Refusal : public Fixture
 {
 protected:
-    Refusal() : RcxFixture("checks parameters only in debug builds") {}
-
     void expect_refused(const std::function<ssize_t()> &call)
     {
         logs::capture();
@@ -209,8 +208,7 @@ TEST_F(Refusal, MessageIdOutOfRange)
 TEST_F(Refusal, GetShorterThanTheMinimum)
 {
     open_pair({{{"TX_INLINE_RESP", "64"}}});
-    if (sender->attr.cap.get.min_zcopy <= 1)
-        GTEST_SKIP() << "the interface advertises no minimum";
+    ASSERT_EQ(65U, sender->attr.cap.get.min_zcopy);
     expect_refused(transfer(Op::get_zcopy, sender->attr.cap.get.min_zcopy - 1));
 }
 

@@ -12,7 +12,8 @@ TEST_F(Identity, LogSaysRcxExactlyWhenRcxRuns)
 {
     logs::capture(UCS_LOG_LEVEL_INFO);
     const Node &node = add_node();
-    EXPECT_EQ(on_rcx() ? 1U : 0U, logs::count({"rcx:", devices()[0].name}))
+    const size_t lines = profile().blueflame ? 1 : 2;
+    EXPECT_EQ(on_rcx() ? lines : 0, logs::count({"rcx:", devices()[0].name}))
         << data_path_library(node.iface);
 }
 
@@ -24,11 +25,11 @@ TEST_F(Identity, TransportIsListedOncePerPort)
     }
 }
 
-class LogLines : public RcxFixture
+CASES_ONLY_IF("LogLines.*", on_rcx(), "stock has no such lines");
+
+class LogLines : public Fixture
 {
 protected:
-    LogLines() : RcxFixture("has no such lines") {}
-
     static uint64_t posted_when_closing(Node &node)
     {
         logs::capture(UCS_LOG_LEVEL_INFO);
@@ -75,6 +76,7 @@ TEST_F(LogLines, ClosingCountsEveryRequest)
     EXPECT_LE(posted, requests + flushes);
 }
 
+ONLY_IF(profile().blueflame, "the lack of BlueFlame is logged");
 TEST_F(LogLines, NothingIsLoggedBelowInfoWhenAllIsWell)
 {
     logs::capture(UCS_LOG_LEVEL_DIAG);
@@ -84,15 +86,11 @@ TEST_F(LogLines, NothingIsLoggedBelowInfoWhenAllIsWell)
     EXPECT_EQ(0U, logs::count({"rcx"}, UCS_LOG_LEVEL_DIAG));
 }
 
+CASES_ONLY_IF("Counters.*", on_rcx(), "stock counts only in builds with statistics");
+
 class Counters : public TagFixture
 {
 protected:
-    void SetUp() override
-    {
-        if (!on_rcx())
-            GTEST_SKIP() << "stock counts only in builds with statistics";
-    }
-
     static std::optional<uint64_t> counter(const Node &node, const std::string &name)
     {
         uint64_t value;
@@ -126,10 +124,10 @@ TEST_F(Counters, OfOperationsAndBytesAreKeptOnRequest)
     EXPECT_EQ(1U, logs::count({"posted=16", "put_zcopy=2", "put_zcopy_bytes=300"}));
 }
 
+ONLY_IF(tags_are_matched(), "the adapter matches no tags");
 TEST_F(Counters, OfTagsAreAlwaysKept)
 {
-    if (!open_tag_pair())
-        GTEST_SKIP() << "the adapter cannot match tags";
+    open_tag_pair();
     expect(1, 100);
     expect(2, 5000);
     uct_iface_tag_recv_cancel(receiver->iface, &expect(3, 100), 0);

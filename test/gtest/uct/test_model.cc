@@ -131,10 +131,9 @@ protected:
     size_t injected = 0;
 };
 
+ONLY_IF(on_rcx(), "stock has no batches or notifying puts, and hangs under some faults");
 TEST_F(Model, HoldsUnderRandomFaults)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock has no batches or notifying puts, and hangs under some faults";
     if (devices().size() < 2 && rerun_on("--devices 2"))
         return;
     ASSERT_NO_FATAL_FAILURE(run_all());

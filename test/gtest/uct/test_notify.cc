@@ -7,15 +7,11 @@
 namespace
 {
 
+CASES_ONLY_IF("Notify.*", on_rcx(), "stock has no put with notification");
+
 class Notify : public TagFixture
 {
 protected:
-    void SetUp() override
-    {
-        if (!on_rcx())
-            GTEST_SKIP() << "stock has no put with notification";
-    }
-
     void open(const NodeOptions &options = {})
     {
         open_pair(options);
@@ -80,11 +76,11 @@ TEST_F(Notify, EveryShortSizeHasLandedWhenTheHandlerRuns)
     }
 }
 
+ONLY_IF(tags_are_matched(), "the adapter matches no tags");
 TEST_F(Notify, WorksBesideTagOffload)
 {
     for (const char *multi_packet : {"no", "try"}) {
-        if (!open_tag_pair({{"TM_MP_SRQ_ENABLE", multi_packet}, {"RX_QUEUE_LEN", "64"}}))
-            GTEST_SKIP() << "the adapter cannot match tags";
+        open_tag_pair({{"TM_MP_SRQ_ENABLE", multi_packet}, {"RX_QUEUE_LEN", "64"}});
         listen();
         send_every_short_size();
     }
@@ -109,10 +105,9 @@ TEST_F(Notify, GathersAndCompletes)
     }
 }
 
+ONLY_IF(sim::present(), "only the simulator reorders writes on request");
 TEST_F(Notify, HasLandedUnderRelaxedOrdering)
 {
-    if (!sim::present())
-        GTEST_SKIP() << "only the simulator reorders writes on request";
     NodeOptions relaxed;
     relaxed.md_settings = {{"PCI_RELAXED_ORDERING", "on"}};
     open(relaxed);

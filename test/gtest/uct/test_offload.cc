@@ -13,17 +13,12 @@ bool has_device_memory(const Node &node)
     return node.attr.cap.put.max_short >= 1024;
 }
 
+CASES_ONLY_IF("DeviceMemory.*", profile().device_memory, "the adapter has no device memory");
+CASES_ONLY_IF("DeviceMemory.*", profile().blueflame, "device memory needs write combining");
+
 class DeviceMemory : public SimulatorFixture
 {
 protected:
-    void SetUp() override
-    {
-        SimulatorFixture::SetUp();
-        if (!IsSkipped() && !has_device_memory(add_node()))
-            GTEST_SKIP() << "the adapter has no device memory";
-        close_nodes();
-    }
-
     uint64_t reads_for(Op op, size_t length)
     {
         const sim::Delta reads("dm_reads");
@@ -217,10 +212,9 @@ TEST_F(Fences, MarkOneRequestEachAndNoneWhenSwitchedOff)
 }
 
 /* Stock keeps its count of interface fences in 16 bits. */
+ONLY_IF(on_rcx(), "stock loses every 65536th");
 TEST_F(Fences, OfTheInterfaceAreNotLostToAWrappingCount)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock loses every 65536th";
     if (rerun_on("--with pci-atomics"))
         return;
     open_pair({{{"FENCE", "weak"}}});
@@ -232,6 +226,9 @@ TEST_F(Fences, OfTheInterfaceAreNotLostToAWrappingCount)
     EXPECT_EQ(1U, fenced());
     EXPECT_EQ(UCS_OK, flush(*ep));
 }
+
+CASES_ONLY_IF("CompressedCqes.*", profile().compression, "the adapter does not compress CQEs");
+CASES_ONLY_IF("CompressedCqes.*", on_rcx() || ucx_at_least(17), "older stock lacks these settings");
 
 class CompressedCqes : public SimulatorFixture, public testing::WithParamInterface<const char *>
 {
@@ -248,10 +245,6 @@ protected:
                                    {"RX_QUEUE_LEN", "256"},
                                    {"TX_CQ_LEN", "256"},
                                    {"TX_CQ_MODERATION", "4"}});
-        logs::capture();
-        if (add_closed_node().open(options) != UCS_OK)
-            GTEST_SKIP() << "this UCX or this adapter has no compression. " << logs::text();
-        logs::release();
         open_pair(options);
     }
 };
@@ -264,8 +257,6 @@ TEST_P(CompressedCqes, DeliverEverythingOverManyLapsOfTheQueue)
     uniform.atomics.clear();
     uniform.run(3000);
     run_together({&add_stream(*ep), &add_stream(*ep->peer), &uniform}, 3000);
-    if (!on_rcx() && compressed() == 0)
-        GTEST_SKIP() << "stock goes without compression here, in silence";
     EXPECT_GT(compressed(), 0U);
 }
 
@@ -405,11 +396,10 @@ TEST_F(DeviceOnlyMemory, ServesNcclsWriteReadAndFlush)
     EXPECT_EQ(source.data[0], flush_byte.data[0]);
 }
 
+ONLY_IF(on_rcx() || profile().device_memory, "stock needs device memory for it");
 TEST_F(DeviceOnlyMemory, NcclsLongestShortMessageFits)
 {
     const Node &node = add_node({{{"TX_INLINE_RESP", "0"}}});
-    if (!on_rcx() && !has_device_memory(node))
-        GTEST_SKIP() << "stock needs device memory for it";
     EXPECT_GE(node.attr.cap.am.max_short, 280U);
 }
 

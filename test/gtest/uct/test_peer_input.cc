@@ -7,20 +7,21 @@
 namespace
 {
 
+CASES_ONLY_IF("PeerInput.*:PeerTags.*", on_rcx(), "stock trusts its peer");
+CASES_ONLY_IF("PeerInput.*:PeerTags.*", sim::present(), "a random address could name another host");
+CASES_ONLY_IF("PeerTags.*", tags_are_matched(), "the adapter matches no tags");
+CASES_ONLY_IF("Peer*/strides_*", profile().multi_packet, "the adapter has no multi-packet queues");
+
 class PeerInput : public TagFixture, public testing::WithParamInterface<Variant>
 {
 protected:
     void SetUp() override
     {
-        if (!on_rcx())
-            GTEST_SKIP() << "stock trusts its peer";
-        if (!sim::present())
-            GTEST_SKIP() << "a random address could name another host";
         const Settings settings = {{"FC_WND_SIZE", std::to_string(window)}, {"TIMEOUT", "1ms"}};
         if (GetParam().settings.empty())
             open_pair(settings + Settings{{"RX_QUEUE_LEN", "256"}});
-        else if (!open_tag_pair(settings + GetParam().settings))
-            GTEST_SKIP() << "tags cannot be matched in this way here. " << logs::text();
+        else
+            open_tag_pair(settings + GetParam().settings);
         logs::capture();
     }
 

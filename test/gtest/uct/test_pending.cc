@@ -104,10 +104,10 @@ TEST_P(PendingQueue, IsNeverOvertakenByANewSend)
     expect_numbers_in_order(count);
 }
 
+CASES_ONLY_IF("PendingQueue.IsNeverOvertakenFromACompletionCallback/buffers", on_rcx(),
+              "stock lets such a send take a buffer that has just come back");
 TEST_P(PendingQueue, IsNeverOvertakenFromACompletionCallback)
 {
-    if (!on_rcx() && GetParam().filler == Op::put_bcopy)
-        GTEST_SKIP() << "stock lets such a send take a buffer that has just come back";
     uint64_t next = 0;
     Completion &completion = make<Completion>();
     completion.then = [&] {

@@ -220,18 +220,14 @@ TEST_F(Receive, SenderWaitsForAnEmptyQueue)
     EXPECT_TRUE(ep->errors.empty());
 }
 
+CASES_ONLY_IF("Topologies.*/cyclic", profile().devx, "a cyclic queue needs DEVX");
+
 class Topologies : public Receive, public testing::WithParamInterface<const char *>
 {
 protected:
     void SetUp() override
     {
-        logs::capture();
         const NodeOptions options({{"SRQ_TOPO", GetParam()}, {"RX_QUEUE_LEN", "64"}});
-        if (add_closed_node().open(options) != UCS_OK) {
-            ASSERT_STRNE("list", GetParam()) << "every adapter has a linked list";
-            GTEST_SKIP() << "the adapter lacks this topology: " << logs::text();
-        }
-        logs::release();
         open_pair({{{"RX_QUEUE_LEN", "64"}}}, options);
     }
 };

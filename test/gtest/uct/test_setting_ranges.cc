@@ -11,17 +11,15 @@
 namespace
 {
 
+CASES_ONLY_IF("SettingRanges.*:EachRange.*:GidIndexRange.*", on_rcx(),
+              "stock clamps some values in silence, and aborts on others");
+CASES_ONLY_IF("SettingRanges.*:EachRange.*:GidIndexRange.*", sim::present(),
+              "it needs the simulator's limits");
+
 class SettingRanges : public TagFixture
 {
 protected:
-    void SetUp() override
-    {
-        if (!on_rcx())
-            GTEST_SKIP() << "stock clamps some values in silence, and aborts on others";
-        if (!sim::present())
-            GTEST_SKIP() << "it needs the simulator's limits";
-        logs::capture();
-    }
+    void SetUp() override { logs::capture(); }
 
     /* Opens the node with the settings made as a user makes them, on a domain that is open. */
     ucs_status_t open(Node &node, const Settings &settings)

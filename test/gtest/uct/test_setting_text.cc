@@ -25,11 +25,11 @@ const Spelling spellings[] = {
     {"FC_WND_SIZE", "INF", "inf"},      {"MMIO_MODE", "\"DB\"", "db"},
 };
 
-class SettingText : public RcxFixture
+CASES_ONLY_IF("SettingText.*", on_rcx(), "stock is strict about case, spaces and units");
+
+class SettingText : public Fixture
 {
 protected:
-    SettingText() : RcxFixture("is strict about case, spaces and units") {}
-
     /* The value that an interface would get now, as the transport prints it. */
     std::string in_force(const std::string &name)
     {

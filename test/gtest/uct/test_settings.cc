@@ -9,17 +9,14 @@
 namespace
 {
 
+CASES_ONLY_IF("Configuration.*:EachSetting.*", on_rcx(),
+              "stock ignores some settings in silence, and aborts on some values");
+CASES_ONLY_IF("Configuration.*:EachSetting.*", sim::present(), "it needs the simulator's counters");
+
 class Configuration : public TagFixture
 {
 protected:
-    void SetUp() override
-    {
-        if (!on_rcx())
-            GTEST_SKIP() << "stock ignores some settings in silence, and aborts on some values";
-        if (!sim::present())
-            GTEST_SKIP() << "it needs the simulator's counters";
-        logs::capture(UCS_LOG_LEVEL_INFO);
-    }
+    void SetUp() override { logs::capture(UCS_LOG_LEVEL_INFO); }
 
     /* Opens `sender`, connected to itself, with one setting made as a user makes it. */
     ucs_status_t open_with(const std::string &name, const std::string &value)

@@ -85,10 +85,9 @@ TEST_F(Shortages, OfQueuePairsLeavesExistingEndpointsWorking)
     progress_until([&] { return sender->try_add_endpoint() == UCS_OK; });
 }
 
+ONLY_IF(on_rcx(), "stock does not name the limit");
 TEST_F(Shortages, OfLockedMemoryReleasesWhatWasBuilt)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock does not name the limit";
     if (rerun_on())
         return;
     const NodeOptions options = on_open_domain();
@@ -105,10 +104,9 @@ TEST_F(Shortages, OfLockedMemoryReleasesWhatWasBuilt)
     }
 }
 
+ONLY_IF(on_rcx(), "stock does not survive it");
 TEST_F(Shortages, OfLockedMemoryForSendBuffersLosesNothing)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock does not survive it";
     open_pair(small_queues);
     Stream &stream = add_stream(*ep);
     stream.ops = {Op::am_bcopy, Op::put_bcopy, Op::get_bcopy};
@@ -121,10 +119,9 @@ TEST_F(Shortages, OfLockedMemoryForSendBuffersLosesNothing)
 }
 
 /* The buffers are held by requests that asked for no completion, on other endpoints. */
+ONLY_IF(on_rcx(), "stock does not promise it");
 TEST_F(Shortages, OfLockedMemoryForSendBuffersStillRunsAPendingRequest)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock does not promise it";
     open_pair({{{"TX_BUFS_GROW", "256"}, {"DM_COUNT", "0"}}});
     std::vector<Endpoint *> others(80);
     for (Endpoint *&other : others)
@@ -139,10 +136,9 @@ TEST_F(Shortages, OfLockedMemoryForSendBuffersStillRunsAPendingRequest)
     progress_until([&] { return request.done; });
 }
 
+ONLY_IF(on_rcx(), "stock may take several pages for a worker");
 TEST_F(Shortages, OfUarPagesIsNamedAndLeavesPlainDoorbells)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock may take several pages for a worker";
     if (rerun_on("--max-uars 8"))
         return;
     for (const char *devx : {"y", "n"}) {
@@ -161,10 +157,9 @@ TEST_F(Shortages, OfUarPagesIsNamedAndLeavesPlainDoorbells)
     }
 }
 
+ONLY_IF(on_rcx(), "stock opens the interface without any receive buffer");
 TEST_F(Shortages, OfKeysIsNotBlamedOnLockedMemory)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock opens the interface without any receive buffer";
     const NodeOptions options = on_open_domain();
     const std::string keys = std::to_string(limit("max-mkeys", "live_mkeys"));
     EXPECT_TRUE(UCS_STATUS_IS_ERR(add_closed_node().open(options)));
@@ -172,10 +167,9 @@ TEST_F(Shortages, OfKeysIsNotBlamedOnLockedMemory)
     EXPECT_EQ(0U, logs::count({"rcx:", "ulimit"}));
 }
 
+ONLY_IF(on_rcx(), "stock does not name the limit");
 TEST_F(Shortages, OfCompletionQueuesNamesTheirNumber)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock does not name the limit";
     for (const char *devx : {"y", "n"}) {
         NodeOptions options(small_queues);
         options.md_settings = {{"MLX5_DEVX", devx}};
@@ -188,10 +182,9 @@ TEST_F(Shortages, OfCompletionQueuesNamesTheirNumber)
     }
 }
 
+ONLY_IF(on_rcx(), "stock does not name the limit");
 TEST_F(Shortages, OfDescriptorsNamesTheLimit)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock does not name the limit";
     if (rerun_on())
         return;
     NodeOptions options = on_open_domain();
@@ -212,12 +205,10 @@ TEST_F(Shortages, OfDescriptorsNamesTheLimit)
     expect_working(connect(node, *options.md_of));
 }
 
+ONLY_IF(on_rcx(), "stock does not name the limit");
+ONLY_IF(!sanitizer_maps_memory, "the sanitizer would run out first");
 TEST_F(Shortages, OfAddressSpaceNamesTheLimit)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock does not name the limit";
-    if (sanitizer_maps_memory)
-        GTEST_SKIP() << "the sanitizer would run out first";
     if (rerun_on())
         return;
     const NodeOptions options = on_open_domain({{"TX_CQ_LEN", "1048576"}});
@@ -229,13 +220,11 @@ TEST_F(Shortages, OfAddressSpaceNamesTheLimit)
     expect_logged({"limited to " + std::to_string(bytes), "ulimit -v"});
 }
 
+ONLY_IF(on_rcx(), "stock does not name the limit");
+ONLY_IF(!sanitizer_maps_memory, "the sanitizer would run out first");
 TEST_F(Shortages, OfMappingsIsNotBlamedOnLockedMemory)
 {
     const uint64_t most = first_number_in("/proc/sys/vm/max_map_count");
-    if (!on_rcx())
-        GTEST_SKIP() << "stock does not name the limit";
-    if (sanitizer_maps_memory)
-        GTEST_SKIP() << "the sanitizer would run out first";
     if (most > 1 << 21)
         GTEST_SKIP() << "vm.max_map_count is too high to reach";
     if (rerun_on())
@@ -263,10 +252,9 @@ TEST_F(Shortages, OfMappingsIsNotBlamedOnLockedMemory)
 }
 
 /* libmlx5 keeps every page that it ever needed, and a page has registers for two workers. */
+ONLY_IF(on_rcx(), "stock may take several pages for a worker");
 TEST_F(Shortages, OpeningStockOnceLeavesNoSpareUarPageBehind)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock may take several pages for a worker";
     const NodeOptions options = on_open_domain();
     const sim::Delta pages("live_uars");
     add_node(options);
@@ -331,10 +319,9 @@ protected:
     }
 };
 
+ONLY_IF(on_rcx(), "stock fails in silence at some");
 TEST_P(FailingCommands, EachInTurnLeaksNothing)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock fails in silence at some";
     const NodeOptions options = options_on(add_node(domain_options()));
     set_up_and_use(options);
 
@@ -357,10 +344,9 @@ TEST_P(FailingCommands, EachInTurnLeaksNothing)
 }
 
 /* The first interface on a memory domain also opens stock's transport. */
+ONLY_IF(on_rcx(), "stock fails in silence at some");
 TEST_P(FailingCommands, EachInTurnOnANewDomainLeaksNothing)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock fails in silence at some";
     NodeOptions domain = domain_options();
     domain.transport = "ud_verbs";
     const sim::Delta objects("live_objects"), pinned("pinned_bytes");

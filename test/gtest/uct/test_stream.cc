@@ -31,6 +31,8 @@ TEST_F(LongStream, EveryShapeOfWqeWrapsAtEveryBlock)
     EXPECT_TRUE(ep->errors.empty());
 }
 
+CASES_ONLY_IF("Streams.*/bf_post*", profile().blueflame, "the adapter has no BlueFlame");
+
 class Streams : public Fixture, public testing::WithParamInterface<Variant>
 {
 };
@@ -74,12 +76,11 @@ const Variant variants[] = {
 };
 INSTANTIATE_TEST_SUITE_P(, Streams, testing::ValuesIn(variants), testing::PrintToStringParamName());
 
-class RcxStreams : public RcxFixture, public testing::WithParamInterface<Variant>
+CASES_ONLY_IF("RcxStreams.*", on_rcx(),
+              "stock lacks this setting in some versions, or can stall for good under it");
+
+class RcxStreams : public Fixture, public testing::WithParamInterface<Variant>
 {
-protected:
-    RcxStreams() : RcxFixture("lacks this setting in some versions, or can stall for good under it")
-    {
-    }
 };
 
 TEST_P(RcxStreams, BothWaysOnSeveralEndpoints)
@@ -124,10 +125,9 @@ protected:
     static constexpr size_t posts = 20;
 };
 
+ONLY_IF(profile().blueflame, "the adapter has no BlueFlame");
 TEST_F(Doorbells, BlueFlameModesWriteTheWqe)
 {
-    if (blueflame_writes_in("auto") == 0 && blueflame_writes_in("bf_post") == 0)
-        GTEST_SKIP() << "this adapter has no BlueFlame";
     for (const char *mode : {"auto", "bf_post", "bf_post_mt"})
         EXPECT_EQ(posts, blueflame_writes_in(mode)) << mode;
 }
@@ -197,10 +197,9 @@ TEST_F(SendRing, WhenFullRefusesEveryOperationWithoutEffect)
     EXPECT_TRUE(receiver->inbox.empty());
 }
 
+ONLY_IF(sim::present(), "only the simulator counts CQEs");
 TEST_F(SendRing, SignalsOnlySomeRequests)
 {
-    if (!sim::present())
-        GTEST_SKIP() << "only the simulator counts CQEs";
     open_pair({{{"TX_CQ_MODERATION", "64"}}});
     const sim::Delta cqes("cqes");
     for (int i = 0; i < 640; i++)

@@ -9,15 +9,14 @@ namespace
 
 const std::vector<TagOp> eager_ops = {TagOp::eager_short, TagOp::eager_bcopy, TagOp::eager_zcopy};
 
+CASES_ONLY_IF("Tags.*:Race.*", tags_are_matched(), "the adapter matches no tags");
+CASES_ONLY_IF("Tags.*/strides_*:Race.*/strides_*", profile().multi_packet,
+              "the adapter has no multi-packet queues");
+
 class Tags : public TagFixture, public testing::WithParamInterface<Variant>
 {
 protected:
-    void SetUp() override
-    {
-
-        if (!open_tag_pair(GetParam().settings))
-            GTEST_SKIP() << "tags cannot be matched in this way here.  " << logs::text();
-    }
+    void SetUp() override { open_tag_pair(GetParam().settings); }
 
     void reopen(const Settings &settings) { open_pair(with_tags(GetParam().settings + settings)); }
 
@@ -200,10 +199,9 @@ TEST_P(Tags, CancelledReceiveMatchesNothing)
     EXPECT_TRUE(target.is_clear());
 }
 
+ONLY_IF(on_rcx(), "stock reports such a receive as cancelled, though it has the data");
 TEST_P(Tags, CancelThatComesTooLateCompletesOnceWithTheData)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock reports such a receive as cancelled, though it has the data";
     const TagSend message = {TagOp::eager_bcopy, 7, any_bytes(90)};
     TagReceive &receive = expect(7, 100);
     receiver->polled = false;
@@ -236,10 +234,9 @@ TEST_P(Tags, FullListRefusesUntilAnEntryIsFree)
     EXPECT_TRUE(unexpected.empty());
 }
 
+ONLY_IF(on_rcx(), "stock aborts");
 TEST_P(Tags, TruncatedMessageWritesNothingPastTheBuffer)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock aborts";
     logs::capture();
     for (TagOp op : {TagOp::eager_bcopy, TagOp::rendezvous}) {
         const TagReceive &receive = expect(3, 200);
@@ -284,10 +281,10 @@ TEST_P(Tags, PeerWithoutThemIsUnreachable)
 }
 
 /* Open MPI opens such an interface for its one-sided traffic. */
+CASES_ONLY_IF("Tags.InterfaceWithoutTheCallbacksGoesWithoutThem/strides_*", on_rcx(),
+              "stock 1.22 refuses to open it");
 TEST_P(Tags, InterfaceWithoutTheCallbacksGoesWithoutThem)
 {
-    if (!on_rcx() && is_multi_packet())
-        GTEST_SKIP() << "stock 1.22 refuses to open it";
     open_pair(GetParam().settings + Settings{{"TM_ENABLE", "y"}});
     EXPECT_FALSE(sender->has(UCT_IFACE_FLAG_TAG_EAGER_BCOPY));
     expect_working(*ep);

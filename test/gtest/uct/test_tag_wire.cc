@@ -8,13 +8,16 @@
 namespace
 {
 
+CASES_ONLY_IF("TagWire.*:TagHardening.*", tags_are_matched(), "the adapter matches no tags");
+CASES_ONLY_IF("TagWire.*/strides_*:TagHardening.*/strides_*", profile().multi_packet,
+              "the adapter has no multi-packet queues");
+
 class TagWire : public TagFixture, public testing::WithParamInterface<Variant>
 {
 protected:
     void SetUp() override
     {
-        if (!open_tag_pair(GetParam().settings + quick_timeouts() + Settings{{"TIMEOUT", "40ms"}}))
-            GTEST_SKIP() << "tags cannot be matched in this way here. " << logs::text();
+        open_tag_pair(GetParam().settings + quick_timeouts() + Settings{{"TIMEOUT", "40ms"}});
         peer = &make<RawPeer>(*receiver);
         target.randomize();
     }
@@ -103,13 +106,13 @@ TEST_P(TagWire, PeersMessagesAreUnderstood)
     EXPECT_EQ(bytes_of(uint32_t{10}), peer->receive().bytes.substr(4, 4));
 }
 
+CASES_ONLY_IF("TagHardening.*", on_rcx(), "stock trusts its peer and its caller");
+
 class TagHardening : public TagWire
 {
 protected:
     void SetUp() override
     {
-        if (!on_rcx())
-            GTEST_SKIP() << "stock trusts its peer and its caller";
         TagWire::SetUp();
         logs::capture();
     }
@@ -212,14 +215,12 @@ class TagsOnAFailedAdapter : public TagFixture, public testing::WithParamInterfa
 {
 };
 
+ONLY_IF(on_rcx(), "stock aborts, or waits for ever");
 TEST_P(TagsOnAFailedAdapter, EndEachReceiveThatWaitsForIt)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock aborts, or waits for ever";
     if (rerun_on())
         return;
-    if (!open_tag_pair())
-        GTEST_SKIP() << "tags cannot be matched here. " << logs::text();
+    open_tag_pair();
     logs::capture();
     TagReceive &done = expect(1, 100), &unread = expect(2, 3000), &early = expect(3, 100),
                &late = expect(4, 100), &untouched = expect(5, 100);

@@ -62,6 +62,7 @@ TEST_F(Threads, EachWithItsOwnWorker)
 }
 
 /* Writes of several blocks from two threads would interleave in a shared register. */
+ONLY_IF(profile().blueflame, "the adapter has no BlueFlame");
 TEST_F(Threads, MoreThanThereAreStaticBlueFlameRegisters)
 {
     for (const char *mode : {"bf_post", "bf_post_mt"}) {
@@ -76,11 +77,11 @@ TEST_F(Threads, MoreThanThereAreStaticBlueFlameRegisters)
 /* Named apart, since strict mode's signals cannot run under the sanitizer that the others get. */
 using Registers = Threads;
 
+#ifndef __x86_64__
+ONLY_IF(false, "strict mode needs x86-64");
+#endif
 TEST_F(Registers, AreNeverSharedAtAnyShortSize)
 {
-#ifndef __x86_64__
-    GTEST_SKIP() << "strict mode needs x86-64";
-#endif
     if (rerun_on("--strict"))
         return;
     const NodeOptions options = small_node(UCS_THREAD_MODE_SINGLE, {{"DM_COUNT", "0"}});

@@ -143,14 +143,16 @@ TEST_P(Transfers, BufferBesideAnUnmappedPage)
     munmap(pages, 3 * page);
 }
 
+CASES_ONLY_IF(
+    "Transfers.SourceMayChangeAfterTheCall/put_zcopy:Transfers.SourceMayChangeAfterTheCall/get_*",
+    false, "the buffer is the transport's until the operation completes");
+
 /* These calls copy the payload, or the header, before they return. */
 TEST_P(Transfers, SourceMayChangeAfterTheCall)
 {
     open();
     std::vector<std::string> sent;
     const size_t copied = op == Op::am_zcopy ? sender->attr.cap.am.max_hdr : range.max_length;
-    if (op != Op::am_zcopy && takes_completion(op))
-        GTEST_SKIP() << "the buffer is the transport's until the operation completes";
     {
         sim::Pause pause;
         for (size_t length : {size_t{16}, size_t{150}, copied, copied}) {
@@ -286,10 +288,10 @@ TEST_P(LargeTransfers, AroundEachPowerOfTwo)
     check();
 }
 
+ONLY_IF(number_from_environment("RCX_TEST_LONG", 0) != 0,
+        "it takes 2 GiB of memory; set RCX_TEST_LONG=1");
 TEST_P(LargeTransfers, TheAdvertisedMaximum)
 {
-    if (number_from_environment("RCX_TEST_LONG", 0) == 0)
-        GTEST_SKIP() << "it takes 2 GiB of memory; set RCX_TEST_LONG=1";
     open({}, limits(add_node().attr, GetParam()).max_length + 4096);
     send(range.max_length);
     check();

@@ -181,10 +181,9 @@ TEST_F(Wire, GrantGoesAheadOfPendingRequestsOnceTheRingHasRoom)
     uct_ep_pending_purge(*ep, Pending::count_purge, nullptr);
 }
 
+ONLY_IF(on_rcx(), "stock drops the grant, and its peer stalls");
 TEST_F(Wire, PurgeKeepsAGrantThatIsOwed)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock drops the grant, and its peer stalls";
     open();
     target = peer->window();
     sender->polled = false;
@@ -207,10 +206,9 @@ TEST_F(Wire, WithoutFlowControlNothingIsRequested)
         ASSERT_EQ(0, flags_of_next_message());
 }
 
+ONLY_IF(on_rcx(), "stock asserts that both sides agree");
 TEST_F(Wire, WithoutFlowControlRequestsAreStillAnswered)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock asserts that both sides agree";
     open({{"FC_ENABLE", "n"}});
     peer->send(message(hard_request));
     EXPECT_EQ(message(pure_grant).bytes, peer->receive().bytes);
@@ -235,10 +233,9 @@ TEST_F(Wire, AtomicKeyIsShiftedByThePeersId)
 }
 
 /* Stock from 1.16 without DEVX publishes such a key together with an id. */
+ONLY_IF(on_rcx(), "stock shifts it, and misses its target");
 TEST_F(Wire, AtomicKeyEqualToTheDirectKeyIsNotShifted)
 {
-    if (!on_rcx())
-        GTEST_SKIP() << "stock shifts it, and misses its target";
     open({}, 5);
     Span same = peer->window();
     same.rkey = same.rkey << 32 | static_cast<uint32_t>(same.rkey);
@@ -256,15 +253,12 @@ TEST_F(Wire, KeepaliveAndFlushShowThePeerNothing)
     EXPECT_TRUE(ep->errors.empty());
 }
 
+CASES_ONLY_IF("MalformedInput.*", on_rcx(), "stock trusts its peer");
+
 class MalformedInput : public Wire
 {
 protected:
-    void SetUp() override
-    {
-        if (!on_rcx())
-            GTEST_SKIP() << "stock trusts its peer";
-        logs::capture();
-    }
+    void SetUp() override { logs::capture(); }
 };
 
 TEST_F(MalformedInput, MessageShorterThanItsHeaderIsReportedAndDropped)
@@ -299,10 +293,9 @@ TEST_F(MalformedInput, RandomPacketsDeliverOnlyTheirOwnBytes)
 }
 
 /* Each address ends at an unmapped page, so that reading past its stated length faults. */
+ONLY_IF(ucx_at_least(18), "UCX passes the lengths to every call only from 1.18");
 TEST_F(MalformedInput, RandomAddressesAreReadOnlyWithinTheirLength)
 {
-    if (!ucx_at_least(18))
-        GTEST_SKIP() << "UCX passes the lengths to every call only from 1.18";
     Node &node = add_node();
     const Address good = node.add_endpoint().address();
     size_t refused = 0;

@@ -162,10 +162,11 @@ TEST_P(ReceiveRing, NeverHandsOutABufferTwiceNorStalls)
     }
 }
 
-TEST_P(ReceiveRing, RepostsOnlyOnceABatchHasComeBack)
+/* Short of buffers, a ring posts whatever it can. */
+using WellStockedReceiveRing = ReceiveRing;
+
+TEST_P(WellStockedReceiveRing, RepostsOnlyOnceABatchHasComeBack)
 {
-    if (shape.buffers < 100)
-        GTEST_SKIP() << "short of buffers, it posts whatever it can";
     for (uint32_t i = 0; i < 20 * count; i++) {
         take_entry();
         while (!arriving.empty())
@@ -221,6 +222,8 @@ const Shape shapes[] = {
     {RCX_SRQ_LIST, 1, 1},    {RCX_SRQ_CYCLIC, 1, 6},     {RCX_SRQ_CYCLIC_EMULATED, 1, 6},
     {RCX_SRQ_LIST, 8, 20},   {RCX_SRQ_CYCLIC, 8, 8},     {RCX_SRQ_CYCLIC_EMULATED, 8, 20}};
 INSTANTIATE_TEST_SUITE_P(, ReceiveRing, testing::ValuesIn(shapes),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, WellStockedReceiveRing, testing::ValuesIn(shapes, shapes + 4),
                          testing::PrintToStringParamName());
 
 } // namespace
