@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """An MPI job that meets a fault says why, without being asked to."""
 
+import pytest
+
 from apps import mpi
 from harness import Case, Env, Process
 
@@ -16,11 +18,23 @@ def said(job: Process, words: str) -> bool:
     return any("rcx: mlx5_0:1:" in line and words in line for line in job.output.splitlines())
 
 
-def test_lost_peer_is_explained(t: Case) -> None:
-    job = start(t, "--after 300:loss=1")
-    # A recent UCP swallows the error, so the job may go on waiting for its receives.
-    job.wait_for(lambda: job.status is not None or said(job, "retry count"), "the explanation")
-    assert said(job, "retry count exceeded")
+@pytest.mark.parametrize("fault, words", [("loss=1", "retry count exceeded"), ("cq-error=mlx5_0", "overrun")])
+def test_fault_ends_the_job_with_an_explanation(t: Case, fault: str, words: str) -> None:
+    settings = {"UCX_RC_MLX5_FAILURE": "INFO", "UCX_RC_MLX5_FAILURE_GRACE": "1s"}
+    job = start(t, f"--after 300:{fault}", settings).wait(None)
+    assert job.status != 0 and said(job, words)
+
+
+@pytest.mark.parametrize("tls", ["rc_x,self", "rc_mlx5,ud_verbs:aux,self"])
+def test_job_that_cannot_wire_up_points_at_the_gid(t: Case, tls: str) -> None:
+    settings = {"UCX_TLS": tls, "UCX_UD_TIMEOUT": "1s", "UCX_RC_MLX5_FAILURE_GRACE": "1s"}
+    job = start(t, "--link roce --unroutable-gids 3", settings).wait(None)
+    assert job.status != 0 and said(job, "GID index 3") and said(job, "Check UCX_IB_GID_INDEX")
+
+
+def test_job_on_a_routable_gid_says_nothing(t: Case) -> None:
+    job = start(t, "--link roce --unroutable-gids 3", {"UCX_IB_GID_INDEX": "2", "UCX_RC_TIMEOUT": "1s"}).wait()
+    assert "all correct" in job.out and "rcx" not in job.output
 
 
 def test_failure_level_fatal_ends_the_job(t: Case) -> None:

@@ -6,10 +6,10 @@
 #include "uct/abi/device_watch.h"
 
 #include <errno.h>
-#include <ucs/async/async_fwd.h>
 
 enum {
-    SECONDS_BETWEEN_LOOKS = 2,
+    TICKS_BETWEEN_QUERIES = 2,
+    REMEMBERED_DEVICES = 32,
     QUERIES_TO_FAIL = 2
 };
 
@@ -48,47 +48,38 @@ static bool has_stopped_answering(struct ibv_context *context)
     return true;
 }
 
-static void on_timer(int timer, ucs_event_set_types_t events, void *arg)
+/* A query is a firmware command, so the workers on one device share its answer. */
+static bool ask_device(struct ibv_context *context, uint64_t tick)
 {
-    rcx_device_watch_t *watch = arg;
+    static struct answer {
+        struct ibv_context *context;
+        uint64_t tick;
+        bool dead;
+    } answers[REMEMBERED_DEVICES];
 
-    (void)timer;
-    (void)events;
-    if (watch->timer_has_told)
-        return;
-    watch->timer_has_told = watch->context != NULL ? has_stopped_answering(watch->context)
-                                                   : rcx_last_wqe_has_fired(&watch->event);
-    if (watch->timer_has_told)
-        watch->on_death(watch);
+    for (struct answer *answer = answers; answer < answers + REMEMBERED_DEVICES; answer++) {
+        if (answer->tick != tick)
+            *answer = (struct answer){context, tick, has_stopped_answering(context)};
+        if (answer->context == context)
+            return answer->dead;
+    }
+    return has_stopped_answering(context);
 }
 
-ucs_status_t rcx_device_watch_in_background(rcx_device_watch_t *watch)
+bool rcx_device_watch_finds_death(const rcx_device_watch_t *watch, uint64_t tick)
 {
-    ucs_time_t interval = (ucs_time_t)(SECONDS_BETWEEN_LOOKS * ucs_get_cpu_clocks_per_sec());
-
-    if (watch->has_timer)
-        return UCS_OK;
-
-    ucs_status_t status = ucs_async_add_timer(UCS_ASYNC_MODE_THREAD_SPINLOCK, interval, on_timer,
-                                              watch, NULL, &watch->timer);
-    watch->has_timer = status == UCS_OK;
-    return status;
+    if (watch->context == NULL)
+        return rcx_last_wqe_has_fired(&watch->event);
+    return tick % TICKS_BETWEEN_QUERIES == 0 && ask_device(watch->context, tick);
 }
 
 void rcx_device_watch_start(rcx_device_watch_t *watch, const rcx_md_t *md, rcx_uct_worker_t *worker)
 {
-    if (await_event(watch, md, worker))
-        return;
-    watch->context = md->pd->context;
-    if (rcx_device_watch_in_background(watch) != UCS_OK)
-        ucs_diag("rcx: %s: no timer is left, so a fatal event of the device would go unnoticed",
-                 ibv_get_device_name(watch->context->device));
+    if (!await_event(watch, md, worker))
+        watch->context = md->pd->context;
 }
 
 void rcx_device_watch_stop(rcx_device_watch_t *watch)
 {
-    if (watch->has_timer)
-        ucs_async_remove_handler(watch->timer, 1);
-    watch->has_timer = false;
     rcx_last_wqe_unsubscribe(&watch->event);
 }

@@ -53,7 +53,7 @@ static void replace_link(ucs_list_link_t *old, ucs_list_link_t *replacement)
     ucs_list_head_init(old);
 }
 
-void rcx_stock_replace(rcx_uct_transport_t *replacement)
+bool rcx_stock_replace(rcx_uct_transport_t *replacement)
 {
     rcx_uct_component_t *component = find_ib_component();
     rcx_uct_transport_t *found =
@@ -62,10 +62,10 @@ void rcx_stock_replace(rcx_uct_transport_t *replacement)
 
     if (found == NULL) {
         ucs_diag("rcx: this UCX has loaded no rc_mlx5 transport, so there is none to replace");
-        return;
+        return false;
     }
     if (strcmp(found->settings.name, RCX_SETTINGS_TITLE) == 0)
-        return;
+        return false;
 
     if (dladdr(component, &library) != 0)
         stock_library = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
@@ -74,6 +74,7 @@ void rcx_stock_replace(rcx_uct_transport_t *replacement)
     component->md_open = open_and_note_md;
     replace_link(&found->link, &replacement->link);
     replace_link(&found->settings.list, &replacement->settings.list);
+    return true;
 }
 
 rcx_uct_transport_t *rcx_stock_transport(void)

@@ -10,8 +10,8 @@
 /* Starts the title of our settings table, by which a second copy of rcx knows the first. */
 #define RCX_SETTINGS_TITLE "rcx (rc_mlx5) transport"
 
-/* Does nothing where UCX has no rc_mlx5, as on a build without InfiniBand support. */
-void rcx_stock_replace(rcx_uct_transport_t *replacement);
+/* False where UCX has no rc_mlx5, as on a build without InfiniBand support, or has rcx already. */
+bool rcx_stock_replace(rcx_uct_transport_t *replacement);
 
 /* The transport that was replaced. */
 rcx_uct_transport_t *rcx_stock_transport(void);

@@ -116,6 +116,7 @@ const std::vector<KnownSetting> &known_settings()
         {"SRQ_TOPO", "cyclic"},
         {"SIMD", "portable", "RcxStreams.BothWaysOnSeveralEndpoints/portable"},
         {"COUNTERS", "y", "Counters.OfOperationsAndBytesAreKeptOnRequest"},
+        {"FAILURE_GRACE", "1s", "apps/test_lost_peer.py"},
         {"TRACE", "y", "Counters.TraceShowsEachWqeAndCqeDecoded"},
         {"TM_ENABLE", "y"},
         {"TM_LIST_SIZE", "7"},

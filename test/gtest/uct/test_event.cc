@@ -230,4 +230,54 @@ TEST_F(Events, DeathOfTheAdapterWakesEachSleeperOnce)
     EXPECT_EQ(2U, logs::count({"the local device has died"}));
 }
 
+/* A broken CQ takes no CQE. Three ways lead its event to rcx. */
+ONLY_IF(on_rcx(), "stock waits for completions that never come");
+TEST_F(Events, ErrorOfACqFailsEachEndpointAndWakesItsSleeper)
+{
+    if (rerun_on())
+        return;
+    logs::capture(UCS_LOG_LEVEL_ERROR);
+    for (const char *which : {":send", ":receive"}) {
+        std::vector<Endpoint *> ends;
+        std::vector<Completion *> completions;
+        for (const Settings &domain : {Settings{}, Settings{{"MLX5_DEVX", "n"}},
+                                       Settings{{"MLX5_DEVX", "n"}, {"ASYNC_EVENTS", "n"}}}) {
+            NodeOptions options(Settings{{"RX_QUEUE_LEN", "16"}});
+            options.md_settings = domain;
+            Node &node = add_node(options);
+            ends.push_back(&connect(node, node));
+        }
+        logs::clear();
+        {
+            sim::Pause pause;
+            for (Endpoint *end : ends) {
+                const Span buffer = end->node->allocate(200);
+                completions.push_back(&make<Completion>());
+                post(*end, Transfer{Op::put_zcopy, buffer.first(100), buffer.sub(100, 100),
+                                    completions.back()});
+            }
+            sim::inject("cq-error=" + devices()[0].md_name + which);
+        }
+        for (Endpoint *end : ends) {
+            sleep_on(*end->node, UCT_EVENT_RECV, [&] { return !end->peer->errors.empty(); });
+            EXPECT_EQ(1U, end->errors.size()) << which;
+            EXPECT_EQ(std::vector{UCS_ERR_IO_ERROR}, end->peer->errors) << which;
+        }
+        for (const Completion *completion : completions) {
+            EXPECT_TRUE(completion->called_once());
+            EXPECT_NE(UCS_OK, completion->status);
+        }
+        EXPECT_EQ(ends.size(), logs::count({"every endpoint of this interface fails"})) << which;
+
+        /* Such an interface would lose all that a new connection sends. */
+        Node &broken = *ends[0]->node;
+        const Address address = broken.add_endpoint().address();
+        EXPECT_EQ(UCS_ERR_IO_ERROR, v2::connect(broken.add_endpoint(), address));
+        EXPECT_EQ(1U, logs::count({"cannot connect", "overrun"}));
+        close_nodes();
+    }
+    open_pair();
+    expect_working(*ep);
+}
+
 } // namespace

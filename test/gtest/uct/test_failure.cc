@@ -125,24 +125,21 @@ TEST_F(Failure, MessageSaysWhetherTheLinkEverWorked)
     }
 }
 
-ONLY_IF(on_rcx(), "stock hides it");
-TEST_F(Failure, FirstLostPeerIsShownAtTheDefaultLogLevelBeforeAnyCallback)
+ONLY_IF(on_rcx(), "stock logs after the callbacks");
+TEST_F(Failure, HandledLossIsLoggedAtTheChosenLevelBeforeAnyCallback)
 {
     logs::capture(UCS_LOG_LEVEL_WARN);
-    for (auto [level, shown] : {std::pair{"diag", 1U}, {"debug", 0U}}) {
+    for (auto [level, shown] : {std::pair{"diag", 0U}, {"info", 0U}, {"warn", 1U}}) {
         open_pair(quick_timeouts() + Settings{{"FAILURE", level}});
         logs::clear();
-        for (int lost = 0; lost < 2; lost++) {
-            ep = &connect(*sender, *receiver);
-            lose_peer();
-            Completion &completion = make<Completion>();
-            size_t lines_before = 0;
-            completion.then = [&] { lines_before = logs::count({}, UCS_LOG_LEVEL_WARN); };
-            post(*ep, transfer(Op::put_zcopy, 100, &completion));
-            await_failure(*ep);
-            EXPECT_EQ(shown, lines_before) << level;
-        }
-        EXPECT_EQ(shown, logs::count({"retry count exceeded"}, UCS_LOG_LEVEL_WARN)) << level;
+        lose_peer();
+        Completion &completion = make<Completion>();
+        size_t lines_before = 0;
+        completion.then = [&] { lines_before = logs::count({}, UCS_LOG_LEVEL_WARN); };
+        post(*ep, transfer(Op::put_zcopy, 100, &completion));
+        await_failure(*ep);
+        EXPECT_EQ(shown, lines_before) << level;
+        EXPECT_EQ(shown, logs::count({}, UCS_LOG_LEVEL_WARN)) << level;
     }
 }
 

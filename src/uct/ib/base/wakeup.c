@@ -42,16 +42,18 @@ void rcx_wakeup_close(rcx_wakeup_t *wakeup)
     wakeup->is_open = false;
 }
 
-void rcx_wakeup_ring(const rcx_wakeup_t *wakeup)
+void rcx_wakeup_ring(rcx_wakeup_t *wakeup)
 {
-    if (__atomic_load_n(&wakeup->is_open, __ATOMIC_SEQ_CST))
-        eventfd_write(wakeup->bell, 1);
+    if (!__atomic_load_n(&wakeup->is_open, __ATOMIC_SEQ_CST))
+        return;
+    eventfd_write(wakeup->bell, 1);
+    __atomic_store_n(&wakeup->rung, true, __ATOMIC_SEQ_CST);
 }
 
-void rcx_wakeup_silence(const rcx_wakeup_t *wakeup)
+void rcx_wakeup_silence(rcx_wakeup_t *wakeup)
 {
     eventfd_t rings;
 
-    if (wakeup->is_open)
+    if (__atomic_exchange_n(&wakeup->rung, false, __ATOMIC_SEQ_CST))
         eventfd_read(wakeup->bell, &rings);
 }

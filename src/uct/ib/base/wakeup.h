@@ -7,7 +7,7 @@
 
 /* All zero until it is opened. */
 typedef struct {
-    bool is_open;
+    bool is_open, rung;
     int fd, bell;
 } rcx_wakeup_t;
 
@@ -15,7 +15,7 @@ ucs_status_t rcx_wakeup_open(rcx_wakeup_t *wakeup, int channel, rcx_fault_t *fau
 
 /* These do nothing unless it is open. */
 void rcx_wakeup_close(rcx_wakeup_t *wakeup);
-void rcx_wakeup_ring(const rcx_wakeup_t *wakeup);
-void rcx_wakeup_silence(const rcx_wakeup_t *wakeup);
+void rcx_wakeup_ring(rcx_wakeup_t *wakeup);
+void rcx_wakeup_silence(rcx_wakeup_t *wakeup);
 
 #endif

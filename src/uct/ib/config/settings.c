@@ -221,6 +221,8 @@ ucs_config_field_t rcx_settings_table[] = {
      "AArch64. auto takes AVX2 where the processor has it.", AT(simd), CHOICE(vector_sets)},
     {"COUNTERS", "n", "Count operations and bytes by kind, and print them when the interface\n"
      "closes. Slows the data path.", AT(counters), SWITCH},
+    {"FAILURE_GRACE", "10s", "How long a UCP program may wait, with nothing completing, after a failure that it does\n"
+     "not handle and that UCP hides. Then rcx ends it. inf waits for ever.", AT(failure_grace), SECONDS(8800, RCX_OR_INF)},
     {"TRACE", "n", "Print each WQE and CQE, decoded. Slows the data path a lot.", AT(trace), SWITCH},
     {0}};
 /* clang-format on */

@@ -39,6 +39,7 @@ typedef struct {
 
     unsigned long tags, tag_list_size, tag_segment_size, multi_packet, strides;
     unsigned long simd, counters, trace;
+    double failure_grace;
 
     /* Settings of stock that mean nothing to rcx. */
     char *tx_batch, *min_inline, *min_sge, *reverse_sl, *ece, *get_operations;

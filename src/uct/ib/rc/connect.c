@@ -196,8 +196,9 @@ static ucs_status_t connect_ep(rcx_ep_t *ep, const uct_device_addr_t *device_add
         return rcx_fail(fault, UCS_ERR_ALREADY_EXISTS, "it has been connected before, to %s",
                         rcx_address_text(&ep->peer).text);
 
-    ucs_status_t status =
-        parse_reachable(rcx_ep_iface(ep), device_address, device_length, &ep->peer, fault);
+    ucs_status_t status = rcx_monitor_check(&rcx_ep_iface(ep)->monitor, fault);
+    if (status == UCS_OK)
+        status = parse_reachable(rcx_ep_iface(ep), device_address, device_length, &ep->peer, fault);
     if (status == UCS_OK)
         status = read_ep_address(ep, ep_address, ep_length, &address, fault);
     if (status != UCS_OK)

@@ -4,6 +4,7 @@
  */
 #include "uct/ib/mlx5/dev/describe.h"
 #include "uct/ib/rc/ep.h"
+#include "uct/ib/rc/wire.h"
 
 #include <math.h>
 
@@ -12,6 +13,37 @@
 typedef struct {
     const char *cause, *check;
 } guess_t;
+
+/* A NOP, a keepalive or a flow-control message, for which no program waits. */
+static bool is_housekeeping(const rcx_wqe_t *wqe)
+{
+    const rcx_inline_t *message = (const rcx_inline_t *)wqe->body;
+
+    switch (wqe->control.opcode) {
+    case MLX5_OPCODE_NOP:
+        return true;
+    case MLX5_OPCODE_RDMA_WRITE:
+        return wqe->control.segments == 2;
+    case MLX5_OPCODE_SEND:
+        return be32toh(message->length) == (MLX5_INLINE_SEG | RCX_AM_HEADER_SIZE) &&
+               (rcx_am_header(message->data) & RCX_FLOW_PURE_GRANT) == RCX_FLOW_PURE_GRANT;
+    default:
+        return false;
+    }
+}
+
+/* Looks at the request that failed and all behind it. */
+static bool loses_only_housekeeping(const rcx_txwq_t *txwq)
+{
+    rcx_wqe_t wqe;
+
+    for (uint64_t at = txwq->reported - 1; at < txwq->head; at = rcx_txwq_end_of(txwq, at)) {
+        rcx_txwq_read(txwq, at, &wqe);
+        if (!is_housekeeping(&wqe))
+            return false;
+    }
+    return true;
+}
 
 static guess_t explain_timeout(const rcx_ep_t *ep, rcx_diagnosis_t *diagnosis)
 {
@@ -31,6 +63,8 @@ static guess_t explain_timeout(const rcx_ep_t *ep, rcx_diagnosis_t *diagnosis)
     if (rcx_port_describe_link(port, diagnosis->text, sizeof(diagnosis->text)))
         return (guess_t){"the local port went down",
                          "the cable, the switch port and the kernel log"};
+
+    diagnosis->lost_nothing = ep->pending == NULL && loses_only_housekeeping(&ep->txwq);
     if (!ep->heard_from && port->address.ethernet)
         return (guess_t){"there is no route between these two GIDs, or the peer has exited",
                          "UCX_IB_GID_INDEX on both sides, and the peer's log"};
@@ -102,16 +136,17 @@ static guess_t explain_send(const rcx_ep_t *ep, uint8_t syndrome, rcx_diagnosis_
     }
 }
 
-rcx_diagnosis_t rcx_diagnose(const rcx_ep_t *ep, const rcx_cqe_t *cqe, const rcx_wqe_t *wqe)
+rcx_diagnosis_t rcx_diagnose(const rcx_ep_t *ep, ucs_status_t status, const rcx_cqe_t *cqe,
+                             const rcx_wqe_t *wqe)
 {
-    rcx_diagnosis_t diagnosis = {""};
+    rcx_diagnosis_t diagnosis = {.status = status, .lost_nothing = ep->invalidated};
+    rcx_fault_t breakdown;
 
     if (cqe == NULL) {
-        ADD(&diagnosis,
-            "rcx: %s: the connection to peer %s, QP 0x%x, failed: the local device has died. "
-            "Observed: a fatal device event. Likely cause: a firmware or PCIe error, or a reset of "
-            "the adapter. Check the kernel log.",
-            rcx_ep_iface(ep)->port.name, rcx_address_text(&ep->peer).text, ep->peer_qpn);
+        rcx_monitor_check(&rcx_ep_iface(ep)->monitor, &breakdown);
+        ADD(&diagnosis, "rcx: %s: the connection to peer %s, QP 0x%x, failed: %s",
+            rcx_ep_iface(ep)->port.name, rcx_address_text(&ep->peer).text, ep->peer_qpn,
+            breakdown.text);
         return diagnosis;
     }
 

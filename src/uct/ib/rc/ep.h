@@ -277,12 +277,12 @@ ucs_status_t rcx_ep_halt(rcx_ep_t *ep, ucs_status_t reason);
 void rcx_ep_fail_ops(rcx_ep_t *ep, ucs_status_t status);
 
 /* diagnosis.c */
-typedef struct {
-    char text[1000];
-} rcx_diagnosis_t;
-
-/* `wqe` is the request that failed, or NULL for a receive. Without a CQE, the device has died. */
-rcx_diagnosis_t rcx_diagnose(const rcx_ep_t *ep, const rcx_cqe_t *cqe, const rcx_wqe_t *wqe);
+/*
+ * `cqe` must be the last that the send ring has noted, or a receive's, for which `wqe` is NULL.
+ * Without a CQE, the interface has broken down.
+ */
+rcx_diagnosis_t rcx_diagnose(const rcx_ep_t *ep, ucs_status_t status, const rcx_cqe_t *cqe,
+                             const rcx_wqe_t *wqe);
 
 /* ep.c */
 ucs_status_t rcx_ep_create(const uct_ep_params_t *params, uct_ep_h *created);

@@ -2,25 +2,17 @@
 /* Sleeping until a completion comes. */
 #include "uct/ib/rc/ep.h"
 
-static ucs_status_t prepare_for_sleep(rcx_iface_t *iface, rcx_fault_t *fault)
-{
-    ucs_status_t status = rcx_device_watch_in_background(&iface->watch);
-
-    if (status != UCS_OK)
-        return rcx_fail(fault, status, "UCX has no timer to watch the device with: %s",
-                        ucs_status_string(status));
-    return rcx_wakeup_open(&iface->wakeup, iface->adapter.event_fd, fault);
-}
-
 /* The descriptor is made on demand, so that a program that only polls pays nothing for it. */
 ucs_status_t rcx_iface_event_fd(uct_iface_h tl_iface, int *fd)
 {
     rcx_iface_t *iface = rcx_iface_of(tl_iface);
+    rcx_wakeup_t *wakeup = &iface->monitor.wakeup;
     rcx_fault_t fault;
-    ucs_status_t status = iface->wakeup.is_open ? UCS_OK : prepare_for_sleep(iface, &fault);
+    ucs_status_t status =
+        wakeup->is_open ? UCS_OK : rcx_wakeup_open(wakeup, iface->adapter.event_fd, &fault);
 
     if (status == UCS_OK)
-        *fd = iface->wakeup.fd;
+        *fd = wakeup->fd;
     else
         ucs_error("rcx: %s: cannot make an event descriptor: %s", iface->port.name, fault.text);
     return status;
@@ -48,8 +40,7 @@ ucs_status_t rcx_iface_arm(uct_iface_h tl_iface, unsigned events)
     bool any_receive = (events & UCT_EVENT_SEND_COMP) && iface->plan.hard_credits != 0;
     bool receives = any_receive || (events & (UCT_EVENT_RECV | UCT_EVENT_RECV_SIG));
 
-    if (iface->device_died)
-        rcx_wakeup_silence(&iface->wakeup);
+    rcx_wakeup_silence(&iface->monitor.wakeup);
     if (iface->adapter.driver->take_cq_events(&iface->adapter) != 0 ||
         (rcx_iface_chores(iface) & (RCX_CHORE_DEVICE_DIED | RCX_CHORE_STRANDED_TAGS)))
         return UCS_ERR_BUSY;

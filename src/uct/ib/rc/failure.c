@@ -72,33 +72,12 @@ void rcx_ep_fail_ops(rcx_ep_t *ep, ucs_status_t status)
         rcx_rendezvous_end_all(ep, 0, status);
 }
 
-/*
- * Peers of a service come and go, so UCX keeps quiet about those that are lost. But a job may well
- * die of its first such loss with no other word, as under Open MPI 5, so that one is shown.
- */
-static ucs_log_level_t gravity(rcx_ep_t *ep, ucs_status_t status)
-{
-    rcx_iface_t *iface = rcx_ep_iface(ep);
-    ucs_log_level_t chosen = iface->base.settings.failure_level;
-
-    if (status == UCS_ERR_CANCELED && ep->invalidated)
-        return chosen;
-    if (status != UCS_ERR_ENDPOINT_TIMEOUT && status != UCS_ERR_CONNECTION_RESET)
-        return UCS_LOG_LEVEL_ERROR;
-
-    bool first = !iface->has_lost_a_peer;
-    iface->has_lost_a_peer = true;
-    return first && chosen == UCS_LOG_LEVEL_DIAG && !ucs_log_is_enabled(chosen) ? UCS_LOG_LEVEL_WARN
-                                                                                : chosen;
-}
-
 /* A failure, from its CQE until its handler has run. */
 struct rcx_failure {
     rcx_ep_t *ep;
     ucs_status_t status;
     uint64_t position; /* requests complete in order, so those before this have succeeded */
-    rcx_diagnosis_t diagnosis;
-    bool shown;
+    rcx_diagnosis_t *diagnosis;
     const rcx_failure_t *outer; /* whose completion called the progress that found this one */
 };
 
@@ -121,16 +100,9 @@ void rcx_iface_finish_failure(rcx_iface_t *iface)
         rcx_iface_drop_chore(iface, RCX_CHORE_FAILING_EP);
 
     /* A completion may have cancelled or destroyed the endpoint. */
-    if (!ep->silenced) {
-        ep->silenced = true;
-        /* A failure that nobody handles must end the job: its other ranks would wait for ever. */
-        if (uct_iface_handle_ep_err(ep->public_part.iface, &ep->public_part, failure->status) !=
-            UCS_OK)
-            ucs_log(UCS_LOG_LEVEL_FATAL, "%s",
-                    failure->shown
-                        ? "rcx: the program does not handle the failure that the UCX log describes"
-                        : failure->diagnosis.text);
-    }
+    uct_ep_h to_tell = ep->silenced ? NULL : &ep->public_part;
+    ep->silenced = true;
+    rcx_report_end(&iface->monitor.reporter, failure->diagnosis, to_tell);
     if (ep->pending != NULL)
         rcx_ep_resume(ep);
 }
@@ -139,22 +111,18 @@ static void fail(rcx_ep_t *ep, const rcx_cqe_t *cqe, const rcx_wqe_t *wqe, uint6
 {
     rcx_iface_t *iface = rcx_ep_iface(ep);
     ucs_status_t status = cqe != NULL ? status_of(rcx_cqe_error(cqe)->syndrome) : UCS_ERR_IO_ERROR;
-    rcx_failure_t failure = {
-        .ep = ep, .status = status, .position = position, .outer = iface->failure};
+    rcx_diagnosis_t diagnosis = {0};
+    rcx_failure_t failure = {ep, status, position, &diagnosis, iface->failure};
 
-    /* This comes before any callback, which may end the process. */
     if (!ep->silenced) {
-        ucs_log_level_t level = gravity(ep, status);
-
-        failure.diagnosis = rcx_diagnose(ep, cqe, wqe);
-        ucs_log(level, "%s", failure.diagnosis.text);
-        failure.shown = ucs_log_is_enabled(level);
+        diagnosis = rcx_diagnose(ep, status, cqe, wqe);
+        rcx_report_begin(&iface->monitor.reporter, &diagnosis);
     }
 
-    /* With tag offload, the QP that did not fail may still be using buffers. */
+    /* A QP that has reported no error itself may still be using buffers. */
     ep->error_reported = true;
     stop_posting(ep, status);
-    if (ep->tag_qp != NULL)
+    if (ep->tag_qp != NULL || cqe == NULL)
         halt_qps(ep);
 
     iface->failure = &failure;

@@ -95,6 +95,9 @@ ucs_status_t rcx_ep_flush(uct_ep_h tl_ep, unsigned flags, uct_completion_t *comp
     if (flags_conflict(rcx_ep_iface(ep), flags))
         return UCS_ERR_INVALID_PARAM;
 
+    if (ep->error_reported)
+        rcx_handler_note_flush(flags);
+
     ucs_status_t status = begin(ep, flags);
     return status == UCS_INPROGRESS ? complete_with_newest(ep, comp) : status;
 }

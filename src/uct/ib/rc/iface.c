@@ -113,12 +113,9 @@ static ucs_status_t learn_from_stock(rcx_iface_t *iface, const uct_iface_params_
     return UCS_OK;
 }
 
-static void note_death(rcx_device_watch_t *watch)
+static void note_breakdown(rcx_monitor_t *monitor)
 {
-    rcx_iface_t *iface = rcx_container_of(watch, rcx_iface_t, watch);
-
-    rcx_iface_add_chore(iface, RCX_CHORE_DEVICE_DIED);
-    rcx_wakeup_ring(&iface->wakeup);
+    rcx_iface_add_chore(rcx_container_of(monitor, rcx_iface_t, monitor), RCX_CHORE_DEVICE_DIED);
 }
 
 static ucs_status_t set_up(rcx_iface_t *iface, const uct_iface_params_t *params,
@@ -146,8 +143,8 @@ static ucs_status_t set_up(rcx_iface_t *iface, const uct_iface_params_t *params,
         rcx_tags_set_callbacks(iface->tags, params);
     rcx_iface_set_limits(iface);
     rcx_iface_choose_data_path(iface);
-    iface->watch.on_death = note_death;
-    rcx_device_watch_start(&iface->watch, &iface->md, iface->base.worker);
+    rcx_monitor_start(&iface->monitor, &iface->base, &iface->adapter, settings->failure_grace,
+                      note_breakdown);
     log_opening(iface, why_no_device_memory);
     return UCS_OK;
 }
@@ -217,8 +214,7 @@ void rcx_iface_close(uct_iface_h tl_iface)
 
     /* UCP may close an interface whose progress is still enabled. */
     uct_base_iface_progress_disable(tl_iface, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
-    rcx_device_watch_stop(&iface->watch);
-    rcx_wakeup_close(&iface->wakeup);
+    rcx_monitor_stop(&iface->monitor);
     rcx_iface_destroy_eps(iface);
     rcx_counters_log(iface);
     tear_down(iface);

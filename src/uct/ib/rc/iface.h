@@ -3,11 +3,10 @@
 #ifndef RCX_RC_IFACE_H
 #define RCX_RC_IFACE_H
 
-#include "uct/abi/device_watch.h"
 #include "uct/abi/v2.h"
 #include "uct/api/rcx.h"
-#include "uct/ib/base/wakeup.h"
 #include "uct/ib/config/plan.h"
+#include "uct/ib/mlx5/dev/monitor.h"
 #include "uct/ib/rc/counters.h"
 #include "uct/ib/rc/device_pool.h"
 #include "uct/ib/rc/receive_pool.h"
@@ -102,11 +101,9 @@ struct rcx_iface {
     unsigned paths;
     bool publishes_flush_key;
     bool devx_refused;
-    bool has_lost_a_peer;
     bool device_died;
     bool failing_all_eps;
-    rcx_device_watch_t watch;
-    rcx_wakeup_t wakeup;
+    rcx_monitor_t monitor;
 
     rcx_wqe_t aside; /* where a WQE that may cross a ring's end is built */
     rcx_ep_t **ep_pages[RCX_EP_PAGE_SIZE];

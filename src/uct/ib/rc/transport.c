@@ -42,5 +42,6 @@ void rcx_transport_install(void);
 
 void rcx_transport_install(void)
 {
-    rcx_stock_replace(&transport);
+    if (rcx_stock_replace(&transport))
+        rcx_wireup_watch_install(rcx_report_wireup_failure);
 }

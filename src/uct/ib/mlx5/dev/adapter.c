@@ -27,14 +27,47 @@ ucs_status_t rcx_adapter_create_cq(rcx_adapter_t *adapter, rcx_completion_queue_
             return rcx_fail_allocation(fault, "expanded CQEs", size);
     }
     rcx_cq_init(&cq->ring, &memory, cq->plain_copy, spec->burst);
+
+    pthread_mutex_lock(&adapter->events_lock);
+    cq->next_in_adapter = adapter->cqs;
+    adapter->cqs = cq;
+    pthread_mutex_unlock(&adapter->events_lock);
     return UCS_OK;
 }
 
 void rcx_adapter_destroy_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq)
 {
+    pthread_mutex_lock(&adapter->events_lock);
+    rcx_completion_queue_t **link = &adapter->cqs;
+    while (*link != NULL && *link != cq)
+        link = &(*link)->next_in_adapter;
+    if (*link != NULL)
+        *link = cq->next_in_adapter;
+    pthread_mutex_unlock(&adapter->events_lock);
+
     adapter->driver->destroy_cq(adapter, &cq->handle);
     free(cq->plain_copy);
     *cq = (rcx_completion_queue_t){0};
+}
+
+bool rcx_adapter_find_failed_cq(rcx_adapter_t *adapter, uint32_t *number)
+{
+    pthread_mutex_lock(&adapter->events_lock);
+    bool found = adapter->driver->find_failed_cq(adapter, number);
+    pthread_mutex_unlock(&adapter->events_lock);
+    return found;
+}
+
+uint64_t rcx_adapter_activity(rcx_adapter_t *adapter)
+{
+    uint64_t sum = 0;
+
+    pthread_mutex_lock(&adapter->events_lock);
+    for (const rcx_completion_queue_t *cq = adapter->cqs; cq != NULL; cq = cq->next_in_adapter)
+        sum += cq->ring.lap_start +
+               (((uintptr_t)cq->ring.next - (uintptr_t)cq->ring.first) >> cq->ring.log_stride);
+    pthread_mutex_unlock(&adapter->events_lock);
+    return sum;
 }
 
 ucs_status_t rcx_adapter_create_srq(rcx_adapter_t *adapter, rcx_receive_queue_t *srq,

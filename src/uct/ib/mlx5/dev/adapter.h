@@ -14,11 +14,14 @@
 #include "uct/ib/mlx5/ring/srq.h"
 #include "uct/ib/mlx5/ring/txwq.h"
 
+#include <pthread.h>
+
 enum {
     RCX_COUNTER_SET_OF_PORT = UINT8_MAX
 };
 
 typedef struct rcx_driver rcx_driver_t;
+typedef struct rcx_completion_queue rcx_completion_queue_t;
 
 typedef struct {
     const rcx_driver_t *driver;
@@ -38,6 +41,10 @@ typedef struct {
     unsigned qps;
     struct rcx_verbs_state *verbs;
     struct rcx_devx_state *devx;
+
+    /* A ticker looks for CQ errors. The lock starts as zeros, and covers the events of DEVX too. */
+    pthread_mutex_t events_lock;
+    rcx_completion_queue_t *cqs;
 } rcx_adapter_t;
 
 /* What a driver keeps of a queue. All zero means that there is none. */
@@ -53,11 +60,12 @@ typedef struct {
     rcx_umem_t *own_umem;
 } rcx_handle_t;
 
-typedef struct {
+struct rcx_completion_queue {
     rcx_cq_t ring;
     rcx_handle_t handle;
     uint8_t *plain_copy; /* of a compressed ring */
-} rcx_completion_queue_t;
+    rcx_completion_queue_t *next_in_adapter;
+};
 
 typedef struct {
     rcx_srq_t ring;
@@ -114,6 +122,8 @@ struct rcx_driver {
     void (*destroy_cq)(rcx_adapter_t *, rcx_handle_t *);
     /* Counts each waiting event into its CQ, and returns how many there were. */
     unsigned (*take_cq_events)(rcx_adapter_t *);
+    /* Whether a CQ has had an error event, and which. Needs the events lock. */
+    bool (*find_failed_cq)(rcx_adapter_t *, uint32_t *number);
 
     ucs_status_t (*create_srq)(rcx_adapter_t *, rcx_handle_t *, const rcx_srq_spec_t *,
                                rcx_srq_memory_t *, rcx_fault_t *);
@@ -136,6 +146,10 @@ extern const char *const rcx_mmio_mode_names[];
 ucs_status_t rcx_adapter_create_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq,
                                    const rcx_cq_spec_t *spec, rcx_fault_t *fault);
 void rcx_adapter_destroy_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq);
+/* For any thread. Such a CQ reports nothing more, and the adapter stops its QPs. */
+bool rcx_adapter_find_failed_cq(rcx_adapter_t *adapter, uint32_t *number);
+/* Changes whenever progress has read a CQE. For the worker's thread. */
+uint64_t rcx_adapter_activity(rcx_adapter_t *adapter);
 
 ucs_status_t rcx_adapter_create_srq(rcx_adapter_t *adapter, rcx_receive_queue_t *srq,
                                     const rcx_srq_spec_t *spec, rcx_fault_t *fault);

@@ -19,7 +19,9 @@ struct rcx_devx_state {
     struct ibv_context *context;
     uint32_t pd_number;
     rcx_devx_uar_t *uar;
-    struct mlx5dv_devx_event_channel *cq_events, *qp_events;
+    struct mlx5dv_devx_event_channel *completion_events, *queue_events;
+    bool has_failed_cq;
+    uint32_t failed_cq;
     rcx_slab_t records, send_rings;
 };
 
@@ -41,9 +43,14 @@ ucs_status_t rcx_devx_create(rcx_adapter_t *adapter, rcx_command_t *command, rcx
                              rcx_demand_t demand, rcx_fault_t *fault);
 ucs_status_t rcx_devx_modify(rcx_handle_t *handle, rcx_command_t *command, rcx_fault_t *fault);
 
-ucs_status_t rcx_devx_subscribe(struct mlx5dv_devx_event_channel *channel, rcx_handle_t *handle,
-                                uint16_t event, uint64_t cookie, rcx_fault_t *fault);
-bool rcx_devx_next_event(struct mlx5dv_devx_event_channel *channel, uint64_t *cookie);
+ucs_status_t rcx_devx_subscribe_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq,
+                                   rcx_fault_t *fault);
+ucs_status_t rcx_devx_subscribe_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, rcx_fault_t *fault);
+unsigned rcx_devx_take_cq_events(rcx_adapter_t *adapter);
+bool rcx_devx_find_failed_cq(rcx_adapter_t *adapter, uint32_t *number);
+bool rcx_devx_qp_is_drained(rcx_adapter_t *adapter, rcx_qp_t *qp);
+/* Must follow the destruction of a QP: a waiting event names its structure. */
+void rcx_devx_take_queue_events(rcx_adapter_t *adapter);
 
 /* Gives the queue a ring of its own, which starts a umem. */
 ucs_status_t rcx_devx_own_ring(rcx_adapter_t *adapter, rcx_handle_t *handle, size_t size,
@@ -59,7 +66,6 @@ ucs_status_t rcx_devx_create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_
 ucs_status_t rcx_devx_connect_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_link_t *link,
                                  rcx_fault_t *fault);
 ucs_status_t rcx_devx_halt_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, rcx_fault_t *fault);
-bool rcx_devx_qp_is_drained(rcx_adapter_t *adapter, rcx_qp_t *qp);
 void rcx_devx_destroy_qp(rcx_adapter_t *adapter, rcx_qp_t *qp);
 
 #endif

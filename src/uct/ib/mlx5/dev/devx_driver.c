@@ -6,10 +6,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum {
-    EVENT_COMPLETION = 0
-};
-
 static ucs_status_t allocate_uar(const rcx_adapter_t *adapter, rcx_devx_uar_t *uar,
                                  rcx_fault_t *fault)
 {
@@ -84,9 +80,9 @@ static ucs_status_t devx_open(rcx_adapter_t *adapter, rcx_fault_t *fault)
 
     ucs_status_t status = join_uar(adapter, fault);
     if (status == UCS_OK)
-        status = open_channel(devx->context, &devx->cq_events, fault);
+        status = open_channel(devx->context, &devx->completion_events, fault);
     if (status == UCS_OK)
-        status = open_channel(devx->context, &devx->qp_events, fault);
+        status = open_channel(devx->context, &devx->queue_events, fault);
     if (status != UCS_OK)
         return status;
 
@@ -94,7 +90,7 @@ static ucs_status_t devx_open(rcx_adapter_t *adapter, rcx_fault_t *fault)
         adapter->counter_set = rcx_devx_counter_set_of(adapter->port);
     adapter->own_register = devx->uar->write_combining;
     adapter->blueflame = devx->uar->write_combining && adapter->caps->blueflame;
-    adapter->event_fd = devx->cq_events->fd;
+    adapter->event_fd = devx->completion_events->fd;
     return UCS_OK;
 }
 
@@ -104,10 +100,10 @@ static void devx_close(rcx_adapter_t *adapter)
 
     if (devx == NULL)
         return;
-    if (devx->cq_events != NULL)
-        mlx5dv_devx_destroy_event_channel(devx->cq_events);
-    if (devx->qp_events != NULL)
-        mlx5dv_devx_destroy_event_channel(devx->qp_events);
+    if (devx->completion_events != NULL)
+        mlx5dv_devx_destroy_event_channel(devx->completion_events);
+    if (devx->queue_events != NULL)
+        mlx5dv_devx_destroy_event_channel(devx->queue_events);
     if (devx->uar != NULL && rcx_shared_leave(&devx->uar->shared)) {
         if (devx->uar->page != NULL)
             mlx5dv_devx_free_uar(devx->uar->page);
@@ -164,17 +160,7 @@ static ucs_status_t create_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq
     memory->uar_page =
         (uint8_t *)((uintptr_t)devx->uar->page->reg_addr & -(uintptr_t)RCX_UAR_PAGE_SIZE);
     memory->number = handle->number;
-    return rcx_devx_subscribe(devx->cq_events, handle, EVENT_COMPLETION, (uintptr_t)&cq->ring,
-                              fault);
-}
-
-static unsigned take_cq_events(rcx_adapter_t *adapter)
-{
-    unsigned count = 0;
-
-    for (uint64_t ring; rcx_devx_next_event(adapter->devx->cq_events, &ring); count++)
-        ((rcx_cq_t *)ring)->events++;
-    return count;
+    return rcx_devx_subscribe_cq(adapter, cq, fault);
 }
 
 static rcx_command_t tag_matching_queue(const rcx_srq_spec_t *spec)
@@ -243,7 +229,8 @@ const rcx_driver_t rcx_devx_driver = {
     .close = devx_close,
     .create_cq = create_cq,
     .destroy_cq = rcx_devx_destroy,
-    .take_cq_events = take_cq_events,
+    .take_cq_events = rcx_devx_take_cq_events,
+    .find_failed_cq = rcx_devx_find_failed_cq,
     .create_srq = create_srq,
     .destroy_srq = rcx_devx_destroy,
     .create_qp = rcx_devx_create_qp,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The life of a DEVX object: its commands, its memory and its events. */
+/* The life of a DEVX object: its commands and its memory. */
 #include "uct/ib/mlx5/dev/devx.h"
 
 #include <errno.h>
@@ -57,27 +57,6 @@ ucs_status_t rcx_devx_modify(rcx_handle_t *handle, rcx_command_t *command, rcx_f
     int error = mlx5dv_devx_obj_modify(handle->object, command->words, command->size, &reply,
                                        sizeof(reply));
     return error == 0 ? UCS_OK : fail_command(command, error, &reply, (rcx_demand_t){0}, fault);
-}
-
-ucs_status_t rcx_devx_subscribe(struct mlx5dv_devx_event_channel *channel, rcx_handle_t *handle,
-                                uint16_t event, uint64_t cookie, rcx_fault_t *fault)
-{
-    int error =
-        mlx5dv_devx_subscribe_devx_event(channel, handle->object, sizeof(event), &event, cookie);
-
-    if (error != 0)
-        return rcx_fail_call(fault, "mlx5dv_devx_subscribe_devx_event", error, (rcx_demand_t){0});
-    return UCS_OK;
-}
-
-bool rcx_devx_next_event(struct mlx5dv_devx_event_channel *channel, uint64_t *cookie)
-{
-    struct mlx5dv_devx_async_event_hdr event;
-
-    if (mlx5dv_devx_get_event(channel, &event, sizeof(event)) < (ssize_t)sizeof(event))
-        return false;
-    *cookie = event.cookie;
-    return true;
 }
 
 ucs_status_t rcx_devx_take_record(rcx_adapter_t *adapter, rcx_handle_t *handle, rcx_fault_t *fault)

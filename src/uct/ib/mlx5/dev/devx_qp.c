@@ -5,7 +5,6 @@
 #include <errno.h>
 
 enum {
-    EVENT_LAST_WQE = 0x13,
     MIGRATED = 3,
     WRITE_RIGHT = 2,
     ALL_RIGHTS = 7
@@ -98,7 +97,7 @@ ucs_status_t rcx_devx_create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_
 
         rcx_txwq_init(txwq, &memory, &devx->uar->doorbell);
     }
-    status = rcx_devx_subscribe(devx->qp_events, handle, EVENT_LAST_WQE, (uintptr_t)qp, fault);
+    status = rcx_devx_subscribe_qp(adapter, qp, fault);
     return status != UCS_OK ? status : move_to_init(adapter, qp, fault);
 }
 
@@ -209,27 +208,13 @@ ucs_status_t rcx_devx_halt_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, rcx_fault_t 
     return rcx_devx_modify(&qp->handle, &command, fault);
 }
 
-static void take_qp_events(rcx_adapter_t *adapter)
-{
-    for (uint64_t qp; rcx_devx_next_event(adapter->devx->qp_events, &qp);)
-        ((rcx_qp_t *)qp)->last_wqe.reached = true;
-}
-
-bool rcx_devx_qp_is_drained(rcx_adapter_t *adapter, rcx_qp_t *qp)
-{
-    if (!qp->last_wqe.reached)
-        take_qp_events(adapter);
-    return qp->last_wqe.reached;
-}
-
 void rcx_devx_destroy_qp(rcx_adapter_t *adapter, rcx_qp_t *qp)
 {
     bool existed = qp->handle.object != NULL;
 
     rcx_devx_destroy(adapter, &qp->handle);
     if (existed) {
-        /* An event that is still in the channel names this structure, which is about to go. */
-        take_qp_events(adapter);
+        rcx_devx_take_queue_events(adapter);
         adapter->qps--;
     }
     *qp = (rcx_qp_t){0};

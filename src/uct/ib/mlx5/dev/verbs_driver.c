@@ -157,6 +157,40 @@ static unsigned take_cq_events(rcx_adapter_t *adapter)
     return count;
 }
 
+/* With UCX_IB_ASYNC_EVENTS=n, nobody else reads the context's events. */
+static void acknowledge_async_events(struct ibv_context *context)
+{
+    struct ibv_async_event event;
+    rcx_fault_t fault;
+
+    if (rcx_make_nonblocking(context->async_fd, &fault) != UCS_OK)
+        return;
+    while (ibv_get_async_event(context, &event) == 0)
+        ibv_ack_async_event(&event);
+}
+
+/*
+ * The memory domain reads the error event and does not pass it on. But libibverbs counts a CQ's
+ * acknowledged events, and a CQ has no other kind.
+ */
+static bool find_failed_cq(rcx_adapter_t *adapter, uint32_t *number)
+{
+    if (!adapter->md->settings.reads_events)
+        acknowledge_async_events(context_of(adapter));
+
+    for (const rcx_completion_queue_t *cq = adapter->cqs; cq != NULL; cq = cq->next_in_adapter) {
+        pthread_mutex_lock(&cq->handle.cq->mutex);
+        bool failed = cq->handle.cq->async_events_completed != 0;
+        pthread_mutex_unlock(&cq->handle.cq->mutex);
+
+        if (failed) {
+            *number = cq->ring.memory.number;
+            return true;
+        }
+    }
+    return false;
+}
+
 static ucs_status_t create_srq(rcx_adapter_t *adapter, rcx_handle_t *handle,
                                const rcx_srq_spec_t *spec, rcx_srq_memory_t *memory,
                                rcx_fault_t *fault)
@@ -342,6 +376,7 @@ const rcx_driver_t rcx_verbs_driver = {
     .create_cq = create_cq,
     .destroy_cq = destroy_cq,
     .take_cq_events = take_cq_events,
+    .find_failed_cq = find_failed_cq,
     .create_srq = create_srq,
     .destroy_srq = destroy_srq,
     .create_qp = create_qp,
