@@ -127,15 +127,9 @@ const Variant queues[] = {
 INSTANTIATE_TEST_SUITE_P(, CallbacksOnEachQueue, testing::ValuesIn(queues),
                          testing::PrintToStringParamName());
 
-class RcxCallbacks : public Callbacks
-{
-protected:
-    void SetUp() override
-    {
-        if (!on_rcx())
-            GTEST_SKIP() << "stock may abort, or lose count of its credits";
-    }
-};
+CASES_ONLY_IF("RcxCallbacks.*:TagCallbacks.*", on_rcx(),
+              "stock may abort, or lose count of its credits");
+using RcxCallbacks = Callbacks;
 
 TEST_F(RcxCallbacks, CompletionMayPollForLaterCompletions)
 {
@@ -238,16 +232,17 @@ TEST_F(RcxCallbacks, FailedCompletionThatPollsGetsTheRestOfTheFailure)
     EXPECT_EQ(1U, ep->errors.size());
 }
 
+CASES_ONLY_IF("TagCallbacks.*", tags_are_matched(), "the adapter matches no tags");
+CASES_ONLY_IF("TagCallbacks.*/strides_*", profile().multi_packet,
+              "the adapter has no multi-packet queues");
+
 class TagCallbacks : public TagFixture, public testing::WithParamInterface<Variant>
 {
 protected:
     void SetUp() override
     {
-        if (!on_rcx())
-            GTEST_SKIP() << "stock may abort, or lose count of its credits";
-        if (!open_tag_pair(GetParam().settings +
-                           Settings{{"TM_LIST_SIZE", "4"}, {"RX_QUEUE_LEN", "64"}}))
-            GTEST_SKIP() << "the adapter has no such tag matching";
+        open_tag_pair(GetParam().settings +
+                      Settings{{"TM_LIST_SIZE", "4"}, {"RX_QUEUE_LEN", "64"}});
     }
 };
 

@@ -6,11 +6,12 @@
 namespace
 {
 
-class Sharing : public RcxFixture
+CASES_ONLY_IF("Sharing.*:ScarceResource.*", on_rcx(),
+              "stock shares one CQ, and stops where these go on");
+
+class Sharing : public Fixture
 {
 protected:
-    Sharing() : RcxFixture("stock shares one CQ, and stops where these go on") {}
-
     std::vector<Endpoint *> connect_many(size_t count)
     {
         std::vector<Endpoint *> endpoints = {ep};
@@ -106,10 +107,9 @@ const Scarcity scarcities[] = {
 INSTANTIATE_TEST_SUITE_P(, ScarceResource, testing::ValuesIn(scarcities),
                          testing::PrintToStringParamName());
 
+ONLY_IF(sim::present(), "only the simulator limits locked memory on demand");
 TEST_F(Sharing, PoolThatCannotGrowGetsItsBuffersBackFromUnsignalledSends)
 {
-    if (!sim::present())
-        GTEST_SKIP() << "only the simulator limits locked memory on demand";
     logs::capture();
     open_pair({{{"TX_BUFS_GROW", "64"}, {"DM_COUNT", "0"}}});
     count_messages();
@@ -148,10 +148,9 @@ TEST_F(Sharing, BuffersOfAnIdleEndpointServeOthersWhileAStalledOneHoldsTheRest)
     stalled.abandon();
 }
 
+ONLY_IF(sim::present(), "only the simulator counts pinned bytes");
 TEST_F(Sharing, PinnedSendMemoryDoesNotGrowWithTheEndpoints)
 {
-    if (!sim::present())
-        GTEST_SKIP() << "only the simulator counts pinned bytes";
     open_pair();
     const std::vector<Endpoint *> endpoints = connect_many(400);
     const sim::Delta pinned("pinned_bytes");
@@ -186,10 +185,9 @@ TEST_F(Sharing, LongRingCanBeFilledBesideStalledEndpoints)
     }
 }
 
+ONLY_IF(sim::present(), "only the simulator loses packets on demand");
 TEST_F(Sharing, SenderThatStopsInMidMessageHoldsUpNobodyElse)
 {
-    if (!sim::present())
-        GTEST_SKIP() << "only the simulator loses packets on demand";
     open_pair({{{"SEG_SIZE", "65000"},
                 {"RX_QUEUE_LEN", "127"},
                 {"TX_BUFS_GROW", "64"},
