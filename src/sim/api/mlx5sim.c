@@ -6,8 +6,8 @@
 #include "sim/base/util.h"
 #include "sim/nic/engine.h"
 #include "sim/nic/fault.h"
+#include "sim/os/lifetime.h"
 #include "sim/uverbs/context.h"
-#include "sim/uverbs/lifetime.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -84,7 +84,7 @@ static bool read_attribute(const struct qp *qp, const char *name, uint64_t *valu
         {"exp_backoff", attrs->log_backoff},
         {"log_ack_req_freq", attrs->log_ack_frequency},
         {"counter_set", attrs->counter_set},
-        {"send_blocks", qp->sq.blocks ? 1U << qp->sq.log_size : 0},
+        {"send_blocks", qp->sq.bbs ? 1U << qp->sq.log_size : 0},
         {"send_cqe_size", qp->send_cq->ring.entry_size},
         {"receive_cqe_size", qp->receive_cq->ring.entry_size},
         {"inline_response", qp->inline_response},

@@ -13,16 +13,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CONNECTX_4    4115
-#define CONNECTX_5    4119
-#define CONNECTX_5_VF 4120
-
 struct options sim_options;
 
-/* As on real adapters PCI atomics are off: with them UCX offers only add and compare-swap. */
 static const struct options defaults = {
-    .missing_features = FEATURE_PCI_ATOMICS,
-    .pci_device_id = CONNECTX_5,
+    .missing_features = FEATURES_OFF_BY_DEFAULT,
+    .profile = profiles,
     .devices = 1,
     .ports = 1,
     .subnet_prefix = 0xfe80000000000000,
@@ -38,22 +33,6 @@ static const struct options defaults = {
     .memlock = UNLIMITED,
     .seed = 1,
 };
-
-/* Each list of choices ends with NULL. The features are in the order of their bits. */
-static const char *const features[] = {"devx",
-                                       "devx-queues",
-                                       "blueflame",
-                                       "nc-uar",
-                                       "device-memory",
-                                       "tag-matching",
-                                       "multi-packet",
-                                       "cqe-compression",
-                                       "indirect-keys",
-                                       "masked-atomics",
-                                       "pci-atomics",
-                                       "host-order-atomics",
-                                       "relaxed-ordering",
-                                       NULL};
 
 __attribute__((format(printf, 2, 3))) static bool refuse(struct option_error *error,
                                                          const char *format, ...)
@@ -92,7 +71,7 @@ static bool read_number(const char **text, const char *stops, uint64_t *number)
     return errno == 0 && strchr(stops, *end);
 }
 
-/* Returns the index of the word of this length among the choices, or -1. */
+/* Returns the index of the word of this length among the choices, which end with NULL; or -1. */
 static int choose(const char *const choices[], const char *word, size_t length,
                   struct option_error *error)
 {
@@ -174,32 +153,25 @@ PARSER(parse_mtu)
 
 PARSER(parse_profile)
 {
-    static const char *const names[] = {"cx5", "cx4", "vf", "no-blueflame", NULL};
-    static const struct {
-        uint64_t pci_device_id;
-        uint64_t missing_features;
-    } profiles[] = {
-        {CONNECTX_5, 0},
-        {CONNECTX_4, FEATURE_DEVICE_MEMORY | FEATURE_TAG_MATCHING | FEATURE_MULTI_PACKET |
-                         FEATURE_CQE_COMPRESSION | FEATURE_RELAXED_ORDERING},
-        {CONNECTX_5_VF, FEATURE_DEVX | FEATURE_DEVICE_MEMORY | FEATURE_TAG_MATCHING},
-        {CONNECTX_5, FEATURE_BLUEFLAME},
-    };
-    int choice = choose(names, value, strlen(value), error);
+    const char *names[COUNT_OF(profiles)];
+    int choice;
 
+    for (size_t i = 0; i < COUNT_OF(profiles); i++)
+        names[i] = profiles[i].name;
+    choice = choose(names, value, strlen(value), error);
     if (choice < 0)
         return false;
-    options->pci_device_id = profiles[choice].pci_device_id;
+    options->profile = &profiles[choice];
     options->missing_features &= options->named_features;
     options->missing_features |=
-        (profiles[choice].missing_features | FEATURE_PCI_ATOMICS) & ~options->named_features;
+        (profiles[choice].missing_features | FEATURES_OFF_BY_DEFAULT) & ~options->named_features;
     return true;
 }
 
 PARSER(parse_features)
 {
     for (; value; value = next_item(value)) {
-        int choice = choose(features, value, strcspn(value, ","), error);
+        int choice = choose(feature_names, value, strcspn(value, ","), error);
 
         if (choice < 0)
             return false;

@@ -3,6 +3,8 @@
 #ifndef SIM_BASE_OPTIONS_H
 #define SIM_BASE_OPTIONS_H
 
+#include "sim/base/profile.h"
+
 #include <net/if.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -23,22 +25,6 @@
 #define MAX_OBJECTS     (1 << 22)
 #define MAX_DM_SIZE     (1 << 20)
 #define UNLIMITED       UINT64_MAX
-
-enum feature {
-    FEATURE_DEVX = 1 << 0,
-    FEATURE_DEVX_QUEUES = 1 << 1,
-    FEATURE_BLUEFLAME = 1 << 2,
-    FEATURE_NC_UAR = 1 << 3,
-    FEATURE_DEVICE_MEMORY = 1 << 4,
-    FEATURE_TAG_MATCHING = 1 << 5,
-    FEATURE_MULTI_PACKET = 1 << 6,
-    FEATURE_CQE_COMPRESSION = 1 << 7,
-    FEATURE_INDIRECT_KEYS = 1 << 8,
-    FEATURE_MASKED_ATOMICS = 1 << 9,
-    FEATURE_PCI_ATOMICS = 1 << 10,
-    FEATURE_HOST_ORDER_ATOMICS = 1 << 11,
-    FEATURE_RELAXED_ORDERING = 1 << 12,
-};
 
 enum strictness {
     STRICT_OFF,
@@ -70,7 +56,7 @@ struct cq_selection {
 struct options {
     uint64_t missing_features;
     uint64_t named_features; /* by --with or --without, which outrank the profile */
-    uint64_t pci_device_id;
+    const struct profile *profile;
     uint64_t devices;
     uint64_t ports;
     uint64_t roce_devices; /* a bit for each device */

@@ -88,6 +88,11 @@ struct atomic_request {
     bool is_masked;
 };
 
+static inline bool packet_is_request(const struct packet *packet)
+{
+    return packet->kind < PACKET_ACK;
+}
+
 /* Whether it is one that a peer must answer. */
 static inline bool packet_is_reliable_request(const struct packet *packet)
 {

@@ -5,16 +5,15 @@
 #include "sim/base/counters.h"
 #include "sim/base/options.h"
 #include "sim/base/util.h"
-#include "sim/nic/strict.h"
 #include "sim/nic/uar.h"
-#include "sim/nic/withhold.h"
 
+#include "sim/nic/hooks.h"
 #include <stdlib.h>
 #include <string.h>
 
 #define INDEX_MASK        0xffffffU
-#define RECORD_CONSUMED   0
-#define RECORD_ARMING     1
+#define DBREC_CONSUMED    0
+#define DBREC_ARMING      1
 #define FORMAT_MASK       0xc
 #define FORMAT_COMPRESSED 0xc
 #define MAX_MINI_CQES     7
@@ -43,7 +42,7 @@ void cq_start(struct cq *cq)
 {
     cq->fired_sequence = -1;
     STAILQ_INIT(&cq->withheld);
-    cq->record[RECORD_ARMING] = ARMING_TAKEN;
+    cq->dbrec[DBREC_ARMING] = ARMING_TAKEN;
     TAILQ_INSERT_TAIL(&nic.cqs, cq, in_nic);
     LIST_INSERT_HEAD(&cq->uar->cqs, cq, in_uar);
     count(COUNTER_live_cqs);
@@ -53,7 +52,7 @@ void cq_stop(struct cq *cq)
 {
     cq_release_delayed(NEVER);
     cq_finish_round();
-    withhold_flush(cq);
+    STRICT_HOOK(flush_cqes, cq);
     TAILQ_REMOVE(&nic.cqs, cq, in_nic);
     LIST_REMOVE(cq, in_uar);
     counter_add(COUNTER_live_cqs, -1);
@@ -81,7 +80,7 @@ static void raise_event_if_due(struct cq *cq)
 void cq_take_arming(struct cq *cq)
 {
     uint32_t request =
-        be32toh(__atomic_exchange_n(&cq->record[RECORD_ARMING], ARMING_TAKEN, __ATOMIC_ACQUIRE));
+        be32toh(__atomic_exchange_n(&cq->dbrec[DBREC_ARMING], ARMING_TAKEN, __ATOMIC_ACQUIRE));
     int sequence = (int)(request >> 28 & 3);
 
     if (request == ARMING_TAKEN)
@@ -115,13 +114,21 @@ void cq_write_entry(const struct cq *cq, uint32_t index, const struct completion
     __atomic_store_n((uint16_t *)&cqe->signature, ownership.both, __ATOMIC_RELEASE);
 }
 
+static void write_cqe(struct cq *cq, uint32_t index, const struct completion *completion)
+{
+    if (nic.hooks)
+        nic.hooks->write_cqe(cq, index, completion);
+    else
+        cq_write_entry(cq, index, completion);
+}
+
 /* A block of mini CQEs fills the first of the slots that it stands for. */
 static void write_minis(struct cq *cq)
 {
     if (!cq->num_minis)
         return;
     cq->minis.cqe.op_own = (cq->num_minis - 1) << 4 | FORMAT_COMPRESSED;
-    withhold_or_write(cq, cq->produced - cq->num_minis, &cq->minis);
+    write_cqe(cq, cq->produced - cq->num_minis, &cq->minis);
     cq->minis = (struct completion){0};
     cq->num_minis = 0;
 }
@@ -172,7 +179,7 @@ static bool compress(struct cq *cq, const struct completion *completion)
 static uint32_t unread(const struct cq *cq)
 {
     return index_distance(cq->produced,
-                          be32toh(__atomic_load_n(&cq->record[RECORD_CONSUMED], __ATOMIC_ACQUIRE)));
+                          be32toh(__atomic_load_n(&cq->dbrec[DBREC_CONSUMED], __ATOMIC_ACQUIRE)));
 }
 
 void cq_break(struct cq *cq)
@@ -187,7 +194,7 @@ static bool has_room(struct cq *cq)
 {
     if (!cq->is_broken && !cq->ignores_overrun && unread(cq) >> cq->ring.log_size) {
         count(COUNTER_cq_overruns);
-        strict_violation("CQ overrun: all %u entries are unread", 1U << cq->ring.log_size);
+        STRICT_HOOK(violation, "CQ overrun: all %u entries are unread", 1U << cq->ring.log_size);
         cq_break(cq);
     }
     return !cq->is_broken;
@@ -200,7 +207,7 @@ static void produce(struct cq *cq, struct completion completion)
     if (completion.cqe.op_own >> 4 < MLX5_CQE_REQ_ERR)
         completion.cqe.timestamp = htobe64(nic.now);
     if (!cq->compresses || !compress(cq, &completion))
-        withhold_or_write(cq, cq->produced, &completion);
+        write_cqe(cq, cq->produced, &completion);
 
     cq->produced++;
     if (completion.solicited)
@@ -286,7 +293,7 @@ bool cq_resize(struct cq *cq, struct cq_ring ring)
 
     if (unread(cq) >> MIN(ring.log_size, cq->ring.log_size))
         return false;
-    withhold_flush(cq);
+    STRICT_HOOK(flush_cqes, cq);
     cq_write_entry(cq, cq->produced++, &marker);
     cq->ring = ring;
     return true;

@@ -23,7 +23,7 @@ struct completion {
     uint8_t data[64]; /* the first half of a 128-byte CQE */
     struct mlx5_cqe64 cqe;
     bool solicited;
-    /* In strict mode, reading it gives this QP's blocks before `loans_end` back to the driver. */
+    /* In strict mode, reading it gives this QP's WQEBBs before `loans_end` back to the driver. */
     struct qp *lender;
     uint16_t loans_end;
 };
@@ -33,7 +33,7 @@ struct cq {
     struct listener *listener;
     struct uar *uar;
     struct cq_ring ring;
-    __be32 *record;
+    __be32 *dbrec;
     uint8_t device;
     bool ignores_overrun;
     bool compresses;
@@ -55,7 +55,7 @@ struct cq {
     struct completion minis; /* the block that is being filled */
     unsigned num_minis;
 
-    STAILQ_HEAD(, withheld_cqe) withheld;
+    STAILQ_HEAD(, withheld_cqe) withheld; /* strict mode's */
 };
 
 void cq_start(struct cq *cq);

@@ -6,11 +6,11 @@
 #include "sim/base/util.h"
 #include "sim/fabric/link.h"
 #include "sim/nic/fault.h"
-#include "sim/nic/reorder.h"
 #include "sim/nic/requester.h"
-#include "sim/nic/uar.h"
-#include "sim/nic/withhold.h"
 
+#include "sim/nic/doorbell.h"
+#include "sim/nic/responder.h"
+#include "sim/nic/scheduler.h"
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -58,7 +58,7 @@ struct engine {
     uint64_t sleeps_until;
     bool is_running;
     bool has_undelivered_events;
-    const struct kernel_services *kernel;
+    struct kernel_services kernel;
 };
 
 #define NEW_ENGINE                                                                                 \
@@ -68,7 +68,6 @@ struct engine {
     }
 
 static struct engine engine = NEW_ENGINE;
-struct nic nic;
 
 void engine_lock(void)
 {
@@ -87,7 +86,7 @@ static void wake_by(uint64_t deadline)
 
 void engine_unlock(void)
 {
-    if (qp_any_is_ready() || link_backlog(link_node()))
+    if (scheduler_any_is_ready() || link_backlog(link_node()))
         wake_by(clock_ns() + WAKE_SLACK_NS);
     else if (nic.qps.used || counter_read(COUNTER_live_cqs))
         wake_by(MIN(nic.next_deadline, clock_ns() + LONGEST_NAP_NS));
@@ -100,18 +99,17 @@ static void run_timers(void)
         return;
     nic.next_deadline = NEVER;
     requester_run_timers();
-    reorder_run_timers();
+    responder_run_timers();
     cq_release_delayed(nic.now);
 }
 
 static bool run_queues(unsigned sweep)
 {
-    bool active = uar_poll_all();
+    bool active = doorbell_poll_all();
 
-    active |= fault_is_due();
-    fault_run_due();
-    active |= qp_run_all();
-    qp_sweep_flushing(sweep);
+    active |= fault_run_due();
+    active |= scheduler_run_all();
+    scheduler_sweep_flushing(sweep);
     link_flush();
     cq_finish_round();
     return active;
@@ -123,7 +121,7 @@ void engine_catch_up(struct qp *concerned)
     if (!engine.is_running || engine.pauses)
         return;
     if (concerned)
-        qp_flush_receives(concerned);
+        scheduler_flush_receives(concerned);
     run_queues(0);
 }
 
@@ -143,10 +141,10 @@ static bool run_round(const struct link_watch *watch)
     count(COUNTER_engine_rounds);
     /* A receive posted to a tag list before a message was sent must be there when it comes. */
     active = run_queues(0);
-    active |= link_receive(watch, qp_deliver);
+    active |= link_receive(watch, scheduler_deliver);
     run_timers();
     active |= run_queues(engine.settlers ? MAX_QPS : SWEEP_PER_ROUND);
-    engine.has_undelivered_events = !engine.kernel->deliver_events();
+    engine.has_undelivered_events = !engine.kernel.deliver_events();
 
     if (engine.settlers && is_settled()) {
         engine.settled_round = nic.round;
@@ -165,7 +163,7 @@ static uint64_t choose_nap(bool active, uint64_t last_active)
     uint64_t nap =
         MIN(MAX((nic.now - last_active) / IDLE_PER_NAP, SHORTEST_NAP_NS), LONGEST_NAP_NS);
 
-    if (link_backlog(link_node()) || (active && qp_any_is_ready()))
+    if (link_backlog(link_node()) || (active && scheduler_any_is_ready()))
         return 0;
     if (!nic.qps.used && !counter_read(COUNTER_live_cqs))
         return NEVER;
@@ -213,12 +211,12 @@ static bool doze(struct link_watch *watch)
     int tripwire;
     bool rung;
 
-    if (!may_doze() || !engine.kernel->set_tripwire(&tripwire))
+    if (!may_doze() || !engine.kernel.set_tripwire(&tripwire))
         return false;
     /* A store may have come just before the tripwire. */
-    rung = uar_poll_all();
+    rung = doorbell_poll_all();
     take_nap(watch, rung ? 0 : time_to_deadline(), tripwire);
-    engine.kernel->remove_tripwire();
+    engine.kernel.remove_tripwire();
     return true;
 }
 
@@ -277,7 +275,8 @@ static int start(const struct kernel_services *kernel)
     nic.qp_timers.heap = timer_heap;
     TAILQ_INIT(&nic.flushing.qps);
     TAILQ_INIT(&nic.delayed);
-    engine.kernel = kernel;
+    nic.hooks = kernel->strict;
+    engine.kernel = *kernel;
     engine.process = getpid();
 
     /* The thread inherits this mask, so the program's signals never come to it. */
@@ -382,7 +381,6 @@ void engine_forget(void)
 {
     if (engine.is_running)
         link_leave();
-    withhold_forget_all();
     engine = (struct engine)NEW_ENGINE;
     nic = (struct nic){0};
 }

@@ -12,6 +12,7 @@ struct kernel_services {
     bool (*deliver_events)(void); /* false while some still wait */
     bool (*set_tripwire)(int *fd);
     void (*remove_tripwire)(void);
+    const struct strict_hooks *strict; /* NULL outside strict mode */
 };
 
 /* Runs the thread from the first hold until the last release. The lock must not be held. */

@@ -6,7 +6,6 @@
 #include "sim/fabric/chance.h"
 #include "sim/fabric/link.h"
 #include "sim/nic/qp.h"
-#include "sim/nic/requester.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -91,7 +90,7 @@ static void act_on_changes(const struct options *old)
     }
     if (sim_options.cq_error.choice)
         break_cqs(sim_options.cq_error);
-    sim_options.cq_error = (struct cq_selection){CQS_NONE};
+    sim_options.cq_error = (struct cq_selection){.choice = CQS_NONE};
     if (sim_options.memlock != old->memlock)
         publish_memlock();
     /* A count of WQEs starts when it is given. */
@@ -132,24 +131,12 @@ bool fault_inject(const char *setting, bool is_running, struct option_error *err
     return true;
 }
 
-static struct trigger *find_due(void)
+bool fault_run_due(void)
 {
-    for (unsigned i = 0; i < sim_options.num_triggers; i++)
-        if (sim_options.triggers[i].wqes <= nic.wqes_started)
-            return &sim_options.triggers[i];
-    return NULL;
-}
-
-bool fault_is_due(void)
-{
-    return find_due() != NULL;
-}
-
-void fault_run_due(void)
-{
+    bool any_is_due = nic_due_trigger();
     struct trigger *due;
 
-    while ((due = find_due())) {
+    while ((due = nic_due_trigger())) {
         const struct trigger trigger = *due;
         struct option_error error;
 
@@ -159,4 +146,5 @@ void fault_run_due(void)
         if (!fault_inject(trigger.setting, true, &error))
             fprintf(stderr, "mlx5sim: %s\n", error.text);
     }
+    return any_is_due;
 }

@@ -23,8 +23,7 @@ void fault_start(device_notifier notifier);
 /* Applies a setting, as mlx5sim_inject does. */
 bool fault_inject(const char *setting, bool is_running, struct option_error *error);
 
-/* Whether a setting has waited for as many WQEs as it was to. */
-bool fault_is_due(void);
-void fault_run_due(void);
+/* Applies the settings whose WQE has come. False if there was none. */
+bool fault_run_due(void);
 
 #endif

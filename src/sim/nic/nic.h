@@ -9,17 +9,17 @@
 
 #include <sys/queue.h>
 
-#define RING_BLOCK   64 /* a send ring's unit */
+#define WQEBB_SIZE   64 /* a send ring's unit */
 #define SEGMENT_SIZE 16
 #define MAX_SEGMENTS 63
 
-#define LOG_MAX_SEND_BLOCKS 15
-#define LOG_MAX_RECEIVES    15
-#define LOG_MAX_CQES        22
-#define LOG_MAX_MESSAGE     30
-#define LOG_MAX_READS       4
-#define LOG_MAX_TAGS        7
-#define MAX_RECEIVE_WQE     512
+#define LOG_MAX_SEND_BBS 15
+#define LOG_MAX_RECEIVES 15
+#define LOG_MAX_CQES     22
+#define LOG_MAX_MESSAGE  30
+#define LOG_MAX_READS    4
+#define LOG_MAX_TAGS     7
+#define MAX_RECEIVE_WQE  512
 
 /* The values are those of the firmware's event types. */
 enum nic_event {
@@ -47,6 +47,7 @@ struct qp_line {
 
 /* One lock, the engine's, guards this and every object. */
 struct nic {
+    const struct strict_hooks *hooks; /* NULL outside strict mode */
     uint64_t now;
     uint64_t round;
     uint64_t next_deadline; /* no timer is due before it */
@@ -67,6 +68,9 @@ struct nic {
 };
 
 extern struct nic nic;
+
+/* A setting that has waited for as many WQEs as it was to, or NULL. */
+struct trigger *nic_due_trigger(void);
 
 static inline void nic_wake_by(uint64_t deadline)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Queue pairs: their context, their states, and their turn on the adapter. */
+/* Queue pairs: their context, and what QPs of every type do alike. */
 #ifndef SIM_NIC_QP_H
 #define SIM_NIC_QP_H
 
@@ -8,6 +8,8 @@
 #include "sim/nic/rq.h"
 
 #define MAX_READS (1 << LOG_MAX_READS)
+
+struct qp;
 
 enum atomic_mode {
     ATOMIC_MODE_NONE = 0,
@@ -42,7 +44,7 @@ struct qp_attrs {
 
 /* The ring itself is the record of what is in flight: a retry reads its WQEs again. */
 struct send_progress {
-    uint16_t posted; /* counts of blocks, in the order in which they trail each other */
+    uint16_t posted; /* counts of WQEBBs, in the order in which they trail each other */
     uint16_t started;
     uint16_t next;
     uint16_t oldest;
@@ -66,8 +68,8 @@ struct send_progress {
 };
 
 struct send_queue {
-    uint8_t *blocks; /* NULL if there is no ring */
-    const __be32 *record;
+    uint8_t *bbs; /* NULL if there is no ring */
+    const __be32 *dbrec;
     struct loans *loans; /* in strict mode alone */
     uint8_t log_size;
     bool is_internal; /* the adapter posts to it, for rendezvous */
@@ -98,8 +100,29 @@ struct receive_progress {
     uint64_t results[MAX_READS];
 };
 
+/* The values are those of the firmware's `st`. */
+enum qp_type {
+    QP_RC = 0,
+    QP_UD = 2,
+};
+
+/* All in which one type of QP differs from another. */
+struct qp_ops {
+    enum qp_type type;
+    bool has_av;      /* each WQE names its destination in an address vector */
+    bool is_datagram; /* it only sends, and at most an MTU */
+
+    /* Whether it can go to RTR or RTS with these. NULL if any will do. */
+    bool (*attrs_are_valid)(const struct qp *qp, const struct qp_attrs *attrs);
+    /* Takes a turn in RTS. False if it could do nothing. */
+    bool (*send)(struct qp *qp);
+    /* Takes a packet that its port has accepted. False if that is not for this QP. */
+    bool (*receive)(struct qp *qp, const struct packet *packet);
+};
+
 struct qp {
     /* The creator sets these, the ring in `sq`, and the device in `attrs`. */
+    const struct qp_ops *ops;
     struct listener *listener;
     struct uar *uar;
     struct cq *send_cq;
@@ -111,7 +134,6 @@ struct qp {
     uint32_t user_index;
     uint8_t inline_response; /* most bytes that go in a CQE */
     uint8_t inline_receive;
-    bool is_datagram;
     bool offloads_rendezvous;
 
     uint32_t number;
@@ -126,40 +148,32 @@ struct qp {
     TAILQ_ENTRY(qp) in_flushing;
 };
 
-/* Each returns 0 or an errno. */
-int qp_start(struct qp *qp);
-int qp_modify(struct qp *qp, enum ibv_qp_state state, const struct qp_attrs *attrs);
-void qp_stop(struct qp *qp);
+/* Whether a reliable QP can work with this MTU, these depths and this size of message. */
+static inline bool qp_limits_are_valid(const struct qp_attrs *attrs)
+{
+    return attrs->mtu && attrs->max_reads_in <= MAX_READS && attrs->max_reads_out <= MAX_READS &&
+           attrs->log_max_message <= LOG_MAX_MESSAGE;
+}
 
 struct qp *qp_find(uint32_t number);
 
 /* A tag-matching queue has a CQ of its own, which takes the place of the QP's. */
 struct cq *qp_receive_cq(const struct qp *qp);
 
-/* Tells the QP how many blocks have been posted, modulo 2^16. */
+/* Tells the QP how many WQEBBs have been posted, modulo 2^16. */
 void qp_ring(struct qp *qp, uint16_t posted);
 void qp_make_ready(struct qp *qp);
 /* Has the QP wait, behind those that came before, until the link to a node has room. */
 void qp_stall(struct qp *qp, unsigned node);
 void qp_unstall(struct qp *qp);
 bool qp_is_stalled(const struct qp *qp);
-/* Whether some QP could take a turn now. */
-bool qp_any_is_ready(void);
+void qp_leave_line(struct qp *qp);
+void qp_stop_waiting(struct qp *qp);
 
 /* Moves to the error state; the flush follows in the QP's next turn. */
 void qp_fail(struct qp *qp);
 void qp_fail_with_event(struct qp *qp, enum nic_event event);
 void qp_fail_users_of_broken_cqs(void);
-
-/* Gives each ready QP a turn. False if none got anywhere. */
-bool qp_run_all(void);
-
-/* Posting a receive rings no doorbell, yet in the error state it must come back. */
-void qp_flush_receives(struct qp *qp);
-/* Does that for up to so many QPs, in turn. */
-void qp_sweep_flushing(unsigned most);
-
-void qp_deliver(const struct packet *packet);
 
 /* Tells a requester that it waits in vain. See PACKET_LOST. */
 void qp_report_loss(uint32_t requester, uint32_t responder);

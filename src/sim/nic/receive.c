@@ -1,70 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Places arriving messages in receive buffers, and completes those. */
+/* Places arriving messages in receive buffers. */
 #include "sim/nic/receive.h"
 
 #include "sim/nic/tag.h"
 
-#include <string.h>
-
-#define STRIDE_INDEX_OFFSET 20
-#define FIRST_OF_MESSAGE    (1U << 29)
-#define LAST_OF_MESSAGE     (1U << 30)
-
-struct completion receive_completion(const struct qp *qp, const struct packet *packet)
-{
-    struct completion completion = {
-        .cqe.srqn_uidx = htobe32(qp->rq->tags ? qp->rq->tags->user_index : qp->user_index),
-        .cqe.sop_drop_qpn = htobe32(qp->number),
-        .cqe.app = qp->rq->tags ? CQE_APP_TAG_MATCHING : 0,
-        .cqe.op_own = MLX5_CQE_RESP_SEND << 4,
-    };
-
-    if (!packet)
-        return completion;
-    completion.solicited = packet->solicited;
-    completion.cqe.slid = htobe16(packet->route.slid);
-    completion.cqe.flags_rqpn = htobe32((uint32_t)packet->route.sl << 24 | packet->src_qpn);
-    completion.cqe.imm_inval_pkey = htobe32(qp->attrs.pkey_index);
-    if (packet->has_immediate) {
-        completion.cqe.imm_inval_pkey = packet->immediate;
-        completion.cqe.op_own =
-            (packet->kind == PACKET_WRITE ? MLX5_CQE_RESP_WR_IMM : MLX5_CQE_RESP_SEND_IMM) << 4;
-    }
-    return completion;
-}
-
-void receive_post(const struct qp *qp, const struct completion *completion)
-{
-    cq_post(qp_receive_cq(qp), completion);
-}
-
-static void name_slot(struct completion *completion, const struct rq_slot *slot)
-{
-    const __be16 stride = htobe16(slot->stride);
-
-    completion->cqe.wqe_counter = htobe16(slot->wqe_counter);
-    memcpy((uint8_t *)&completion->cqe + STRIDE_INDEX_OFFSET, &stride, sizeof(stride));
-}
-
-enum verdict receive_fail(const struct qp *qp, const struct rq_slot *slot, uint8_t syndrome)
-{
-    struct completion completion = receive_completion(qp, NULL);
-
-    name_slot(&completion, slot);
-    completion.cqe.op_own = MLX5_CQE_RESP_ERR << 4;
-    cq_post_error(qp_receive_cq(qp), &completion, syndrome);
-    return syndrome == MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR ? VERDICT_TOO_LONG : VERDICT_BAD_BUFFER;
-}
-
-void receive_notification(struct qp *qp, const struct packet *packet, const struct rq_slot *slot)
-{
-    struct completion completion = receive_completion(qp, packet);
-
-    name_slot(&completion, slot);
-    completion.cqe.byte_cnt = htobe32(packet->total);
-    completion.cqe.app_op = qp->rq->tags ? TAG_CQE_NO_TAG : 0;
-    receive_post(qp, &completion);
-}
+#define FIRST_OF_MESSAGE (1U << 29)
+#define LAST_OF_MESSAGE  (1U << 30)
 
 /* Fills a whole WQE with a message. */
 static enum verdict fill_buffer(struct qp *qp, const struct fragment *fragment)
@@ -80,7 +21,7 @@ static enum verdict fill_buffer(struct qp *qp, const struct fragment *fragment)
         return receive_fail(qp, &qp->rx.slot, syndrome);
     }
     if (fragment_is_last(fragment)) {
-        name_slot(&completion, &qp->rx.slot);
+        receive_name_slot(&completion, &qp->rx.slot);
         completion.cqe.byte_cnt = htobe32(packet->total);
         completion.cqe.app_op = qp->rx.app_op;
         completion_inline(&completion, fragment->data, packet->total, qp->inline_receive);
@@ -109,7 +50,7 @@ static enum verdict fill_stride(struct qp *qp, const struct fragment *fragment)
         completion.cqe.imm_inval_pkey = 0;
         completion.solicited = false;
     }
-    name_slot(&completion, slot);
+    receive_name_slot(&completion, slot);
     completion.cqe.byte_cnt = htobe32(fragment->length | (fragment->offset ? 0 : FIRST_OF_MESSAGE) |
                                       (is_last ? LAST_OF_MESSAGE : 0));
     completion.cqe.app_op = qp->rx.app_op;

@@ -6,7 +6,6 @@
 #include "sim/base/options.h"
 #include "sim/base/util.h"
 #include "sim/fabric/chance.h"
-#include "sim/nic/responder.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -71,7 +70,7 @@ bool reorder_hold(struct qp *qp, struct mkey_piece range, const uint8_t *data)
     return true;
 }
 
-static struct qp *find_overdue(void)
+struct qp *reorder_find_overdue(void)
 {
     const struct held_write *write;
 
@@ -81,14 +80,4 @@ static struct qp *find_overdue(void)
         nic_wake_by(write->due);
     }
     return NULL;
-}
-
-void reorder_run_timers(void)
-{
-    struct qp *qp;
-
-    while ((qp = find_overdue())) {
-        reorder_release(qp);
-        responder_acknowledge(qp);
-    }
 }

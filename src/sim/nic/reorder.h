@@ -10,6 +10,8 @@ bool reorder_hold(struct qp *qp, struct mkey_piece range, const uint8_t *data);
 
 /* Lands the QP's held writes, as any strictly ordered access does. */
 void reorder_release(struct qp *qp);
-void reorder_run_timers(void);
+
+/* A QP with a write that has been held long enough, or NULL. */
+struct qp *reorder_find_overdue(void);
 
 #endif

@@ -6,10 +6,10 @@
 #include "sim/base/util.h"
 #include "sim/fabric/link.h"
 #include "sim/nic/atomic.h"
-#include "sim/nic/loan.h"
 #include "sim/nic/tag.h"
 #include "sim/nic/wqe.h"
 
+#include "sim/nic/hooks.h"
 #include <string.h>
 
 #define WINDOW_PACKETS    128
@@ -58,12 +58,6 @@ static void start_waiting(struct qp *qp)
     wait_until(qp, qp->attrs.timeout ? nic.now + ack_timeout_ns(qp) : NEVER);
 }
 
-void requester_stop_waiting(struct qp *qp)
-{
-    timer_cancel(&nic.qp_timers, &qp->tx.timer);
-    qp->tx.in_rnr_delay = false;
-}
-
 static void fail_oldest(struct qp *qp, uint8_t syndrome)
 {
     struct wqe wqe;
@@ -73,16 +67,6 @@ static void fail_oldest(struct qp *qp, uint8_t syndrome)
         wqe_complete_in_error(qp, &wqe, syndrome);
     }
     qp_fail(qp);
-}
-
-void requester_flush(struct qp *qp)
-{
-    struct wqe wqe;
-
-    while (qp->tx.oldest != qp->tx.posted) {
-        wqe_fetch(qp, qp->tx.oldest, &wqe);
-        wqe_complete_in_error(qp, &wqe, MLX5_CQE_SYNDROME_WR_FLUSH_ERR);
-    }
 }
 
 /* Errors are reported in order, so one waits until its WQE is the oldest. */
@@ -99,12 +83,12 @@ static enum step run_local(struct qp *qp, const struct wqe *wqe)
 
     if (wqe->kind == WQE_TAG_LIST && (!is_oldest || !tag_run_operation(qp, wqe)))
         return refuse(qp, MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR);
-    qp->tx.next += wqe->blocks;
+    qp->tx.next += wqe->bbs;
     if (is_oldest)
         wqe_complete(qp, wqe, NULL);
     /* The list's own CQ tells of these, and drivers reuse their ring without a send CQE. */
     if (wqe->kind == WQE_TAG_LIST)
-        loans_return(qp, qp->tx.oldest);
+        STRICT_HOOK(wqes_returned, qp, qp->tx.oldest);
     return STEP_DONE;
 }
 
@@ -180,7 +164,7 @@ static enum step send_burst(struct qp *qp, const struct wqe *wqe)
     tx->next_offset += burst;
     if (tx->next_offset >= wqe->length) {
         tx->next_offset = 0;
-        tx->next += wqe->blocks;
+        tx->next += wqe->bbs;
         tx->reads_in_flight += wqe_fetches(wqe);
     }
     return STEP_DONE;
@@ -229,7 +213,7 @@ static void go_back(struct qp *qp)
 
 static void retry(struct qp *qp)
 {
-    requester_stop_waiting(qp);
+    qp_stop_waiting(qp);
     if (qp->tx.retries++ >= qp->attrs.retry_count) {
         fail_oldest(qp, MLX5_CQE_SYNDROME_TRANSPORT_RETRY_EXC_ERR);
         return;
@@ -262,7 +246,7 @@ static void advance(struct qp *qp, const struct wqe *oldest, uint32_t psn, const
     if (overtook)
         go_back(qp);
 
-    requester_stop_waiting(qp);
+    qp_stop_waiting(qp);
     if (tx->acked_psn != tx->sent_psn || qp_is_stalled(qp))
         start_waiting(qp);
     if (tx->acked_psn == tx->sent_psn)
@@ -306,7 +290,7 @@ static void take_response(struct qp *qp, const struct packet *packet)
         fail_oldest(qp, MLX5_CQE_SYNDROME_BAD_RESP_ERR);
         return;
     }
-    loans_return_payloads(qp);
+    STRICT_HOOK(peer_spoke, qp);
     goes_in_cqe =
         wqe.length <= qp->inline_response && (wqe.control.fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE);
     if (wqe.kind == WQE_ATOMIC) {
@@ -379,7 +363,7 @@ static void expire(struct qp *qp)
     uint64_t patient_until = last_sign + PATIENCE_NS / (qp->attrs.retry_count + 1);
 
     if (qp->tx.in_rnr_delay) {
-        requester_stop_waiting(qp);
+        qp_stop_waiting(qp);
         qp_make_ready(qp);
     } else if (qp_is_stalled(qp) && qp->tx.next_psn == qp->tx.acked_psn &&
                link_last_moved(peer_node(qp)) > since) {

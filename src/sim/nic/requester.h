@@ -9,10 +9,6 @@
 bool requester_send(struct qp *qp);
 void requester_receive(struct qp *qp, const struct packet *packet);
 
-/* Completes every posted WQE with a flush error. */
-void requester_flush(struct qp *qp);
-void requester_stop_waiting(struct qp *qp);
-
 void requester_run_timers(void);
 
 /* Whether nothing is in flight but messages that have met an RNR since this round. */

@@ -24,7 +24,8 @@ static void finish_answer(const struct packet *answer)
         link_commit(node_of(answer->dest_qpn));
 }
 
-void responder_acknowledge(struct qp *qp)
+/* Acknowledges all that has arrived, unless a write is still held back. */
+static void acknowledge(struct qp *qp)
 {
     if (!qp->rx.held_writes)
         finish_answer(
@@ -205,7 +206,7 @@ static void serve_again(struct qp *qp, const struct fragment *fragment)
     else if (packet->kind == PACKET_ATOMIC)
         answer_atomic(qp, packet);
     else
-        responder_acknowledge(qp);
+        acknowledge(qp);
     if (verdict != VERDICT_DONE)
         refuse(qp, packet->psn, verdict);
 }
@@ -257,5 +258,15 @@ void responder_receive(struct qp *qp, const struct packet *packet)
 
     if (!rx->offset)
         rx->target = INBOUND_NONE;
-    responder_acknowledge(qp);
+    acknowledge(qp);
+}
+
+void responder_run_timers(void)
+{
+    struct qp *qp;
+
+    while ((qp = reorder_find_overdue())) {
+        reorder_release(qp);
+        acknowledge(qp);
+    }
 }

@@ -6,8 +6,6 @@
 #include "sim/nic/qp.h"
 
 void responder_receive(struct qp *qp, const struct packet *packet);
-
-/* Acknowledges all that has arrived, unless a write is still held back. */
-void responder_acknowledge(struct qp *qp);
+void responder_run_timers(void);
 
 #endif

@@ -20,8 +20,10 @@ struct rq_cursor {
 struct rq { /* The creator sets these. */
     struct listener *listener;
     const uint8_t *entries;
-    const __be32 *record;
+    const __be32 *dbrec;
     struct tag_list *tags;
+    struct cq *cq; /* if set, it and `user_index` take the place of the QP's */
+    uint32_t user_index;
     uint32_t pd;
     uint32_t stride_size; /* 0 unless each packet takes a stride of a WQE */
     uint16_t num_strides;
@@ -33,8 +35,7 @@ struct rq { /* The creator sets these. */
 
     struct rq_cursor taken;
     uint16_t next_stride;
-    struct rq_cursor watched; /* by strict mode, which keeps a digest of each posted WQE */
-    uint64_t *digests;
+    struct rq_watch *watch; /* strict mode's */
 };
 
 /* The buffer that one message, or one packet, goes to. */
@@ -43,6 +44,11 @@ struct rq_slot {
     uint16_t wqe_counter;
     uint16_t stride;
 };
+
+/* The entry at a cursor, its buffers, and the way to the next. */
+uint16_t rq_position(const struct rq *rq, struct rq_cursor cursor);
+struct scatter_list rq_list_at(const struct rq *rq, struct rq_cursor cursor);
+void rq_step(const struct rq *rq, struct rq_cursor *cursor);
 
 /* False if the queue is empty. */
 bool rq_take(struct rq *rq, struct rq_slot *slot);

@@ -4,8 +4,9 @@
 
 #include "sim/base/counters.h"
 #include "sim/base/util.h"
-#include "sim/nic/requester.h"
 
+#include "sim/nic/identity.h"
+#include <errno.h>
 #include <infiniband/tm_types.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,17 +38,18 @@ struct rendezvous_finish {
     uint8_t header[sizeof(struct ibv_tmh)];
 };
 
-struct tag_list *tag_list_new(unsigned log_size, struct cq *cq, uint32_t user_index)
+int tag_list_add(struct rq *rq, unsigned device, unsigned log_size)
 {
-    struct tag_list *tags = calloc(1, sizeof(*tags) + (sizeof(struct tag_entry) << log_size));
-
-    if (tags) {
-        tags->cq = cq;
-        tags->user_index = user_index;
-        tags->size = 1U << log_size;
-        TAILQ_INIT(&tags->posted);
-    }
-    return tags;
+    if (!matches_tags(device))
+        return EOPNOTSUPP;
+    if (!rq->cq || log_size > LOG_MAX_TAGS)
+        return EINVAL;
+    rq->tags = calloc(1, sizeof(*rq->tags) + (sizeof(struct tag_entry) << log_size));
+    if (!rq->tags)
+        return ENOMEM;
+    rq->tags->size = 1U << log_size;
+    TAILQ_INIT(&rq->tags->posted);
+    return 0;
 }
 
 static void unlist(struct tag_list *tags, struct tag_entry *entry)
@@ -271,18 +273,18 @@ static bool make_room_for_rendezvous(struct qp *qp)
 {
     unsigned needed = (uint16_t)(qp->tx.posted - qp->tx.oldest) + 2U;
     unsigned log_size = log2_ceil(needed);
-    uint8_t *blocks;
+    uint8_t *bbs;
 
-    if (qp->sq.blocks && log_size <= qp->sq.log_size)
+    if (qp->sq.bbs && log_size <= qp->sq.log_size)
         return true;
-    blocks = log_size <= LOG_MAX_SEND_BLOCKS ? calloc(1U << log_size, RING_BLOCK) : NULL;
-    if (!blocks)
+    bbs = log_size <= LOG_MAX_SEND_BBS ? calloc(1U << log_size, WQEBB_SIZE) : NULL;
+    if (!bbs)
         return false;
-    for (uint16_t index = qp->tx.oldest; qp->sq.blocks && index != qp->tx.posted; index++)
-        memcpy(blocks + (size_t)(index % (1U << log_size)) * RING_BLOCK, send_block(qp, index),
-               RING_BLOCK);
-    free(qp->sq.blocks);
-    qp->sq.blocks = blocks;
+    for (uint16_t index = qp->tx.oldest; qp->sq.bbs && index != qp->tx.posted; index++)
+        memcpy(bbs + (size_t)(index % (1U << log_size)) * WQEBB_SIZE, send_bb(qp, index),
+               WQEBB_SIZE);
+    free(qp->sq.bbs);
+    qp->sq.bbs = bbs;
     qp->sq.log_size = log_size;
     qp->sq.is_internal = true;
     return true;
@@ -293,7 +295,7 @@ static void post_internal(struct qp *qp, struct mlx5_wqe_ctrl_seg *control, uint
 {
     control->opmod_idx_opcode = htobe32((uint32_t)qp->tx.posted << 8 | opcode);
     control->qpn_ds = htobe32(qp->number << 8 | howmany(size, SEGMENT_SIZE));
-    memcpy(send_block(qp, qp->tx.posted++), control, size);
+    memcpy(send_bb(qp, qp->tx.posted++), control, size);
     qp_make_ready(qp);
 }
 
@@ -359,10 +361,4 @@ void tag_finish_rendezvous(const struct qp *qp, const struct wqe *wqe, bool succ
         receive_post(qp, &completion);
     else
         tag_cancel_message(qp, index);
-}
-
-void tag_abort_rendezvous(struct qp *qp)
-{
-    if (qp->sq.is_internal)
-        requester_flush(qp);
 }

@@ -15,20 +15,9 @@
 
 /* The doorbell records lie side by side, so that thousands are quick to look through. */
 struct uar_sender {
-    const __be32 *record;
+    const __be32 *dbrec;
     __be32 seen;
     struct qp *qp;
-};
-
-/* How far a thread has got in writing one half of a register. Strict mode alone keeps it. */
-struct mmio_progress {
-    int thread;
-    uint32_t qpn;
-    uint16_t wqe_index;
-    uint16_t wqe_size;
-    __be32 header[2];
-    uint8_t block;
-    uint64_t filled; /* a bit for each byte of that block */
 };
 
 struct uar {
@@ -37,23 +26,12 @@ struct uar {
     struct uar_sender *senders;
     unsigned num_senders;
     unsigned capacity;
-    struct mmio_progress halves[UAR_HALVES];
+    struct mmio_progress *halves; /* strict mode's */
     LIST_HEAD(, cq) cqs;
     LIST_ENTRY(uar) in_nic;
 };
 
 void uar_start(struct uar *uar);
 void uar_stop(struct uar *uar);
-
-/* False if memory ran out. */
-bool uar_attach(struct qp *qp);
-void uar_detach(struct qp *qp);
-/* Forgets the record's last value, for a QP that starts again from zero. */
-void uar_rewind(struct qp *qp);
-
-void uar_take_armings(struct uar *uar);
-
-/* Acts on the stores to every page since the last call. False if there was none. */
-bool uar_poll_all(void);
 
 #endif

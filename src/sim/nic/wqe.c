@@ -5,10 +5,9 @@
 #include "sim/base/counters.h"
 #include "sim/base/options.h"
 #include "sim/base/util.h"
-#include "sim/nic/fault.h"
-#include "sim/nic/loan.h"
 #include "sim/nic/tag.h"
 
+#include "sim/nic/hooks.h"
 #include <string.h>
 
 #define INLINE_LENGTH_MASK 0x3ff
@@ -103,7 +102,7 @@ static unsigned data_segments(const struct mlx5_wqe_data_seg *segment)
 
 static uint8_t measure_data(const struct qp *qp, struct wqe *wqe)
 {
-    uint64_t limit = qp->is_datagram ? sim_options.mtu : 1ULL << qp->attrs.log_max_message;
+    uint64_t limit = qp->ops->is_datagram ? sim_options.mtu : 1ULL << qp->attrs.log_max_message;
     unsigned at = wqe->first_data;
     uint64_t length = 0;
 
@@ -129,14 +128,14 @@ static uint8_t parse(const struct qp *qp, struct wqe *wqe)
 
     if (wqe->kind == WQE_NOP)
         return 0;
-    if (wqe->kind == WQE_MALFORMED || (qp->is_datagram && wqe->kind != WQE_SEND))
+    if (wqe->kind == WQE_MALFORMED || (qp->ops->is_datagram && wqe->kind != WQE_SEND))
         return MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR;
     if (wqe->kind == WQE_TAG_LIST)
         return take_header(wqe, sizeof(struct mlx5_wqe_tm_seg) / SEGMENT_SIZE) && qp->rq->tags
                    ? 0
                    : MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR;
 
-    if (qp->is_datagram) {
+    if (qp->ops->has_av) {
         address = take_header(wqe, 1);
         if (!address || ((be32toh(address->dqp_dct) & MLX5_EXTENDED_UD_AV) &&
                          !take_header(wqe, EXTENDED_AV_SIZE - 1)))
@@ -163,13 +162,13 @@ static uint8_t parse(const struct qp *qp, struct wqe *wqe)
 
 void wqe_fetch(const struct qp *qp, uint16_t index, struct wqe *wqe)
 {
-    const unsigned per_block = RING_BLOCK / SEGMENT_SIZE;
-    uint16_t posted_blocks = qp->tx.posted - index;
+    const unsigned per_bb = WQEBB_SIZE / SEGMENT_SIZE;
+    uint16_t posted_bbs = qp->tx.posted - index;
     uint32_t first_word;
     uint32_t second_word;
 
     memset(wqe, 0, offsetof(struct wqe, segments));
-    memcpy(wqe->segments, send_block(qp, index), RING_BLOCK);
+    memcpy(wqe->segments, send_bb(qp, index), WQEBB_SIZE);
     first_word = be32toh(wqe->control.opmod_idx_opcode);
     second_word = be32toh(wqe->control.qpn_ds);
 
@@ -180,11 +179,11 @@ void wqe_fetch(const struct qp *qp, uint16_t index, struct wqe *wqe)
         wqe->opcode == MLX5_OPCODE_SEND_IMM || wqe->opcode == MLX5_OPCODE_RDMA_WRITE_IMM;
     wqe->first_data = 1;
     wqe->num_segments = second_word & MAX_SEGMENTS;
-    wqe->blocks = MAX(1, MIN(howmany(wqe->num_segments, per_block), posted_blocks));
-    for (size_t block = 1; block < wqe->blocks; block++)
-        memcpy(&wqe->segments[block * per_block], send_block(qp, index + block), RING_BLOCK);
+    wqe->bbs = MAX(1, MIN(howmany(wqe->num_segments, per_bb), posted_bbs));
+    for (size_t bb = 1; bb < wqe->bbs; bb++)
+        memcpy(&wqe->segments[bb * per_bb], send_bb(qp, index + bb), WQEBB_SIZE);
 
-    if (!wqe->num_segments || wqe->num_segments > wqe->blocks * per_block ||
+    if (!wqe->num_segments || wqe->num_segments > wqe->bbs * per_bb ||
         (uint16_t)(first_word >> 8) != index || second_word >> 8 != qp->number)
         wqe->syndrome = MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR;
     else
@@ -197,15 +196,15 @@ bool wqe_begin(struct qp *qp, const struct wqe *wqe)
 {
     if (wqe->index != qp->tx.started)
         return true;
-    if (fault_is_due()) {
+    if (nic_due_trigger()) {
         qp_make_ready(qp);
         return false;
     }
-    qp->tx.started += wqe->blocks;
+    qp->tx.started += wqe->bbs;
     if (qp->sq.is_internal)
         return true;
 
-    loan_start(qp, wqe);
+    STRICT_HOOK(wqe_started, qp, wqe);
     nic.wqes_started++;
     count(COUNTER_wqes);
     if (wqe->kind != WQE_MALFORMED)
@@ -258,8 +257,8 @@ static struct completion completion_of(const struct qp *qp, const struct wqe *wq
 
 void wqe_complete(struct qp *qp, const struct wqe *wqe, const void *response)
 {
-    loan_finish(qp, wqe);
-    qp->tx.oldest += wqe->blocks;
+    STRICT_HOOK(wqe_finished, qp, wqe);
+    qp->tx.oldest += wqe->bbs;
 
     if (qp->sq.is_internal) {
         tag_finish_rendezvous(qp, wqe, true);
@@ -279,11 +278,21 @@ void wqe_complete_in_error(struct qp *qp, const struct wqe *wqe, uint8_t syndrom
 {
     struct completion completion = completion_of(qp, wqe, MLX5_CQE_REQ_ERR);
 
-    qp->tx.oldest += wqe->blocks;
+    qp->tx.oldest += wqe->bbs;
     qp->tx.next = qp->tx.started = qp->tx.oldest;
-    loans_cancel(qp);
+    STRICT_HOOK(qp_interrupted, qp);
     if (qp->sq.is_internal)
         tag_finish_rendezvous(qp, wqe, false);
     else
         cq_post_error(qp->send_cq, &completion, syndrome);
+}
+
+void wqe_flush_all(struct qp *qp)
+{
+    struct wqe wqe;
+
+    while (qp->tx.oldest != qp->tx.posted) {
+        wqe_fetch(qp, qp->tx.oldest, &wqe);
+        wqe_complete_in_error(qp, &wqe, MLX5_CQE_SYNDROME_WR_FLUSH_ERR);
+    }
 }

@@ -20,7 +20,7 @@ enum wqe_kind {
 struct wqe {
     enum wqe_kind kind;
     uint16_t index;
-    uint8_t blocks;
+    uint8_t bbs;
     uint8_t opcode;
     uint8_t syndrome; /* if malformed */
     uint8_t num_segments;
@@ -36,10 +36,10 @@ struct wqe {
     };
 };
 
-/* The block with this counter. */
-static inline uint8_t *send_block(const struct qp *qp, uint16_t index)
+/* The WQEBB with this counter. */
+static inline uint8_t *send_bb(const struct qp *qp, uint16_t index)
 {
-    return qp->sq.blocks + (size_t)(index % (1U << qp->sq.log_size)) * RING_BLOCK;
+    return qp->sq.bbs + (size_t)(index % (1U << qp->sq.log_size)) * WQEBB_SIZE;
 }
 
 void wqe_fetch(const struct qp *qp, uint16_t index, struct wqe *wqe);
@@ -71,5 +71,8 @@ bool wqe_gather(const struct qp *qp, const struct wqe *wqe, uint32_t offset, uin
 /* Retires the oldest WQE. `response` is data for the CQE to carry, or NULL. */
 void wqe_complete(struct qp *qp, const struct wqe *wqe, const void *response);
 void wqe_complete_in_error(struct qp *qp, const struct wqe *wqe, uint8_t syndrome);
+
+/* Completes every posted WQE with a flush error. */
+void wqe_flush_all(struct qp *qp);
 
 #endif

@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The kernel's two command interfaces: write commands, and ioctl methods. */
+/* What the handlers of commands and methods have in common. */
 #ifndef SIM_UVERBS_COMMAND_H
 #define SIM_UVERBS_COMMAND_H
 
 #include "sim/uverbs/context.h"
 
+#include "sim/uverbs/attribute.h"
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/ib_user_verbs.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 
-#define MAX_ATTRIBUTES   32
 #define MAX_COMMAND_PART 512
 
 /* A handler's own copies: inputs padded with zeros, outputs zeroed. */
@@ -33,13 +33,6 @@ struct command_spec {
     bool skips_admission; /* it tears down, or calls command_admit once it knows that it does not */
 };
 
-struct method {
-    struct context *context;
-    struct ib_uverbs_attr attributes[MAX_ATTRIBUTES];
-    unsigned num_attributes;
-    int error; /* the first that reading or writing an attribute met */
-};
-
 struct method_spec {
     uint16_t object;
     uint16_t id;
@@ -55,25 +48,11 @@ extern const struct command_spec device_commands[], region_commands[], cq_comman
 extern const struct method_spec device_methods[], device_memory_methods[], firmware_methods[],
     umem_methods[], event_methods[];
 
-/* Each returns 0 or an errno, or -1 if the descriptor is not a device. */
-int command_write(int fd, const void *buffer, size_t size);
-int command_ioctl(int fd, struct ib_uverbs_ioctl_hdr *header);
-
 /* Counts a command that sets something up, and returns an errno if a fault is to stop it. */
 int command_admit(const struct context *context);
 
 /* Destroys an object that verbs made. `counts` may be NULL. */
 int command_destroy(struct context *context, enum object_type type, uint64_t handle,
                     struct event_counts *counts);
-
-/* NULL if the caller left it out. */
-struct ib_uverbs_attr *attribute_find(struct method *method, uint16_t id);
-
-/* These need the attribute, and note an error in `method` without it. */
-uint64_t attribute_number(struct method *method, uint16_t id);
-size_t attribute_size(struct method *method, uint16_t id);
-void attribute_read(struct method *method, uint16_t id, void *data, size_t size);
-void attribute_write(struct method *method, uint16_t id, const void *data, size_t size);
-void attribute_set_handle(struct method *method, uint16_t id, int64_t handle);
 
 #endif

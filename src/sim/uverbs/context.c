@@ -5,9 +5,8 @@
 #include "sim/base/options.h"
 #include "sim/nic/engine.h"
 #include "sim/uverbs/descriptor.h"
-#include "sim/uverbs/trap.h"
-#include "sim/uverbs/tripwire.h"
 
+#include "sim/strict/hooks.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -17,6 +16,7 @@
 
 #define FILE_PAGES (1 << 21)
 
+struct os_services os_services;
 struct context_list contexts;
 static struct context_list inherited; /* from before a fork, and not used since */
 
@@ -53,8 +53,12 @@ static int create_file(unsigned device, int flags)
 
 int context_open(unsigned device, int flags)
 {
-    static const struct kernel_services services = {channel_flush_all, tripwire_set,
-                                                    tripwire_remove};
+    const struct kernel_services services = {
+        .deliver_events = channel_flush_all,
+        .set_tripwire = os_services.set_tripwire,
+        .remove_tripwire = os_services.remove_tripwire,
+        .strict = sim_options.strict ? &strict_hooks : NULL,
+    };
     struct context *context = calloc(1, sizeof(*context));
     int fd = context ? create_file(device, flags) : -1;
     int error = fd < 0 ? errno : engine_hold(&services);
@@ -151,7 +155,7 @@ static void destroy(struct context *context)
     subscriptions_free(&context->subscriptions);
     channel_put(context->async);
     LIST_REMOVE(context, next);
-    trap_refresh();
+    os_services.refresh_traps();
     free(context);
 }
 

@@ -25,7 +25,7 @@ struct context {
     struct channel *async;
     struct object *newborn; /* made by the command that is running */
     struct subscription_list subscriptions;
-    struct record_pages record_pages;
+    struct dbrec_pages dbrec_pages;
     LIST_HEAD(, object) objects;
     LIST_HEAD(, object) uars;
     LIST_HEAD(, object) device_allocations;
@@ -34,6 +34,17 @@ struct context {
 
 LIST_HEAD(context_list, context);
 extern struct context_list contexts;
+
+/* What only the layer that stands in for the operating system can do. Called under the lock. */
+struct os_services {
+    /* The device's mappings, or the program's signal handlers, may have changed. */
+    void (*refresh_traps)(void);
+    bool (*set_tripwire)(int *fd);
+    void (*remove_tripwire)(void);
+};
+
+/* Set once, before the first context opens. */
+extern struct os_services os_services;
 
 /* In the child of a fork: each context starts afresh if it is used again. */
 void contexts_inherit(void);

@@ -2,7 +2,7 @@
 /* Which firmware commands the kernel lets through, by which method and for whom. */
 #include "sim/uverbs/devx_screen.h"
 
-#include "sim/uverbs/prm.h"
+#include "sim/devx/prm.h"
 
 #include <errno.h>
 
@@ -43,7 +43,7 @@ int devx_screen(const uint8_t *command, enum devx_usage usage, bool has_devx)
     unsigned opcode = prm_get(command, COMMAND_OPCODE);
 
     if ((!has_devx && !is_listed(without_devx, opcode)) ||
-        (usage != USE_GENERAL && prm_get(command, COMMAND_TUNNEL)))
+        (usage != USE_GENERAL && prm_get(command, COMMAND_VHCA_TUNNEL_ID)))
         return EINVAL;
     if (usage == USE_GENERAL && opcode - FIRST_OPEN_OPCODE < OPEN_OPCODES)
         return 0;

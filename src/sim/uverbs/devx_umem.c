@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Memory that is registered for DEVX queues. */
 #include "sim/base/util.h"
-#include "sim/nic/strict.h"
 #include "sim/uverbs/command.h"
-#include "sim/uverbs/devx.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <unistd.h>
 
 #define LOG_ADAPTER_PAGE 12
@@ -14,33 +11,6 @@
 #define UMEM_ACCESS                                                                                \
     (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |                   \
      IB_UVERBS_ACCESS_RELAXED_ORDERING)
-
-static uint8_t *locate(const struct object *umem, struct umem_range range, unsigned alignment)
-{
-    if (!umem || range.offset > umem->span->length ||
-        range.length > umem->span->length - range.offset ||
-        (umem->span->start + range.offset) % alignment)
-        return NULL;
-    return to_pointer(umem->span->start + range.offset);
-}
-
-uint8_t *devx_use_ring(struct firmware_call *call, struct umem_range range)
-{
-    const struct object *umem = object_use(call->object, OBJECT_UMEM, range.id);
-    uint8_t *ring = locate(umem, range, RING_BLOCK);
-
-    /* Whether it works then depends on how the pages happen to lie in physical memory. */
-    if (ring && range.offset && umem->span->has_any_page_size)
-        strict_violation("ring at offset %" PRIu64 " of a umem with no limit on its page size",
-                         range.offset);
-    return ring;
-}
-
-uint8_t *devx_use_record(struct firmware_call *call, uint32_t id, uint64_t offset)
-{
-    return locate(object_use(call->object, OBJECT_UMEM, id),
-                  (struct umem_range){id, offset, 2 * sizeof(__be32)}, sizeof(__be32));
-}
 
 /* Whether the bitmap has a size from the adapter's least to one that covers the memory. */
 static bool has_usable_page_size(uint64_t sizes, uint64_t length)

@@ -3,8 +3,8 @@
 #include "sim/uverbs/events.h"
 
 #include "sim/base/util.h"
+#include "sim/devx/prm.h"
 #include "sim/uverbs/context.h"
-#include "sim/uverbs/prm.h"
 
 #include <rdma/ib_user_verbs.h>
 

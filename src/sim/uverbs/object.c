@@ -85,7 +85,7 @@ int object_destroy(struct object *object, struct event_counts *counts)
     while (object->num_used)
         object->used[--object->num_used]->users--;
     dma_unpin(object->pinned);
-    record_page_put(object->record_page);
+    dbrec_page_put(object->dbrec_page);
     LIST_REMOVE(object, in_context);
     table_remove(&handles, object->handle - FIRST_HANDLE);
     counter_add(COUNTER_live_objects, -1);

@@ -3,9 +3,10 @@
 #ifndef SIM_UVERBS_OBJECT_H
 #define SIM_UVERBS_OBJECT_H
 
+#include "sim/devx/call.h"
 #include "sim/nic/qp.h"
 #include "sim/nic/uar.h"
-#include "sim/uverbs/record_page.h"
+#include "sim/uverbs/dbrec_page.h"
 #include "sim/uverbs/subscription.h"
 
 enum object_type {
@@ -18,14 +19,6 @@ enum object_type {
     OBJECT_CQ,
     OBJECT_SRQ,
     OBJECT_QP,
-};
-
-/* Registered memory, or a range of device memory. */
-struct span {
-    uint64_t start;
-    uint64_t length;
-    bool is_writable;
-    bool has_any_page_size; /* the program left it to the kernel */
 };
 
 /* What the kernel remembers of a verbs QP, beside the adapter's context. */
@@ -52,7 +45,7 @@ struct object {
     };
     void (*stop)(struct object *object); /* set once there is something to undo */
     uint64_t pinned;
-    struct record_page *record_page;
+    struct dbrec_page *dbrec_page;
     union {
         uint64_t page; /* a UAR's, in the context's file */
         struct verbs_qp verbs_qp;

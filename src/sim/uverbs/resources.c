@@ -5,11 +5,9 @@
 #include "sim/base/counters.h"
 #include "sim/base/options.h"
 #include "sim/nic/engine.h"
-#include "sim/nic/mmio.h"
-#include "sim/nic/tag.h"
-#include "sim/uverbs/identity.h"
-#include "sim/uverbs/trap.h"
+#include "sim/nic/identity.h"
 
+#include "sim/nic/qp_state.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,12 +18,12 @@ _Static_assert(sizeof(struct object) + sizeof(struct qp) + sizeof(struct uar_sen
 
 int resource_pin_ring(struct object *object, uint64_t ring, size_t size)
 {
-    return ring % RING_BLOCK ? EINVAL : dma_pin(ring, size, PIN_RESIDENT, &object->pinned);
+    return ring % WQEBB_SIZE ? EINVAL : dma_pin(ring, size, PIN_RESIDENT, &object->pinned);
 }
 
-int resource_pin_record(struct object *object, uint64_t record)
+int resource_pin_dbrec(struct object *object, uint64_t dbrec)
 {
-    return record_page_get(&object->context->record_pages, record, &object->record_page);
+    return dbrec_page_get(&object->context->dbrec_pages, dbrec, &object->dbrec_page);
 }
 
 static void stop_mkey(struct object *object)
@@ -65,7 +63,7 @@ int resource_start_cq(struct object *object)
     object->cq->device = object->context->device;
     cq_start(object->cq);
     object->stop = stop_cq;
-    trap_refresh();
+    os_services.refresh_traps();
     return 0;
 }
 
@@ -85,7 +83,7 @@ int resource_start_qp(struct object *object)
     qp->own_rq.pd = qp->pd;
     if (!qp->rq)
         qp->rq = &qp->own_rq;
-    if (qp->is_datagram && (qp->rq->tags || qp->rq->stride_size))
+    if (qp->ops->is_datagram && (qp->rq->tags || qp->rq->stride_size))
         return EINVAL;
     /* A CQE carries no more than it has room for. */
     if (qp->inline_response > qp->send_cq->ring.entry_size / 2 ||
@@ -109,25 +107,12 @@ void resource_start_srq(struct object *object)
     object->stop = stop_srq;
 }
 
-int resource_start_tags(struct object *srq, unsigned log_size, uint32_t cq, uint32_t user_index)
-{
-    struct object *completions = object_use(srq, OBJECT_CQ, cq);
-
-    if (!matches_tags(srq->context->device))
-        return EOPNOTSUPP;
-    if (!completions || log_size > LOG_MAX_TAGS)
-        return EINVAL;
-    srq->rq->tags = tag_list_new(log_size, completions->cq, user_index);
-    return srq->rq->tags ? 0 : ENOMEM;
-}
-
 static void stop_uar(struct object *object)
 {
     LIST_REMOVE(object, in_kind);
-    mmio_close_uar(object->uar);
     uar_stop(object->uar);
     munmap(object->uar->page, UAR_SIZE);
-    trap_refresh();
+    os_services.refresh_traps();
 }
 
 int resource_start_uar(struct object *object, uint64_t page, bool has_blueflame)
@@ -145,7 +130,7 @@ int resource_start_uar(struct object *object, uint64_t page, bool has_blueflame)
     object->page = page;
     LIST_INSERT_HEAD(&object->context->uars, object, in_kind);
     object->stop = stop_uar;
-    trap_refresh();
+    os_services.refresh_traps();
     return 0;
 }
 

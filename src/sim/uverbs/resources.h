@@ -3,14 +3,14 @@
 #ifndef SIM_UVERBS_RESOURCES_H
 #define SIM_UVERBS_RESOURCES_H
 
+#include "sim/nic/identity.h"
 #include "sim/uverbs/context.h"
 
-#define NUM_VECTORS           4
 #define MAX_DYNAMIC_REGISTERS 1024
 
 /* Pin a ring and a doorbell record that a verbs command names by address. Return 0 or an errno. */
 int resource_pin_ring(struct object *object, uint64_t ring, size_t size);
-int resource_pin_record(struct object *object, uint64_t record);
+int resource_pin_dbrec(struct object *object, uint64_t dbrec);
 
 void resource_start_srq(struct object *object);
 
@@ -18,7 +18,6 @@ void resource_start_srq(struct object *object);
 int resource_start_mkey(struct object *object, uint8_t low_byte);
 int resource_start_cq(struct object *object);
 int resource_start_qp(struct object *object);
-int resource_start_tags(struct object *srq, unsigned log_size, uint32_t cq, uint32_t user_index);
 int resource_start_uar(struct object *object, uint64_t page, bool has_blueflame);
 
 /* Does the same for a key that verbs made, in this protection domain. */

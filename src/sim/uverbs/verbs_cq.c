@@ -47,14 +47,14 @@ static int make_cq(const struct command *command, const struct ib_uverbs_ex_crea
         return EINVAL;
     error = take_cq_ring(object, request->cqe, &place, &object->cq->ring);
     if (!error)
-        error = resource_pin_record(object, driver->db_addr);
+        error = resource_pin_dbrec(object, driver->db_addr);
     if (error)
         return error;
 
     object->user_handle = request->user_handle;
     object->completion_channel = channel ? channel_get(channel) : NULL;
     object->cq->uar = uar->uar;
-    object->cq->record = to_pointer(driver->db_addr);
+    object->cq->dbrec = to_pointer(driver->db_addr);
     object->cq->ignores_overrun = request->flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
     response->cq_handle = object->handle;
     response->cqe = (1U << object->cq->ring.log_size) - 1;

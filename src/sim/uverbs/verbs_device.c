@@ -2,9 +2,9 @@
 /* Commands on the device as a whole: contexts, queries, channels and UARs. */
 #include "sim/base/options.h"
 #include "sim/base/util.h"
+#include "sim/nic/identity.h"
 #include "sim/nic/tag.h"
 #include "sim/uverbs/command.h"
-#include "sim/uverbs/identity.h"
 #include "sim/uverbs/resources.h"
 
 #include <errno.h>
@@ -58,7 +58,7 @@ static int allocate_context(struct context *context,
         .cache_line_size = 64,
         .max_sq_desc_sz = MAX_SEGMENTS * SEGMENT_SIZE,
         .max_rq_desc_sz = MAX_RECEIVE_WQE,
-        .max_send_wqebb = 1 << LOG_MAX_SEND_BLOCKS,
+        .max_send_wqebb = 1 << LOG_MAX_SEND_BBS,
         .max_recv_wr = 1 << LOG_MAX_RECEIVES,
         .max_srq_recv_wr = 1 << LOG_MAX_RECEIVES,
         .num_ports = sim_options.ports,
@@ -143,18 +143,20 @@ static int create_completion_channel(const struct command *command)
 
 static int query_device(const struct command *command)
 {
+    const struct firmware_version *firmware = &sim_options.profile->firmware;
     unsigned device = command->context->device;
 
     *(struct ib_uverbs_query_device_resp *)command->response = (struct ib_uverbs_query_device_resp){
-        .fw_ver = (uint64_t)FIRMWARE_MAJOR << 32 | FIRMWARE_MINOR << 16 | FIRMWARE_PATCH,
+        .fw_ver =
+            (uint64_t)firmware->major << 32 | (uint64_t)firmware->minor << 16 | firmware->patch,
         .node_guid = htobe64(device_guid(device)),
         .sys_image_guid = htobe64(device_guid(device)),
         .max_mr_size = UINT64_MAX,
         .page_size_cap = -(uint64_t)4096,
         .vendor_id = IEEE_VENDOR_ID,
-        .vendor_part_id = sim_options.pci_device_id,
+        .vendor_part_id = sim_options.profile->pci_device_id,
         .max_qp = sim_options.max_qps,
-        .max_qp_wr = 1 << LOG_MAX_SEND_BLOCKS,
+        .max_qp_wr = 1 << LOG_MAX_SEND_BBS,
         .device_cap_flags = IBV_DEVICE_CHANGE_PHY_PORT | IBV_DEVICE_PORT_ACTIVE_EVENT |
                             IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN,
         .max_sge = MAX_SGE,
@@ -196,7 +198,7 @@ static int query_device_extended(const struct command *command)
             .max_rndv_hdr_size = MAX_RENDEZVOUS_HEADER,
             .max_num_tags = (1 << LOG_MAX_TAGS) - 1,
             .flags = IBV_TM_CAP_RC,
-            .max_ops = 1 << LOG_MAX_SEND_BLOCKS,
+            .max_ops = 1 << LOG_MAX_SEND_BBS,
             .max_sge = 1,
         };
     driver->response_length = MIN(sizeof(*driver), command->driver_response_size);

@@ -4,7 +4,6 @@
 #include "sim/base/util.h"
 #include "sim/uverbs/command.h"
 #include "sim/uverbs/resources.h"
-#include "sim/uverbs/trap.h"
 
 #include <errno.h>
 #include <rdma/mlx5_user_ioctl_verbs.h>
@@ -30,7 +29,7 @@ static const struct span *find_overlap(unsigned device, const struct span *wante
 static void stop_device_memory(struct object *object)
 {
     LIST_REMOVE(object, in_kind);
-    trap_refresh();
+    os_services.refresh_traps();
 }
 
 static int place_device_memory(struct object *object, uint64_t length, uint64_t log_alignment)
@@ -54,7 +53,7 @@ static int place_device_memory(struct object *object, uint64_t length, uint64_t 
 
     LIST_INSERT_HEAD(&context->device_allocations, object, in_kind);
     object->stop = stop_device_memory;
-    trap_refresh();
+    os_services.refresh_traps();
     return 0;
 }
 

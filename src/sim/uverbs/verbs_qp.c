@@ -4,6 +4,8 @@
 #include "sim/uverbs/command.h"
 #include "sim/uverbs/resources.h"
 
+#include "sim/nic/rc.h"
+#include "sim/nic/ud.h"
 #include <errno.h>
 #include <string.h>
 
@@ -40,27 +42,27 @@ static int take_rings(struct object *object, const struct mlx5_ib_create_qp *dri
     struct qp *qp = object->qp;
     size_t receive_size;
     size_t size;
-    int error = resource_pin_record(object, driver->db_addr);
+    int error = resource_pin_dbrec(object, driver->db_addr);
 
     if (error)
         return error;
-    if (!powerof2(driver->sq_wqe_count) || driver->sq_wqe_count > 1U << LOG_MAX_SEND_BLOCKS ||
+    if (!powerof2(driver->sq_wqe_count) || driver->sq_wqe_count > 1U << LOG_MAX_SEND_BBS ||
         !powerof2(driver->rq_wqe_count) || driver->rq_wqe_count > 1U << LOG_MAX_RECEIVES ||
         (driver->rq_wqe_count && (driver->rq_wqe_shift < log2_ceil(SEGMENT_SIZE) ||
                                   driver->rq_wqe_shift > log2_ceil(MAX_RECEIVE_WQE))))
         return EINVAL;
 
     receive_size = driver->rq_wqe_count ? (size_t)driver->rq_wqe_count << driver->rq_wqe_shift : 0;
-    size = receive_size + (size_t)driver->sq_wqe_count * RING_BLOCK;
+    size = receive_size + (size_t)driver->sq_wqe_count * WQEBB_SIZE;
     qp->own_rq = (struct rq){
         .entries = receive_size ? to_pointer(driver->buf_addr) : NULL,
-        .record = (const __be32 *)to_pointer(driver->db_addr) + MLX5_RCV_DBR,
+        .dbrec = (const __be32 *)to_pointer(driver->db_addr) + MLX5_RCV_DBR,
         .log_size = log2_ceil(driver->rq_wqe_count),
         .log_entry_size = receive_size ? driver->rq_wqe_shift : 0,
     };
     qp->sq = (struct send_queue){
-        .blocks = driver->sq_wqe_count ? to_pointer(driver->buf_addr + receive_size) : NULL,
-        .record = (const __be32 *)to_pointer(driver->db_addr) + MLX5_SND_DBR,
+        .bbs = driver->sq_wqe_count ? to_pointer(driver->buf_addr + receive_size) : NULL,
+        .dbrec = (const __be32 *)to_pointer(driver->db_addr) + MLX5_SND_DBR,
         .log_size = log2_ceil(driver->sq_wqe_count),
     };
     return size ? resource_pin_ring(object, driver->buf_addr, size) : 0;
@@ -100,10 +102,10 @@ static int create_qp_from(const struct command *command,
     qp->rq = srq ? srq->rq : NULL;
     qp->pd = request->pd_handle;
     qp->user_index = driver->uidx & QPN_MASK;
-    qp->is_datagram = request->qp_type == IBV_QPT_UD;
-    qp->offloads_rendezvous = srq && srq->rq->tags && !qp->sq.blocks;
+    qp->ops = request->qp_type == IBV_QPT_UD ? &ud_ops : &rc_ops;
+    qp->offloads_rendezvous = srq && srq->rq->tags && !qp->sq.bbs;
     qp->attrs.log_max_message = LOG_MAX_MESSAGE;
-    if ((driver->flags & MLX5_QP_FLAG_SCATTER_CQE) && !qp->is_datagram) {
+    if ((driver->flags & MLX5_QP_FLAG_SCATTER_CQE) && !qp->ops->is_datagram) {
         qp->inline_receive = qp->receive_cq->ring.entry_size / 2;
         if (request->sq_sig_all || (driver->flags & MLX5_QP_FLAG_ALLOW_SCATTER_CQE))
             qp->inline_response = qp->send_cq->ring.entry_size / 2;

@@ -2,9 +2,10 @@
 /* Commands that change and report the state of a queue pair. */
 #include "sim/base/options.h"
 #include "sim/nic/engine.h"
+#include "sim/nic/identity.h"
 #include "sim/uverbs/command.h"
-#include "sim/uverbs/identity.h"
 
+#include "sim/nic/qp_state.h"
 #include <errno.h>
 #include <string.h>
 
@@ -15,8 +16,8 @@
 static bool mask_fits(const struct qp *qp, enum ibv_qp_state from, enum ibv_qp_state to,
                       uint32_t mask)
 {
-    const uint32_t init =
-        IBV_QP_PKEY_INDEX | IBV_QP_PORT | (qp->is_datagram ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
+    const uint32_t init = IBV_QP_PKEY_INDEX | IBV_QP_PORT |
+                          (qp->ops->is_datagram ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
     const uint32_t connection = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
                                 IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
     const uint32_t retries =
@@ -28,15 +29,15 @@ static bool mask_fits(const struct qp *qp, enum ibv_qp_state from, enum ibv_qp_s
         required = from == IBV_QPS_RESET ? init : 0;
         optional = init;
     } else if (to == IBV_QPS_RTR) {
-        required = qp->is_datagram ? 0 : connection;
+        required = qp->ops->is_datagram ? 0 : connection;
         optional = init & ~IBV_QP_PORT;
     } else if (to == IBV_QPS_RTS) {
         if (from == IBV_QPS_RTR)
-            required = IBV_QP_SQ_PSN | (qp->is_datagram ? 0 : retries);
-        optional =
-            IBV_QP_CUR_STATE |
-            (qp->is_datagram ? IBV_QP_QKEY
-                             : IBV_QP_ACCESS_FLAGS | IBV_QP_MIN_RNR_TIMER | IBV_QP_PATH_MIG_STATE);
+            required = IBV_QP_SQ_PSN | (qp->ops->is_datagram ? 0 : retries);
+        optional = IBV_QP_CUR_STATE |
+                   (qp->ops->is_datagram
+                        ? IBV_QP_QKEY
+                        : IBV_QP_ACCESS_FLAGS | IBV_QP_MIN_RNR_TIMER | IBV_QP_PATH_MIG_STATE);
     }
     return (mask & required) == required && !(mask & ~(required | optional | IBV_QP_STATE));
 }
@@ -226,7 +227,7 @@ static int query_qp(const struct command *command)
         .pkey_index = attrs->pkey_index,
         .qp_state = qp->state,
         .cur_qp_state = qp->state,
-        .path_mtu = qp->is_datagram ? IBV_MTU_4096 : mtu_code(attrs->mtu),
+        .path_mtu = qp->ops->is_datagram ? IBV_MTU_4096 : mtu_code(attrs->mtu),
         .max_rd_atomic = attrs->max_reads_out,
         .max_dest_rd_atomic = attrs->max_reads_in,
         .min_rnr_timer = attrs->min_rnr_timer,

@@ -4,6 +4,7 @@
 #include "sim/uverbs/command.h"
 #include "sim/uverbs/resources.h"
 
+#include "sim/nic/tag.h"
 #include <errno.h>
 
 static int make_srq(const struct command *command, const struct ib_uverbs_create_xsrq *request)
@@ -22,7 +23,7 @@ static int make_srq(const struct command *command, const struct ib_uverbs_create
     rq = object->rq;
     *rq = (struct rq){
         .entries = to_pointer(driver->buf_addr),
-        .record = to_pointer(driver->db_addr),
+        .dbrec = to_pointer(driver->db_addr),
         .pd = request->pd_handle,
         .log_size = log2_ceil(request->max_wr + 1ULL),
         .log_entry_size = log2_ceil((MAX(request->max_sge, 1) + 1ULL) * SEGMENT_SIZE),
@@ -35,10 +36,14 @@ static int make_srq(const struct command *command, const struct ib_uverbs_create
         return EINVAL;
     error = resource_pin_ring(object, driver->buf_addr, 1UL << (rq->log_size + rq->log_entry_size));
     if (!error)
-        error = resource_pin_record(object, driver->db_addr);
-    if (!error && request->srq_type == IB_UVERBS_SRQT_TM)
-        error = resource_start_tags(object, log2_ceil(request->max_num_tags + 1ULL),
-                                    request->cq_handle, driver->uidx);
+        error = resource_pin_dbrec(object, driver->db_addr);
+    if (!error && request->srq_type == IB_UVERBS_SRQT_TM) {
+        const struct object *cq = object_use(object, OBJECT_CQ, request->cq_handle);
+
+        rq->cq = cq ? cq->cq : NULL;
+        rq->user_index = driver->uidx;
+        error = tag_list_add(rq, command->context->device, log2_ceil(request->max_num_tags + 1ULL));
+    }
 
     object->user_handle = request->user_handle;
     response->srq_handle = response->srqn = object->handle;

@@ -41,7 +41,7 @@ protected:
     };
 
     static constexpr size_t CQ_RING = 0, RECEIVE_RING = 4096, SEND_RING = 8192;
-    static constexpr size_t CQ_RECORD = 12288, RECEIVE_RECORD = 12352, QP_RECORD = 12416;
+    static constexpr size_t CQ_DBREC = 12288, RECEIVE_DBREC = 12352, QP_DBREC = 12416;
     static constexpr unsigned QPC = 0xc0, PATH = 0x180, WQ = 0x280;
 
     void prepare()
@@ -95,7 +95,7 @@ protected:
                                         {0xe3, 5, 6},
                                         {0xe8, 24, uar->page_id},
                                         {0x138, 8, eqn},
-                                        {0x240, 64, CQ_RECORD},
+                                        {0x240, 64, CQ_DBREC},
                                         {0x2c0, 32, umem}});
     }
 
@@ -105,7 +105,7 @@ protected:
         return firmware_command(0x90c, {{0x108, 4, 1},
                                         {WQ, 4, 1},
                                         {WQ + 0x48, 24, pdn},
-                                        {WQ + 0x80, 64, RECEIVE_RECORD},
+                                        {WQ + 0x80, 64, RECEIVE_DBREC},
                                         {WQ + 0x10c, 4, 5},
                                         {WQ + 0x11b, 5, 2},
                                         {WQ + 0x140, 32, umem},
@@ -121,7 +121,7 @@ protected:
                                         {QPC + 0x88, 24, 0xabc},
                                         {QPC + 0x3e8, 24, cqn},
                                         {QPC + 0x4e8, 24, cqn},
-                                        {QPC + 0x500, 64, QP_RECORD},
+                                        {QPC + 0x500, 64, QP_DBREC},
                                         {QPC + 0x565, 3, 1},
                                         {QPC + 0x568, 24, rmpn},
                                         {QPC + 0x720, 32, umem},
@@ -170,11 +170,11 @@ protected:
                        {PATH + 0x50, 4, 3}}) == 0;
     }
 
-    __be32 *record(size_t offset) const { return reinterpret_cast<__be32 *>(area.data + offset); }
+    __be32 *dbrec(size_t offset) const { return reinterpret_cast<__be32 *>(area.data + offset); }
 
     RawQueue send_queue(const Object &qp) const
     {
-        return {qp.number, area.data + SEND_RING, 64, record(QP_RECORD) + MLX5_SND_DBR,
+        return {qp.number, area.data + SEND_RING, 64, dbrec(QP_DBREC) + MLX5_SND_DBR,
                 uar->reg_addr};
     }
 

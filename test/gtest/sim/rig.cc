@@ -180,8 +180,8 @@ bool End::is_quiet() const
     return ibv_poll_cq(cq, 1, &wc) == 0;
 }
 
-RawQueue::RawQueue(uint32_t number, void *ring, uint32_t blocks, __be32 *record, void *doorbell)
-    : number(number), ring(static_cast<uint8_t *>(ring)), blocks(blocks), record(record),
+RawQueue::RawQueue(uint32_t number, void *ring, uint32_t bbs, __be32 *dbrec, void *doorbell)
+    : number(number), ring(static_cast<uint8_t *>(ring)), bbs(bbs), dbrec(dbrec),
       doorbell(static_cast<uint8_t *>(doorbell))
 {
 }
@@ -215,12 +215,12 @@ Bytes RawQueue::compose(uint8_t opcode, const std::vector<Bytes> &segments, uint
 void RawQueue::write(const Bytes &wqe)
 {
     for (size_t at = 0; at < wqe.size(); at += 64)
-        memcpy(block(posted++), &wqe[at], 64);
+        memcpy(bb(posted++), &wqe[at], 64);
 }
 
-void RawQueue::update_record() const
+void RawQueue::update_dbrec() const
 {
-    __atomic_store_n(record, htobe32(posted), __ATOMIC_RELEASE);
+    __atomic_store_n(dbrec, htobe32(posted), __ATOMIC_RELEASE);
 }
 
 void RawQueue::ring_doorbell(const Bytes &wqe) const
@@ -234,7 +234,7 @@ void RawQueue::ring_doorbell(const Bytes &wqe) const
 void RawQueue::post(const Bytes &wqe)
 {
     write(wqe);
-    update_record();
+    update_dbrec();
     ring_doorbell(wqe);
 }
 

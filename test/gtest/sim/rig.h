@@ -117,21 +117,21 @@ struct End {
 class RawQueue
 {
 public:
-    RawQueue(uint32_t number, void *ring, uint32_t blocks, __be32 *record, void *doorbell);
+    RawQueue(uint32_t number, void *ring, uint32_t bbs, __be32 *dbrec, void *doorbell);
     static RawQueue of(const End &end);
 
     /* A signalled WQE for the next place in the ring, from the segments after its control. */
     Bytes compose(uint8_t opcode, const std::vector<Bytes> &segments, uint8_t modifier = 0) const;
     void write(const Bytes &wqe);
-    void update_record() const;
+    void update_dbrec() const;
     void ring_doorbell(const Bytes &wqe) const;
     void post(const Bytes &wqe);
-    uint8_t *block(uint16_t counter) const { return ring + size_t(counter % blocks) * 64; }
+    uint8_t *bb(uint16_t counter) const { return ring + size_t(counter % bbs) * 64; }
 
     uint32_t number;
     uint8_t *ring;
-    uint32_t blocks;
-    __be32 *record;
+    uint32_t bbs;
+    __be32 *dbrec;
     uint8_t *doorbell;
     uint16_t posted = 0;
 };

@@ -32,7 +32,7 @@ TEST_F(Devx, CyclicQueueIgnoresItsLinks)
         Buffer to = buffer(50);
 
         area.fill(pointer_segment(to.sge()), RECEIVE_RING + i % 4 * 32UL + 16);
-        *record(RECEIVE_RECORD) = htobe32(i + 1);
+        *dbrec(RECEIVE_DBREC) = htobe32(i + 1);
         ASSERT_EQ(a.run({IBV_WR_SEND, {buffer(pattern(50, i)).sge()}}), IBV_WC_SUCCESS);
         EXPECT_EQ(to.bytes(), pattern(50, i));
         EXPECT_EQ(cqe(i).op_own, MLX5_CQE_RESP_SEND << 4);

@@ -122,7 +122,7 @@ TEST_F(Fuzz, FirmwareCommands)
         if (!object.handle)
             continue;
         /* Whatever QP was accepted must be safe to use. */
-        *record(QP_RECORD + 4) = 0;
+        *dbrec(QP_DBREC + 4) = 0;
         if (round % 4 == 2 && connect(object, object.number)) {
             RawQueue queue = send_queue(object);
 

@@ -318,7 +318,7 @@ TEST_F(Processes, ThousandsOfQpsWorkWithResidentRings)
         ends[i].connect(ends[i ^ 1].qp->qp_num);
     RawQueue queue = RawQueue::of(ends[0]);
     unsigned char resident = 0;
-    mincore(queue.block(queue.blocks - 64), 1, &resident);
+    mincore(queue.bb(queue.bbs - 64), 1, &resident);
     EXPECT_EQ(resident & 1, 1);
 
     for (const End &each : ends)

@@ -27,7 +27,7 @@ protected:
     void publish()
     {
         queue.write(wqe);
-        queue.update_record();
+        queue.update_dbrec();
     }
 
     void blueflame(size_t from, size_t to) const
@@ -79,7 +79,7 @@ TEST_F(Strict, RightDriverPassesAndIsCountedExactly)
     EXPECT_EQ(counter("blueflame_writes"), writes + 11);
 }
 
-/* Distributions' builds of UCX write BlueFlame blocks in both these ways. */
+/* Distributions' builds of UCX write BlueFlame WQEBBs in both these ways. */
 TEST_F(Strict, StringCopyAndOverlappingStoresPass)
 {
     using Vector = uint64_t __attribute__((vector_size(16), aligned(1), may_alias));
@@ -158,7 +158,7 @@ TEST_F(Strict, MmioBeforeTheRecord)
     expect_report("before the doorbell record", [&] {
         queue.write(wqe);
         queue.ring_doorbell(wqe);
-        queue.update_record();
+        queue.update_dbrec();
     });
 }
 
@@ -193,7 +193,7 @@ TEST_F(Strict, WqeChangedInFlight)
     expect_report("WQE changed", [&] {
         mlx5sim_pause();
         queue.post(wqe);
-        queue.block(1)[0] ^= 1;
+        queue.bb(1)[0] ^= 1;
         mlx5sim_resume();
     });
 }
@@ -262,7 +262,7 @@ TEST_F(Strict, WqeChangedBeforeItsCompletionIsRead)
     expect_report("WQE changed", [&] {
         queue.post(wqe);
         settle();
-        queue.block(1)[0] ^= 1;
+        queue.bb(1)[0] ^= 1;
         a.next();
     });
 }
@@ -370,7 +370,7 @@ TEST_F(Strict, ReceiveWqeChangedOrPostedTwice)
 TEST_F(Strict, SendRingOverrun)
 {
     expect_report("send ring overrun", [&] {
-        queue.posted = queue.blocks;
+        queue.posted = queue.bbs;
         queue.post(queue.compose(MLX5_OPCODE_NOP, {}));
     });
 }
@@ -386,13 +386,13 @@ TEST_F(Strict, SendRingReusedWithoutACompletion)
         }
     };
 
-    EXPECT_EQ(report([&] { post_unsignalled(queue.blocks); }), "");
+    EXPECT_EQ(report([&] { post_unsignalled(queue.bbs); }), "");
     expect_report("send ring overrun", [&] { post_unsignalled(1); });
 }
 
 TEST_F(Strict, ReceiveRingOverrun)
 {
-    RawQueue::of(b).record[MLX5_RCV_DBR - MLX5_SND_DBR] = htobe32(1000);
+    RawQueue::of(b).dbrec[MLX5_RCV_DBR - MLX5_SND_DBR] = htobe32(1000);
     expect_report("receive ring overrun", [&] { a.post({IBV_WR_SEND, {}}); });
 }
 

@@ -210,7 +210,7 @@ TEST_F(Transfer, RecordWithoutDoorbellExecutesNothing)
     Bytes wqe = queue.compose(MLX5_OPCODE_RDMA_WRITE, {remote_segment(to.address(), to.mr->rkey),
                                                        inline_segment(pattern(8))});
     queue.write(wqe);
-    queue.update_record();
+    queue.update_dbrec();
     EXPECT_TRUE(a.is_quiet());
     EXPECT_EQ(to.bytes(), Bytes(8));
     queue.ring_doorbell(wqe);
@@ -224,7 +224,7 @@ TEST_F(Transfer, WqesWrapTheRingAndTheCounter)
 
     pair();
     RawQueue queue = RawQueue::of(a);
-    for (unsigned blocks = 0, round = 0; blocks < 70000; round++) {
+    for (unsigned bbs = 0, round = 0; bbs < 70000; round++) {
         Bytes data = pattern(1 + round * 7 % 220, round);
         uint16_t first = queue.posted;
 
@@ -235,7 +235,7 @@ TEST_F(Transfer, WqesWrapTheRingAndTheCounter)
         for (int i = 0; i < 40; i++)
             ASSERT_EQ(a.next().status, IBV_WC_SUCCESS);
         ASSERT_EQ(to.bytes(0, data.size()), data);
-        blocks += uint16_t(queue.posted - first);
+        bbs += uint16_t(queue.posted - first);
     }
 }
 

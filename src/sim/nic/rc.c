@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Reliably connected QPs. */
+#include "sim/nic/rc.h"
+
+#include "sim/nic/hooks.h"
+#include "sim/nic/requester.h"
+#include "sim/nic/responder.h"
+
+static bool attrs_are_valid(const struct qp *qp, const struct qp_attrs *attrs)
+{
+    /* A QP that talks to itself, as a tag list's does, needs no address. */
+    return qp_limits_are_valid(attrs) &&
+           (attrs->dest_qpn == qp->number || port_path_is_valid(attrs->port, &attrs->path));
+}
+
+static bool receive(struct qp *qp, const struct packet *packet)
+{
+    if (packet->kind == PACKET_DATAGRAM || packet->src_qpn != qp->attrs.dest_qpn)
+        return false;
+    if (packet_is_request(packet)) {
+        STRICT_HOOK(peer_spoke, qp);
+        responder_receive(qp, packet);
+    } else if (qp->state == IBV_QPS_RTS) {
+        requester_receive(qp, packet);
+    }
+    return true;
+}
+
+const struct qp_ops rc_ops = {
+    .type = QP_RC,
+    .attrs_are_valid = attrs_are_valid,
+    .send = requester_send,
+    .receive = receive,
+};
