@@ -4,10 +4,10 @@
 
 #include "sim/nic/engine.h"
 #include "sim/nic/identity.h"
-
 #include "sim/nic/qp_state.h"
 #include "sim/nic/rc.h"
 #include "sim/nic/ud.h"
+
 #include <string.h>
 
 /* The context lies at the same place in every command and reply, and the path within it. */

@@ -5,9 +5,9 @@
 #include "sim/base/counters.h"
 #include "sim/base/options.h"
 #include "sim/base/util.h"
+#include "sim/nic/hooks.h"
 #include "sim/nic/uar.h"
 
-#include "sim/nic/hooks.h"
 #include <stdlib.h>
 #include <string.h>
 

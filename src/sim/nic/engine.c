@@ -5,12 +5,12 @@
 #include "sim/base/counters.h"
 #include "sim/base/util.h"
 #include "sim/fabric/link.h"
+#include "sim/nic/doorbell.h"
 #include "sim/nic/fault.h"
 #include "sim/nic/requester.h"
-
-#include "sim/nic/doorbell.h"
 #include "sim/nic/responder.h"
 #include "sim/nic/scheduler.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>

@@ -6,9 +6,8 @@
 #include "sim/base/options.h"
 #include "sim/fabric/chance.h"
 #include "sim/fabric/link.h"
-#include "sim/nic/reorder.h"
-
 #include "sim/nic/hooks.h"
+#include "sim/nic/reorder.h"
 
 struct qp *qp_find(uint32_t number)
 {

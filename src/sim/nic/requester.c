@@ -6,10 +6,10 @@
 #include "sim/base/util.h"
 #include "sim/fabric/link.h"
 #include "sim/nic/atomic.h"
+#include "sim/nic/hooks.h"
 #include "sim/nic/tag.h"
 #include "sim/nic/wqe.h"
 
-#include "sim/nic/hooks.h"
 #include <string.h>
 
 #define WINDOW_PACKETS    128

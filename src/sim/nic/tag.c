@@ -4,8 +4,8 @@
 
 #include "sim/base/counters.h"
 #include "sim/base/util.h"
-
 #include "sim/nic/identity.h"
+
 #include <errno.h>
 #include <infiniband/tm_types.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #include "sim/nic/uar.h"
 
 #include "sim/base/counters.h"
-
 #include "sim/nic/hooks.h"
+
 #include <stdlib.h>
 
 void uar_start(struct uar *uar)

@@ -4,10 +4,10 @@
 
 #include "sim/base/counters.h"
 #include "sim/fabric/link.h"
-#include "sim/nic/wqe.h"
-
 #include "sim/nic/hooks.h"
 #include "sim/nic/receive_cqe.h"
+#include "sim/nic/wqe.h"
+
 #include <netinet/ip.h>
 #include <string.h>
 

@@ -5,9 +5,9 @@
 #include "sim/base/counters.h"
 #include "sim/base/options.h"
 #include "sim/base/util.h"
+#include "sim/nic/hooks.h"
 #include "sim/nic/tag.h"
 
-#include "sim/nic/hooks.h"
 #include <string.h>
 
 #define INLINE_LENGTH_MASK 0x3ff

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Catches the calls on an open device, and hides any real adapter. */
 #include "sim/os/interpose.h"
-#include "sim/uverbs/descriptor.h"
-
 #include "sim/uverbs/context.h"
+#include "sim/uverbs/descriptor.h"
 #include "sim/uverbs/dispatch.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/netlink.h>

@@ -4,12 +4,12 @@
 
 #include "sim/base/counters.h"
 #include "sim/nic/engine.h"
+#include "sim/os/trap.h"
 #include "sim/os/tripwire.h"
+#include "sim/strict/withhold.h"
 #include "sim/uverbs/context.h"
 #include "sim/uverbs/events.h"
 
-#include "sim/os/trap.h"
-#include "sim/strict/withhold.h"
 #include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>

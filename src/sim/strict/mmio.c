@@ -4,10 +4,10 @@
 
 #include "sim/base/counters.h"
 #include "sim/base/util.h"
+#include "sim/nic/doorbell.h"
 #include "sim/nic/wqe.h"
 #include "sim/strict/finding.h"
 
-#include "sim/nic/doorbell.h"
 #include <stdlib.h>
 #include <string.h>
 

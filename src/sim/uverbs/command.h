@@ -3,9 +3,9 @@
 #ifndef SIM_UVERBS_COMMAND_H
 #define SIM_UVERBS_COMMAND_H
 
+#include "sim/uverbs/attribute.h"
 #include "sim/uverbs/context.h"
 
-#include "sim/uverbs/attribute.h"
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/ib_user_verbs.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>

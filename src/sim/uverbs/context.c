@@ -4,9 +4,9 @@
 
 #include "sim/base/options.h"
 #include "sim/nic/engine.h"
+#include "sim/strict/hooks.h"
 #include "sim/uverbs/descriptor.h"
 
-#include "sim/strict/hooks.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>

@@ -3,13 +3,13 @@
 #include "sim/base/counters.h"
 #include "sim/base/options.h"
 #include "sim/base/util.h"
+#include "sim/devx/objects.h"
+#include "sim/devx/qp.h"
+#include "sim/devx/query.h"
 #include "sim/uverbs/command.h"
 #include "sim/uverbs/devx_screen.h"
 #include "sim/uverbs/resources.h"
 
-#include "sim/devx/objects.h"
-#include "sim/devx/qp.h"
-#include "sim/devx/query.h"
 #include <errno.h>
 #include <stdlib.h>
 

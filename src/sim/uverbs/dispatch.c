@@ -5,8 +5,8 @@
 #include "sim/base/options.h"
 #include "sim/base/util.h"
 #include "sim/nic/engine.h"
-
 #include "sim/uverbs/command.h"
+
 #include <errno.h>
 
 struct command_parts {

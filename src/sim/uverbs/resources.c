@@ -6,8 +6,8 @@
 #include "sim/base/options.h"
 #include "sim/nic/engine.h"
 #include "sim/nic/identity.h"
-
 #include "sim/nic/qp_state.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Commands that make and destroy queue pairs. */
 #include "sim/base/util.h"
+#include "sim/nic/rc.h"
+#include "sim/nic/ud.h"
 #include "sim/uverbs/command.h"
 #include "sim/uverbs/resources.h"
 
-#include "sim/nic/rc.h"
-#include "sim/nic/ud.h"
 #include <errno.h>
 #include <string.h>
 

@@ -3,9 +3,9 @@
 #include "sim/base/options.h"
 #include "sim/nic/engine.h"
 #include "sim/nic/identity.h"
+#include "sim/nic/qp_state.h"
 #include "sim/uverbs/command.h"
 
-#include "sim/nic/qp_state.h"
 #include <errno.h>
 #include <string.h>
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Commands for shared receive queues. */
 #include "sim/base/util.h"
+#include "sim/nic/tag.h"
 #include "sim/uverbs/command.h"
 #include "sim/uverbs/resources.h"
 
-#include "sim/nic/tag.h"
 #include <errno.h>
 
 static int make_srq(const struct command *command, const struct ib_uverbs_create_xsrq *request)
