@@ -25,6 +25,15 @@ def test_fault_ends_the_job_with_an_explanation(t: Case, fault: str, words: str)
     assert job.status != 0 and said(job, words)
 
 
+def test_rank_that_finalizes_after_a_lost_message_ends_the_job(t: Case) -> None:
+    prefix = mpi.installation(t)
+    t.run([prefix / "bin/mpicc", "-D_GNU_SOURCE", t.build.source / "test/apps/mpi_last_message.c",
+           "-o", "program", "-ldl"], {"OMPI_CC": t.build.cc[-1]})
+    job = mpi.start(t, prefix, [*t.simulator(), "rcx", "run", "--"], ["-n", 2, "./program"],
+                    {**QUIET, "UCX_RC_MLX5_FAILURE_GRACE": "1s"}).wait(None)
+    assert job.status != 0 and said(job, "retry count exceeded")
+
+
 @pytest.mark.parametrize("tls", ["rc_x,self", "rc_mlx5,ud_verbs:aux,self"])
 def test_job_that_cannot_wire_up_points_at_the_gid(t: Case, tls: str) -> None:
     settings = {"UCX_TLS": tls, "UCX_UD_TIMEOUT": "1s", "UCX_RC_MLX5_FAILURE_GRACE": "1s"}

@@ -206,6 +206,8 @@ void rcx_ep_owe_finish(rcx_ep_t *ep, uct_tag_t tag, uint32_t rendezvous);
 /* pending.c */
 ucs_status_t rcx_ep_pending_add(uct_ep_h tl_ep, uct_pending_req_t *request, unsigned flags);
 void rcx_ep_pending_purge(uct_ep_h tl_ep, uct_pending_purge_callback_t purge, void *arg);
+/* Moves the first requests behind the rest. Does nothing unless `through` is in the queue. */
+void rcx_ep_pending_move_to_end(rcx_ep_t *ep, const uct_pending_req_t *through);
 /* Sends what has been waiting, as far as resources go. */
 void rcx_ep_resume(rcx_ep_t *ep);
 void rcx_ep_wait_on_iface(rcx_ep_t *ep);

@@ -92,9 +92,13 @@ void rcx_iface_finish_failure(rcx_iface_t *iface)
     rcx_ep_t *ep = failure->ep;
     if (failure->position != 0)
         rcx_ep_complete_ops(ep, failure->position - 1, NULL, UCS_OK);
+
+    /* UCP posts failed requests again, and its receiver drops those that come after newer ones. */
+    const uct_pending_req_t *newest = ep->pending != NULL ? ep->pending_last : NULL;
     rcx_ep_fail_ops(ep, failure->status);
     if (iface->failure != failure)
         return;
+    rcx_ep_pending_move_to_end(ep, newest);
     iface->failure = failure->outer;
     if (iface->failure == NULL)
         rcx_iface_drop_chore(iface, RCX_CHORE_FAILING_EP);

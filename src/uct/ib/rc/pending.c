@@ -100,6 +100,21 @@ void rcx_ep_pending_purge(uct_ep_h tl_ep, uct_pending_purge_callback_t purge, vo
     }
 }
 
+void rcx_ep_pending_move_to_end(rcx_ep_t *ep, const uct_pending_req_t *through)
+{
+    uct_pending_req_t *request = ep->pending;
+
+    while (request != NULL && request != through)
+        request = next_of(request);
+    if (request == NULL)
+        return;
+
+    set_next(ep->pending_last, ep->pending);
+    ep->pending = next_of(request);
+    ep->pending_last = request;
+    set_next(request, NULL);
+}
+
 /* False if the request stays, although nothing that we know of is lacking. */
 static bool run_first(rcx_ep_t *ep)
 {
