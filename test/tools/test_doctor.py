@@ -99,6 +99,12 @@ def test_settings(t: Case) -> None:
                       "UCX_NET_DEVICES"}
 
 
+def test_adjusted_value_is_noted(t: Case) -> None:
+    found = examine(t, [*t.simulator(), "rcx"], {"UCX_RC_MLX5_RETRY_COUNT": "40", "UCX_RC_MLX5_SIMD": "portable"})
+    assert found["loopback mlx5_0:1"]["level"] == found["setting UCX_RC_MLX5_SIMD"]["level"] == "ok"
+    assert found["adjusted mlx5_0:1"]["detail"] == "RETRY_COUNT=40 is not a whole number from 0 to 7; using 7."
+
+
 def test_bad_value_is_named(t: Case) -> None:
     found = examine(t, [*t.simulator(), "rcx"], {"UCX_RC_MLX5_MMIO_MODE": "fast"}, status=1)
     assert "MMIO_MODE" in found["loopback mlx5_0:1"]["detail"]

@@ -82,6 +82,42 @@ rcx_uct_transport_t *rcx_stock_transport(void)
     return stock_transport;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): tables nest a few levels deep */
+static bool table_has(const ucs_config_field_t *field, const char *name)
+{
+    for (; field->name != NULL; field++) {
+        if (field->parser.read == ucs_config_sscanf_table
+                ? table_has(field->parser.arg, name)
+                : field->offset != UCS_CONFIG_DEPRECATED_FIELD_OFFSET &&
+                      strcmp(field->name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool rcx_stock_has_setting(const char *name)
+{
+    return table_has(stock_transport->settings.table, name);
+}
+
+void rcx_stock_list_settings(rcx_uct_transport_t *replacement, ucs_config_field_t *listing)
+{
+    static ucs_config_global_list_entry_t entry;
+
+    entry = replacement->settings;
+    entry.table = listing;
+#if RCX_UCX_MINOR >= 15
+    /* For a misspelt variable, UCX suggests only the names of tables that have been read. */
+    entry.flags = UCS_CONFIG_TABLE_FLAG_LOADED;
+#endif
+    replace_link(&replacement->settings.list, &entry.list);
+}
+
+bool rcx_stock_wants_best_route(void)
+{
+    return RCX_UCX_MINOR > 20 || rcx_stock_function("ucs_netlink_is_best_route") != NULL;
+}
+
 rcx_uct_transport_t *rcx_stock_sibling(const char *name)
 {
     return find_transport(find_ib_component(), name);

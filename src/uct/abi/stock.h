@@ -16,6 +16,15 @@ bool rcx_stock_replace(rcx_uct_transport_t *replacement);
 /* The transport that was replaced. */
 rcx_uct_transport_t *rcx_stock_transport(void);
 
+/* Whether its table has a setting of this name, without a prefix, that is not deprecated. */
+bool rcx_stock_has_setting(const char *name);
+
+/* Has `ucx_info` print another table than the one that the transport reads. */
+void rcx_stock_list_settings(rcx_uct_transport_t *replacement, ucs_config_field_t *listing);
+
+/* Whether it shuns a RoCE device when another has a longer route to the peer, as from 1.20.1. */
+bool rcx_stock_wants_best_route(void);
+
 /* Another of the component's transports, or NULL. */
 rcx_uct_transport_t *rcx_stock_sibling(const char *name);
 

@@ -36,6 +36,21 @@ std::map<std::string, std::string> advertised_ranges()
     return ranges;
 }
 
+bool is_of_another_ucx(const std::string &name)
+{
+    static const std::map<std::string, unsigned> since = {
+        {"COUNTER_SET_ID", 14},    {"ECE", 14},
+        {"TX_MAX_CHUNK_SIZE", 14}, {"RX_MAX_CHUNK_SIZE", 14},
+        {"TX_GROW_FACTOR", 14},    {"RX_GROW_FACTOR", 14},
+        {"TX_CQE_ZIP_ENABLE", 15}, {"RX_CQE_ZIP_ENABLE", 15},
+        {"FLID_ROUTE", 16},        {"REVERSE_SL", 17},
+        {"SEND_OVERHEAD", 17},     {"DDP_ENABLE", 18},
+        {"ROCE_SUBNETS", 18},      {"ROCE_REACHABILITY_MODE", 19}};
+    if (name == "CQE_ZIPPING_ENABLE")
+        return ucx_at_least(15);
+    return since.count(name) != 0 && !ucx_at_least(since.at(name));
+}
+
 void PrintTo(const KnownSetting &setting, std::ostream *out)
 {
     *out << setting.name;
@@ -99,7 +114,7 @@ const std::vector<KnownSetting> &known_settings()
         {"RNR_RETRY_COUNT", "3"},
         {"EXP_BACKOFF", "1"},
         {"LOG_ACK_REQ_FREQ", "3"},
-        {"ECE", "0"},
+        {"ECE", "1"},
         {"DDP_ENABLE", "y"},
         {"FENCE", "none", "Fences.MarkOneRequestEachAndNoneWhenSwitchedOff"},
         {"FC_ENABLE", "n"},
@@ -109,7 +124,7 @@ const std::vector<KnownSetting> &known_settings()
         {"MAX_GET_ZCOPY", "64k"},
         {"TX_NUM_GET_OPS", "4"},
         {"TX_NUM_GET_BYTES", "4k"},
-        {"TX_POLL_ALWAYS", "n"},
+        {"TX_POLL_ALWAYS", "n", "none: it is the default of stock, and only permits less polling"},
         {"TX_CQ_MODERATION", "4"},
         {"TX_CQ_LEN", "64"},
         {"TX_MAX_BB", "32"},

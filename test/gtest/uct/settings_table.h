@@ -18,6 +18,9 @@ void PrintTo(const KnownSetting &setting, std::ostream *out);
 /* Every name in the table of stock rc_mlx5, from 1.13 to 1.22, and rcx's own. */
 const std::vector<KnownSetting> &known_settings();
 
+/* Whether stock has it only in other versions than this. */
+bool is_of_another_ucx(const std::string &name);
+
 /* Each name in rcx's table with its range, as `ucx_info -cf` prints it. */
 std::map<std::string, std::string> advertised_ranges();
 

@@ -32,6 +32,16 @@ protected:
         EXPECT_EQ(1U, logs::count(words, UCS_LOG_LEVEL_ERROR)) << testing::PrintToString(words);
     }
 
+    /* It is said once in a process, so a test must have one of its own. */
+    void expect_working_after_saying(const NodeOptions &options, const logs::Words &words)
+    {
+        logs::capture();
+        logs::clear();
+        open_pair(options);
+        expect_working(*ep);
+        EXPECT_EQ(1U, logs::count(words)) << logs::text();
+    }
+
     /* A peer process on the other side takes a message and a long put. */
     void expect_traffic_with(PeerProcess &peer)
     {
@@ -85,9 +95,10 @@ TEST_F(Adapters, ThatRefuseDevxQueuesGetVerbsQueues)
     open_pair();
     EXPECT_EQ(0U, attribute(*ep, "devx"));
     expect_working(*ep);
+    expect_working_after_saying(with_domain({{"MLX5_DEVX", "y"}}), {"DEVX=y", "using verbs"});
 }
 
-ONLY_IF(on_rcx(), "stock does not refuse bf_post there");
+ONLY_IF(on_rcx(), "stock writes by BlueFlame all the same");
 TEST_F(Adapters, WithoutBlueFlameGetPlainDoorbells)
 {
     if (rerun_on("--profile no-blueflame"))
@@ -96,9 +107,11 @@ TEST_F(Adapters, WithoutBlueFlameGetPlainDoorbells)
     for (const char *devx : {"y", "n"}) {
         open_pair(with_domain({{"MLX5_DEVX", devx}}));
         expect_working(*ep);
-        expect_error_naming(with_domain({{"MLX5_DEVX", devx}}, {{"MMIO_MODE", "bf_post"}}),
-                            {"MMIO_MODE", "BlueFlame"});
     }
+    expect_working_after_saying({{{"MMIO_MODE", "bf_post"}}},
+                                {"MMIO_MODE=bf_post", "no BlueFlame", "using db."});
+    open_pair(with_domain({{"MLX5_DEVX", "n"}}, {{"MMIO_MODE", "bf_post_mt"}}));
+    expect_working(*ep);
     EXPECT_EQ(0U, blueflame());
 }
 
@@ -141,16 +154,15 @@ TEST_F(Adapters, WithoutMaskedAtomicsAdvertiseNone)
 }
 
 ONLY_IF(on_rcx(), "stock goes without, in silence");
-TEST_F(Adapters, ConnectX4RefusesWhatIsDemandedOfIt)
+TEST_F(Adapters, ConnectX4GoesWithoutWhatIsDemandedOfIt)
 {
     if (rerun_on("--profile cx4"))
         return;
-    expect_error_naming(with_tags(), {"TM_ENABLE", "tag matching"});
-    expect_error_naming({{{"TX_CQE_ZIP_ENABLE", "y"}}}, {"TX_CQE_ZIP_ENABLE", "compress"});
-    expect_error_naming({{{"RX_CQE_ZIP_ENABLE", "y"}}}, {"RX_CQE_ZIP_ENABLE", "compress"});
-    expect_error_naming({{{"DDP_ENABLE", "y"}}}, {"DDP_ENABLE"});
-    open_pair();
-    expect_working(*ep);
+    expect_working_after_saying(
+        with_tags({{"TX_CQE_ZIP_ENABLE", "y"}, {"RX_CQE_ZIP_ENABLE", "y"}, {"DDP_ENABLE", "y"}}),
+        {"TM_ENABLE=y", "no tag matching; using n", "TX_CQE_ZIP_ENABLE=y", "RX_CQE_ZIP_ENABLE=y",
+         "compression at this CQE size; using n", "DDP_ENABLE=y"});
+    EXPECT_FALSE(sender->has(UCT_IFACE_FLAG_TAG_EAGER_BCOPY));
 }
 
 ONLY_IF(on_rcx(), "stock words the refusal otherwise");
@@ -166,7 +178,7 @@ TEST_F(Adapters, WithoutMultiPacketQueuesRefuseThemOrFallBack)
     EXPECT_EQ(1U, unexpected[0].fragments);
 }
 
-ONLY_IF(on_rcx(), "stock words the refusal otherwise");
+ONLY_IF(on_rcx(), "stock refuses a list that has nothing it can use");
 TEST_F(Adapters, TopologyIsTheFirstPreferenceThatTheAdapterHas)
 {
     if (rerun_on())
@@ -182,8 +194,8 @@ TEST_F(Adapters, TopologyIsTheFirstPreferenceThatTheAdapterHas)
     EXPECT_FALSE(is_cyclic("y", "list,cyclic"));
     EXPECT_FALSE(is_cyclic("y", "cyclic_emulated,cyclic"));
     EXPECT_FALSE(is_cyclic("n", "cyclic,list"));
-    expect_error_naming(with_domain({{"MLX5_DEVX", "n"}}, {{"SRQ_TOPO", "cyclic"}}),
-                        {"SRQ_TOPO", "DEVX"});
+    expect_working_after_saying(with_domain({{"MLX5_DEVX", "n"}}, {{"SRQ_TOPO", "cyclic"}}),
+                                {"SRQ_TOPO=cyclic", "DEVX", "using cyclic_emulated"});
 }
 
 using Networks = Adapters;

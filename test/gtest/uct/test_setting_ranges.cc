@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Each value of each setting works, or is refused with its range before anything is allocated. */
+/*
+ * Each setting works at the ends of its range and beyond, or is refused before anything is
+ * allocated. test/settings holds the outcomes against stock's.
+ */
 #include "common/rerun.h"
 #include "common/tags.h"
 #include "uct/settings_table.h"
@@ -60,7 +63,8 @@ protected:
     }
 
     /* The adapter has nothing left to give, so an allocation would fail with another message. */
-    void expect_refused(const Settings &settings, const std::string &range)
+    void expect_refused(const Settings &settings, const std::string &range,
+                        const std::string &named_as = "")
     {
         const auto &[name, value] = settings.front();
         domain();
@@ -72,7 +76,7 @@ protected:
             sim::inject(limit + std::to_string(sim::counter(gauge)));
         Node node;
         EXPECT_NE(UCS_OK, open(node, settings)) << name << "=" << value;
-        EXPECT_EQ(1U, logs::count({name, range}, UCS_LOG_LEVEL_ERROR))
+        EXPECT_EQ(1U, logs::count({named_as.empty() ? name : named_as, range}, UCS_LOG_LEVEL_ERROR))
             << name << "=" << value << " must be refused with \"" << range << "\":\n"
             << logs::text();
         sim::heal();
@@ -100,17 +104,10 @@ TEST_F(SettingRanges, GoodValueGetsAsFarAsAllocating)
 
 /* Values within the advertised range that the default adapter, or another default, rules out. */
 const std::map<std::string, const char *> narrower_ranges = {
-    {"AR_ENABLE=y", "adaptive routing"},
-    {"AR_ENABLE=1", "adaptive routing"},
-    {"DDP_ENABLE=y", "does not use direct data placement"},
-    {"DDP_ENABLE=1", "does not use direct data placement"},
-    {"FC_HARD_THRESH=0", "0 < hard < soft < 1"},
-    {"FC_HARD_THRESH=1", "0 < hard < soft < 1"},
-    {"FC_SOFT_THRESH=0", "0 < hard < soft < 1"},
-    {"FC_SOFT_THRESH=1", "0 < hard < soft < 1"},
-    {"MAX_GET_ZCOPY=1", "65 or more"},
-    {"MAX_RD_ATOMIC=128", "1 to 16"},
-    {"PKEY=0x1", "which has: 0xffff"},
+    {"AR_ENABLE=y", "adaptive routing"},         {"AR_ENABLE=1", "adaptive routing"},
+    {"FC_HARD_THRESH=0", "0 < hard < soft < 1"}, {"FC_HARD_THRESH=1", "0 < hard < soft < 1"},
+    {"FC_SOFT_THRESH=0", "0 < hard < soft < 1"}, {"FC_SOFT_THRESH=1", "0 < hard < soft < 1"},
+    {"PKEY=0x0", "which has: 0xffff"},           {"PKEY=0x1", "which has: 0xffff"},
 };
 
 /* What keeps a setting's maximum within a few hundred MiB, or gives the setting an effect. */
@@ -147,24 +144,46 @@ protected:
         return std::ldexp(number, static_cast<int>(10 * power));
     }
 
+    /* Stock ignores a name that it lacks, and so no value of it may end a job. */
+    void expect_unreadable(const std::string &value, const std::string &range)
+    {
+        if (is_of_another_ucx(name))
+            expect_works({{name, value}});
+        else
+            expect_refused({{name, value}}, range);
+    }
+
+    void expect_beyond_range(const std::string &value, bool above)
+    {
+        const std::map<std::string, const char *> without_substitute = {
+            {"SEG_SIZE", "from 64 to 65535"},          {"TM_SEG_SIZE", "from 64 to 65535"},
+            {"TM_MAX_BCOPY", "from 64 to 65535"},      {"FC_HARD_THRESH", "0 < hard < soft < 1"},
+            {"FC_SOFT_THRESH", "0 < hard < soft < 1"}, {"PKEY", "which has: 0xffff"}};
+        const std::string real = name == "TM_MAX_BCOPY" ? "TM_SEG_SIZE" : name;
+        const Settings settings = Settings{{name, value}} + companions_of(name);
+        if (above && without_substitute.count(name) != 0)
+            expect_refused(settings, without_substitute.at(name), real);
+        else
+            expect_works(settings);
+    }
+
     void check_numbers(const std::string &range, const std::string &least, const std::string &most)
     {
         const double low = number_in(least), high = number_in(most);
         const bool hex = range.find("hex") != std::string::npos;
-        for (double number : std::set<double>{0, 1, std::max(low - 1, 0.0), low, high, high + 1,
-                                              0x1p32, 0x1p32 + 1}) {
+        for (double number : std::set<double>{0, 1, low, high, high + 1}) {
             char value[32];
             snprintf(value, sizeof(value), hex ? "0x%lx" : "%lu", static_cast<uint64_t>(number));
             number >= low &&number <= high ? expect_in_range(value)
-                                           : expect_refused({{name, value}}, range);
+                                           : expect_beyond_range(value, number > high);
         }
         for (const auto &[value, word] :
              {std::pair{"auto", "or auto"}, {"inf", "or inf"}, {"-1", "or inf"}}) {
-            range.find(word) != std::string::npos ? expect_in_range(value)
-                                                  : expect_refused({{name, value}}, range);
+            if (range.find(word) != std::string::npos)
+                expect_in_range(value);
         }
-        for (const char *value : {"-2", "18446744073709551617", "1e999", "nan", "1x", "many", ""})
-            expect_refused({{name, value}}, range);
+        for (const char *value : {"many", ""})
+            expect_unreadable(value, range);
     }
 
     void check_words(const std::string &range)
@@ -177,9 +196,9 @@ protected:
             words.insert({"0", "1"});
         for (const std::string &word : words)
             expect_in_range(word);
-        for (const char *value : {"0", "1", "2", "8192", "-1", "inf", "other", ""}) {
+        for (const char *value : {"1", "8192", "other", ""}) {
             if (words.count(value) == 0)
-                expect_refused({{name, value}}, range);
+                expect_unreadable(value, range);
         }
     }
 
@@ -189,7 +208,7 @@ protected:
         for (const std::string &value : good)
             expect_works({{name, value}});
         for (const std::string &value : bad)
-            expect_refused({{name, value}}, range);
+            expect_unreadable(value, range);
     }
 
     const std::string name = GetParam().name;
@@ -211,16 +230,17 @@ TEST_P(EachRange, WorksUpToItsEndsAndIsNamedBeyondThem)
     else if (name == "MAX_NUM_EPS")
         check_list({"0", "1", "4294967297", "inf"}, {"many"}, range);
     else if (name == "LID_PATH_BITS")
-        check_list({"0", "0-127"}, {"1", "127", "128", "0-128", "-1", "0,", "", long_text},
+        check_list({"0", "0-127", "1", "128", "0-4294967295", "0,", "", long_text}, {"-1", "many"},
                    "from 0 to 0");
     else if (name == "ROCE_SUBNETS")
-        check_list({"all", "0.0.0.0/0", "::1/128"},
-                   {"0", "1", "10.0.0.0/33", "::/129", "", long_text}, "a list like 10.0.0.0/8");
+        check_list({"all", "0.0.0.0/0", "::1/128", "1", "", long_text}, {},
+                   "InfiniBand ignores it");
     else if (name == "SEND_OVERHEAD")
-        check_list({"0", "1", "db:0"}, {"-1", "inf", "db:", "other:1", ""}, "a list of NAME:TIME");
+        check_list({"0", "1", "db:0", "auto", "-1", "inf", ""}, {"db:", "other:1"},
+                   "a list of NAME:TIME");
     else if (name == "SRQ_TOPO")
-        check_list({"list", "cyclic", "cyclic_emulated"}, {"0", "1", "list,", "", long_text},
-                   "cyclic, cyclic_emulated and list");
+        check_list({"list", "cyclic", "cyclic_emulated", "list,", "other,list"},
+                   {"0", "", long_text}, "cyclic, cyclic_emulated and list");
     else if (std::set<std::string>{"TX_MAX_BATCH", "TX_MIN_INLINE", "TX_MIN_SGE", "REVERSE_SL",
                                    "ECE", "TX_NUM_GET_OPS"}
                  .count(name) != 0)
@@ -250,6 +270,9 @@ TEST_F(SettingRanges, ConflictsThatCanBeResolvedWork)
         {{"TX_CQ_MODERATION", "1024"}, {"TX_QUEUE_LEN", "16"}},
         {{"TX_NUM_GET_BYTES", "1"}, {"MAX_GET_ZCOPY", "1G"}},
         {{"MAX_GET_ZCOPY", "1"}, {"TX_INLINE_RESP", "0"}},
+        {{"MAX_GET_ZCOPY", "32"}, {"TX_INLINE_RESP", "32"}},
+        {{"RX_MAX_BUFS", "16"}, {"TM_ENABLE", "y"}},
+        {{"TM_SEG_SIZE", "1M"}, {"TM_ENABLE", "n"}},
     };
     for (const Settings &conflict : conflicts)
         expect_works(conflict);
@@ -259,20 +282,22 @@ TEST_F(SettingRanges, OtherConflictsAreRefusedWithWhatWouldDo)
 {
     expect_refused({{"FC_SOFT_THRESH", "0.2"}, {"FC_HARD_THRESH", "0.6"}}, "0 < hard < soft < 1");
     expect_refused({{"FC_HARD_THRESH", "0.3"}, {"FC_SOFT_THRESH", "0.3"}}, "0 < hard < soft < 1");
-    expect_refused({{"MAX_GET_ZCOPY", "32"}, {"TX_INLINE_RESP", "32"}}, "33 or more");
-    expect_refused({{"RX_MAX_BUFS", "16"}, {"TM_ENABLE", "y"}}, "at least 264");
     expect_refused({{"TM_MP_SRQ_ENABLE", "y"}, {"TM_ENABLE", "n"}}, "needs tag matching");
 }
 
-TEST_F(SettingRanges, ThatThePortNarrowsAreRefusedWithThePortsRange)
+TEST_F(SettingRanges, ThatThePortNarrowsBecomeWhatThePortTakes)
 {
     if (rerun_on("--link roce --mtu 1024"))
         return;
-    expect_works({{"SL", "7"}});
-    expect_refused({{"SL", "8"}}, "0 to 7");
-    expect_works({{"PATH_MTU", "1024"}});
-    expect_refused({{"PATH_MTU", "2048"}}, "active MTU of 1024");
-    expect_refused({{"ROCE_SUBNETS", "192.0.2.0/24"}}, "no usable GID");
+    expect_works({{"SL", "8"}, {"PATH_MTU", "2048"}});
+    EXPECT_EQ(1U, logs::count({"SL=8", "using 7", "PATH_MTU=2048", "using 1024"})) << logs::text();
+    for (const auto &[subnets, reason] :
+         {std::pair{"192.0.2.0/24", "no usable GID"}, {"192.0.2.0", "a list like"}}) {
+        if (is_of_another_ucx("ROCE_SUBNETS"))
+            expect_works({{"ROCE_SUBNETS", subnets}});
+        else
+            expect_refused({{"ROCE_SUBNETS", subnets}}, reason);
+    }
 }
 
 /* It belongs to the memory domain, whose table is stock's. */
@@ -315,7 +340,7 @@ TEST_P(GidIndexRange, IsThePortsTable)
         expect_working(endpoint, 50);
         node.close();
     }
-    if (roce) {
+    if (roce && !is_of_another_ucx("ROCE_SUBNETS")) {
         const ScopedVariable variable("UCX_IB_GID_INDEX", "1");
         expect_refused({{"ROCE_SUBNETS", "127.0.0.0/8"}}, "UCX_IB_GID_INDEX and ROCE_SUBNETS both");
     }

@@ -40,7 +40,8 @@ protected:
             UCS_OK)
             return "refused";
         char value[256] = "unknown";
-        for (const char *prefix : {"", "RC_", "RC_RC_IB_", "IB_", "RC_MLX5_"}) {
+        /* The inner tables first, since libucs takes FAILURE for the start of FAILURE_GRACE. */
+        for (const char *prefix : {"RC_RC_IB_", "RC_", "", "IB_", "RC_MLX5_"}) {
             if (uct_config_get(config, (prefix + name).c_str(), value, sizeof(value)) == UCS_OK)
                 break;
         }

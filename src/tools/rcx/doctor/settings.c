@@ -53,10 +53,10 @@ static void examine_setting(const struct setting *setting, const struct port_lis
     const char *remedy = NULL;
     if (setting->is_unknown) {
         fault = "this UCX has no such setting";
-        remedy = "Correct or remove it; 'rcx run -- ucx_info -c' lists the names.";
+        remedy = "Correct or remove it; 'rcx run -- ucx_info -ca' lists the names.";
     } else if (setting->wanted_syntax[0] != '\0') {
         fault = "that value is refused. The syntax is: ";
-        remedy = "Correct or remove it; 'rcx run -- ucx_info -cf' explains each setting.";
+        remedy = "Correct or remove it; 'rcx run -- ucx_info -caf' explains each setting.";
     } else if (strcmp(setting->name, "UCX_TLS") == 0 && !allows_rc_mlx5(setting->value)) {
         fault = "that leaves out rc_mlx5, so programs will not use rcx";
         remedy = "Unset it, or let it include rc_x.";

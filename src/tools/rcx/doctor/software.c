@@ -104,6 +104,18 @@ static void examine_gpu(const struct trial *trial)
     }
 }
 
+/* What rcx said, in its one warning, of the settings that it could not take as they are. */
+static void examine_adjustments(const struct trial *trial, const struct failure *messages)
+{
+    static const char tag[] = "WARN  rcx: ";
+    const char *warning = strstr(messages->text, tag);
+    if (warning != NULL) {
+        found(LEVEL_NOTE, (struct topic){"adjusted", trial->port.text},
+              "Jobs run, with this warning in each process. Correct or remove the setting.", "%s",
+              warning + strlen(tag));
+    }
+}
+
 /* A port that fails is an error only if no other works. */
 void examine_loopback(const struct mailbox *mailbox, const struct port_list *ports)
 {
@@ -115,6 +127,7 @@ void examine_loopback(const struct mailbox *mailbox, const struct port_list *por
         trial->port = ports->names[i];
         works[i] = run_trial(mailbox, &failures[i]);
         if (works[i]) {
+            examine_adjustments(trial, &failures[i]);
             examine_gpu(trial);
             found_ok((struct topic){"loopback", trial->port.text},
                      "rcx sent, wrote and read data intact");

@@ -4,7 +4,10 @@
 
 #include "tools/rcx/support/adapter_control.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <ucs/debug/log_def.h>
 
 enum {
     CHECK_SECONDS = 60,
@@ -22,12 +25,50 @@ static void on_completion(uct_completion_t *completion)
     fail("an operation completed more than once");
 }
 
+/* For the log handler, which takes no argument of ours. */
+static const struct scenario *scenario_in_hand;
+static bool setting_was_replaced;
+
+static ucs_log_func_rc_t on_log(const char *file, unsigned line, const char *function,
+                                ucs_log_level_t level, const ucs_log_component_config_t *component,
+                                const char *format, va_list arguments)
+{
+    (void)file, (void)line, (void)function, (void)level, (void)component;
+    static const char prefix[] = "UCX_RC_MLX5_";
+    char message[1024];
+    va_list copy;
+    va_copy(copy, arguments);
+    vsnprintf(message, sizeof(message), format, copy);
+    va_end(copy);
+
+    for (const char *const *setting = scenario_in_hand->settings; *setting != NULL; setting++) {
+        char note[128];
+        snprintf(note, sizeof(note), " %s cannot be honoured",
+                 *setting + (strncmp(*setting, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0));
+        setting_was_replaced |= strstr(message, note) != NULL;
+    }
+    return UCS_LOG_FUNC_RC_CONTINUE;
+}
+
+/* rcx does without what the adapter lacks, and says so when it is first asked for its address. */
+static bool replaces_a_setting(const struct node *node, const struct scenario *scenario)
+{
+    uct_device_addr_t *address = allocate(1, node->attr.device_addr_len);
+    scenario_in_hand = scenario;
+    ucs_log_push_handler(on_log);
+    require(uct_iface_get_device_address(node->iface, address), "get the device's address");
+    ucs_log_pop_handler();
+    free(address);
+    return setting_was_replaced;
+}
+
 static void open_node(struct side *side, const struct scenario *scenario,
                       const uct_iface_params_t *extra)
 {
     const ucs_status_t status = node_try_open(&side->node, &side->domain, side->transport, extra);
     const bool lacks_feature =
         scenario->is_optional && (status == UCS_ERR_UNSUPPORTED ||
+                                  (status == UCS_OK && replaces_a_setting(&side->node, scenario)) ||
                                   (status == UCS_OK && (scenario->checks & CHECKS_TAGS) &&
                                    !(side->node.attr.cap.flags & UCT_IFACE_FLAG_TAG_EAGER_BCOPY)));
 

@@ -2,6 +2,7 @@
 /* Reads a port's GID table, and picks an entry by the user's settings or by merit. */
 #include "uct/ib/base/gid.h"
 
+#include "uct/abi/stock.h"
 #include "uct/ib/base/ip.h"
 
 #include <errno.h>
@@ -117,7 +118,10 @@ static ucs_status_t find_best_for_roce(const rcx_port_t *port, const table_t *ta
             *index = i;
         }
     }
-    if (best_merit == 0)
+    /* A port without an IP address must not end a job that has other ports. Stock takes entry 0. */
+    if (best_merit == 0 && strcmp(subnets, "all") == 0 && is_in_use(table, 0))
+        *index = 0;
+    else if (best_merit == 0)
         return rcx_fail(fault, UCS_ERR_INVALID_PARAM,
                         "the port has no usable GID within ROCE_SUBNETS=%s; check the IP addresses "
                         "of its network device",
@@ -138,33 +142,45 @@ static unsigned default_for_infiniband(const rcx_port_t *port, const table_t *ta
 static ucs_status_t resolve_index(const rcx_port_t *port, const table_t *table, const char *subnets,
                                   unsigned long *index, rcx_fault_t *fault)
 {
+    if (!port->address.ethernet) {
+        if (*index == RCX_GID_INDEX_AUTO)
+            *index = default_for_infiniband(port, table);
+        return check_index(table, *index, fault);
+    }
     if (rcx_subnets_allow(subnets, &(union ibv_gid){0}) < 0)
         return rcx_fail(fault, UCS_ERR_INVALID_PARAM,
                         "ROCE_SUBNETS=%s is neither \"all\" nor a list like 10.0.0.0/8,fd00::/16",
                         subnets);
-    if (port->address.ethernet && *index == RCX_GID_INDEX_AUTO)
+    if (*index == RCX_GID_INDEX_AUTO)
         return find_best_for_roce(port, table, subnets, index, fault);
-    if (port->address.ethernet && strcasecmp(subnets, "all") != 0)
+    if (strcmp(subnets, "all") != 0)
         return rcx_fail(fault, UCS_ERR_INVALID_PARAM,
                         "UCX_IB_GID_INDEX and ROCE_SUBNETS both choose the GID; set only one");
-    if (*index == RCX_GID_INDEX_AUTO)
-        *index = default_for_infiniband(port, table);
     return check_index(table, *index, fault);
 }
 
 ucs_status_t rcx_port_choose_gid(rcx_port_t *port, unsigned long index, const char *subnets,
-                                 rcx_fault_t *fault)
+                                 rcx_notes_t *notes, rcx_fault_t *fault)
 {
     table_t table;
     ucs_status_t status = read_table(port->pd->context, port->number, &table, fault);
 
-    if (status == UCS_OK)
-        status = resolve_index(port, &table, subnets, &index, fault);
+    if (status != UCS_OK)
+        return status;
+    status = resolve_index(port, &table, subnets, &index, fault);
+    if (status == UCS_ERR_INVALID_PARAM && !rcx_stock_has_setting("ROCE_SUBNETS")) {
+        rcx_note_lack(notes, "ROCE_SUBNETS", port,
+                      index == RCX_GID_INDEX_AUTO ? "the port has no GID there"
+                                                  : "UCX_IB_GID_INDEX chooses the GID",
+                      "all");
+        status = resolve_index(port, &table, "all", &index, fault);
+    }
     if (status != UCS_OK)
         return status;
 
     const struct ibv_gid_entry *entry = &table.entries[index];
     port->gid_index = index;
+    port->network_device = entry->ndev_ifindex;
     port->address.gid = entry->gid;
     port->address.ipv6 = port->address.ethernet && !rcx_gid_is_ipv4(&entry->gid);
     port->address.roce_version = !port->address.ethernet                   ? RCX_ROCE_ANY

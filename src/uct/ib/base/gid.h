@@ -7,7 +7,7 @@
 
 /* `index` is UCX_IB_GID_INDEX and `subnets` is ROCE_SUBNETS. Fills in the port's address. */
 ucs_status_t rcx_port_choose_gid(rcx_port_t *port, unsigned long index, const char *subnets,
-                                 rcx_fault_t *fault);
+                                 rcx_notes_t *notes, rcx_fault_t *fault);
 
 /* UCS_ERR_INVALID_PARAM, with the indexes that are in use, if this one is not. */
 ucs_status_t rcx_check_gid_index(struct ibv_context *context, uint8_t port_number,

@@ -1,20 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Compares IP prefixes, and asks the kernel for addresses and routes. */
+/* Compares IP prefixes, and asks the kernel for those of its network devices. */
 #include "uct/ib/base/ip.h"
 
+#include "uct/ib/base/text.h"
+
 #include <arpa/inet.h>
-#include <errno.h>
 #include <ifaddrs.h>
-#include <linux/rtnetlink.h>
-#include <stdio.h>
+#include <net/if.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 enum {
-    IPV4_OFFSET = 12,
-    IPV4_BYTES = 4
+    IPV4_OFFSET = 12
 };
 
 static const uint8_t ipv4_mapping[IPV4_OFFSET] = {[10] = 0xff, [11] = 0xff};
@@ -24,12 +21,13 @@ bool rcx_gid_is_ipv4(const union ibv_gid *gid)
     return memcmp(gid->raw, ipv4_mapping, IPV4_OFFSET) == 0;
 }
 
-static union ibv_gid gid_of_ipv4(const struct in_addr *address)
+union ibv_gid rcx_gid_of_ip(bool ipv4, const void *address)
 {
     union ibv_gid gid;
+    size_t mapping = ipv4 ? IPV4_OFFSET : 0;
 
-    memcpy(gid.raw, ipv4_mapping, IPV4_OFFSET);
-    memcpy(gid.raw + IPV4_OFFSET, address, IPV4_BYTES);
+    memcpy(gid.raw, ipv4_mapping, mapping);
+    memcpy(gid.raw + mapping, address, sizeof(gid) - mapping);
     return gid;
 }
 
@@ -43,115 +41,79 @@ bool rcx_gid_same_subnet(const union ibv_gid *a, const union ibv_gid *b, unsigne
            (a->raw[bits / 8] ^ b->raw[bits / 8]) >> (8 - bits % 8) == 0;
 }
 
-static bool parse_subnet(const char *item, union ibv_gid *subnet, unsigned *prefix_length)
+/* As for stock, a length beyond the address's means all of it. */
+static bool parse_subnet(char *text, union ibv_gid *subnet, unsigned *prefix_length)
 {
-    char address[INET6_ADDRSTRLEN];
-    char digits[4];
-    char next = ',';
-    struct in_addr ipv4;
+    uint8_t address[sizeof(*subnet)];
+    char *slash = strchr(text, '/');
+    char *end;
 
-    if (sscanf(item, " %45[^/, ] / %3[0-9] %c", address, digits, &next) < 2 || next != ',')
+    if (slash == NULL)
         return false;
-    *prefix_length = strtoul(digits, NULL, 10);
-    if (inet_pton(AF_INET, address, &ipv4) == 1) {
-        *subnet = gid_of_ipv4(&ipv4);
-        return *prefix_length <= 32;
-    }
-    return inet_pton(AF_INET6, address, subnet->raw) == 1 && *prefix_length <= 128;
+    *slash = '\0';
+    *prefix_length = rcx_min(strtoul(slash + 1, &end, 10), 8 * sizeof(address));
+
+    bool ipv4 = inet_pton(AF_INET, text, address) == 1;
+    if (end == slash + 1 || (!ipv4 && inet_pton(AF_INET6, text, address) != 1))
+        return false;
+    *subnet = rcx_gid_of_ip(ipv4, address);
+    return true;
 }
 
 int rcx_subnets_allow(const char *subnets, const union ibv_gid *gid)
 {
     bool inverted = subnets[0] == '^';
+    const char *rest = subnets + inverted;
     bool listed = false;
 
-    if (strcasecmp(subnets, "all") == 0)
-        return 1;
-
-    for (const char *item = subnets + inverted;; item++) {
+    for (rcx_item_t item; rcx_next_item(&rest, &item);) {
         union ibv_gid subnet;
         unsigned prefix_length;
 
-        if (!parse_subnet(item, &subnet, &prefix_length))
+        if (strcmp(item.text, "all") == 0)
+            return 1;
+        if (!parse_subnet(item.text, &subnet, &prefix_length))
             return -1;
-        listed |= rcx_gid_same_subnet(&subnet, gid, prefix_length);
-        item = strchr(item, ',');
-        if (item == NULL)
-            return listed != inverted;
+        listed |= rcx_gid_is_ipv4(&subnet) == rcx_gid_is_ipv4(gid) &&
+                  rcx_gid_same_subnet(&subnet, gid, prefix_length);
     }
+    return listed != inverted;
 }
 
 static union ibv_gid gid_of_socket_address(const struct sockaddr *address)
 {
-    union ibv_gid gid = {0};
-
     if (address->sa_family == AF_INET)
-        return gid_of_ipv4(&((const struct sockaddr_in *)address)->sin_addr);
-    if (address->sa_family == AF_INET6)
-        memcpy(gid.raw, &((const struct sockaddr_in6 *)address)->sin6_addr, sizeof(gid));
-    return gid;
+        return rcx_gid_of_ip(true, &((const struct sockaddr_in *)address)->sin_addr);
+    return rcx_gid_of_ip(false, &((const struct sockaddr_in6 *)address)->sin6_addr);
 }
 
-unsigned rcx_gid_local_prefix_length(const union ibv_gid *gid)
+unsigned rcx_gid_local_prefix_length(const union ibv_gid *gid, unsigned device)
 {
+    bool ipv4 = rcx_gid_is_ipv4(gid);
+    const struct ifaddrs *best = NULL;
     struct ifaddrs *interfaces;
+    char name[IF_NAMESIZE] = "";
     unsigned length = 0;
 
     if (getifaddrs(&interfaces) != 0)
         return 0;
+    if_indextoname(device, name);
     for (const struct ifaddrs *each = interfaces; each != NULL; each = each->ifa_next) {
-        if (each->ifa_addr == NULL || each->ifa_netmask == NULL)
+        if (each->ifa_addr == NULL || each->ifa_netmask == NULL ||
+            each->ifa_addr->sa_family != (ipv4 ? AF_INET : AF_INET6))
             continue;
 
         union ibv_gid address = gid_of_socket_address(each->ifa_addr);
-        union ibv_gid mask = gid_of_socket_address(each->ifa_netmask);
-        if (memcmp(&address, gid, sizeof(address)) != 0)
-            continue;
-        for (size_t i = rcx_gid_is_ipv4(gid) ? IPV4_OFFSET : 0; i < sizeof(mask); i++)
+        if (memcmp(&address, gid, sizeof(address)) == 0 ||
+            (best == NULL && strcmp(each->ifa_name, name) == 0))
+            best = each;
+    }
+    if (best != NULL) {
+        union ibv_gid mask = gid_of_socket_address(best->ifa_netmask);
+
+        for (size_t i = ipv4 ? IPV4_OFFSET : 0; i < sizeof(mask); i++)
             length += __builtin_popcount(mask.raw[i]);
-        break;
     }
     freeifaddrs(interfaces);
     return length;
-}
-
-typedef struct {
-    struct nlmsghdr header;
-    struct rtmsg route;
-    char attributes[2 * RTA_SPACE(sizeof(union ibv_gid))];
-} route_query_t;
-
-static void add_address(route_query_t *query, unsigned short type, const union ibv_gid *gid)
-{
-    size_t skipped = rcx_gid_is_ipv4(gid) ? IPV4_OFFSET : 0;
-    struct rtattr attribute = {RTA_LENGTH(sizeof(*gid) - skipped), type};
-    char *end = (char *)query + query->header.nlmsg_len;
-
-    memcpy(end, &attribute, sizeof(attribute));
-    memcpy(end + sizeof(attribute), gid->raw + skipped, sizeof(*gid) - skipped);
-    query->header.nlmsg_len += attribute.rta_len;
-}
-
-bool rcx_gid_has_route(const union ibv_gid *from, const union ibv_gid *to)
-{
-    route_query_t query = {
-        .header = {NLMSG_LENGTH(sizeof(struct rtmsg)), RTM_GETROUTE, NLM_F_REQUEST, 0, 0},
-        .route.rtm_family = rcx_gid_is_ipv4(to) ? AF_INET : AF_INET6,
-    };
-    struct {
-        struct nlmsghdr header;
-        struct nlmsgerr failure;
-    } answer = {0};
-    int kernel = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
-
-    if (kernel < 0)
-        return true;
-    add_address(&query, RTA_SRC, from);
-    add_address(&query, RTA_DST, to);
-    /* The kernel answers within the send; a route is longer than `answer`, and is cut short. */
-    bool answered = send(kernel, &query, query.header.nlmsg_len, 0) > 0 &&
-                    recv(kernel, &answer, sizeof(answer), MSG_DONTWAIT) > 0;
-    close(kernel);
-    return !answered || answer.header.nlmsg_type != NLMSG_ERROR ||
-           (answer.failure.error != -ENETUNREACH && answer.failure.error != -EHOSTUNREACH);
 }

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* RoCE v2 GIDs as IP addresses: subnets and routes. */
+/* RoCE v2 GIDs as IP addresses, and their subnets. */
 #ifndef RCX_BASE_IP_H
 #define RCX_BASE_IP_H
 
 #include <infiniband/verbs.h>
 #include <stdbool.h>
+
+/* `address` has 4 or 16 bytes, in network order. */
+union ibv_gid rcx_gid_of_ip(bool ipv4, const void *address);
 
 /* Prefix lengths count within the address's own family: up to 32 for IPv4, 128 for IPv6. */
 bool rcx_gid_is_ipv4(const union ibv_gid *gid);
@@ -16,10 +19,7 @@ bool rcx_gid_same_subnet(const union ibv_gid *a, const union ibv_gid *b, unsigne
  */
 int rcx_subnets_allow(const char *subnets, const union ibv_gid *gid);
 
-/* The prefix length that the host has configured for this address, or 0 if it has none. */
-unsigned rcx_gid_local_prefix_length(const union ibv_gid *gid);
-
-/* False only if the kernel says that it has no route. Sends no packet. */
-bool rcx_gid_has_route(const union ibv_gid *from, const union ibv_gid *to);
+/* That of this address, or else of the network device's first in its family; 0 if there is none. */
+unsigned rcx_gid_local_prefix_length(const union ibv_gid *gid, unsigned device);
 
 #endif

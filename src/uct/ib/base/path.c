@@ -3,6 +3,7 @@
 #include "uct/ib/base/path.h"
 
 #include "uct/ib/base/ip.h"
+#include "uct/ib/base/routes.h"
 
 #include <string.h>
 
@@ -39,21 +40,48 @@ static const char *roce_obstacle(const rcx_port_t *port, const rcx_address_t *pe
         return NULL;
     if (own->roce_version != peer->roce_version)
         return "the RoCE versions differ; check UCX_IB_GID_INDEX on both sides";
-    if (own->roce_version != RCX_ROCE_V2)
-        return NULL;
-    if (own->ipv6 != peer->ipv6)
+    if (own->roce_version == RCX_ROCE_V2 && own->ipv6 != peer->ipv6)
         return "one uses IPv4 and the other IPv6; check UCX_IB_GID_INDEX on both sides";
+    return NULL;
+}
 
-    /* Without a prefix length, the host knows nothing of our address, and nothing can be said. */
-    if (port->prefix_length == 0 || rcx_gid_same_subnet(&own->gid, &peer->gid, port->prefix_length))
+/* The kernel sends from the GID's network device, whatever routes the others have. */
+static const char *route_obstacle(const rcx_port_t *port, const rcx_address_t *peer)
+{
+    rcx_routes_to_t routes;
+
+    if (!rcx_find_routes(&peer->gid, port->network_device, &routes) || routes.through_loopback ||
+        routes.is_local)
         return NULL;
-    if (port->reach_mode == RCX_REACH_BY_SUBNET)
+    if (routes.through_device < 0)
+        return "the GID's network device has no route to the peer; check UCX_IB_GID_INDEX and "
+               "ROCE_REACHABILITY_MODE";
+    if (port->needs_best_route && routes.through_device < routes.through_any)
+        return "another network device has a better route to the peer; check UCX_NET_DEVICES and "
+               "ROCE_REACHABILITY_MODE";
+    return NULL;
+}
+
+static const char *subnet_obstacle(const rcx_port_t *port, const rcx_address_t *peer)
+{
+    if (port->address.roce_version != RCX_ROCE_V2 || peer->roce_version == RCX_ROCE_ANY)
+        return NULL;
+    if (port->reach_mode == RCX_REACH_BY_ROUTE)
+        return route_obstacle(port, peer);
+    if (port->reach_mode == RCX_REACH_BY_SUBNET &&
+        !rcx_gid_same_subnet(&port->address.gid, &peer->gid, port->prefix_length))
         return "they are on different IP subnets; check ROCE_REACHABILITY_MODE and "
                "ROCE_SUBNET_PREFIX_LEN";
-    return rcx_gid_has_route(&own->gid, &peer->gid)
-               ? NULL
-               : "this host has no route to the peer; check UCX_IB_GID_INDEX and "
-                 "ROCE_REACHABILITY_MODE";
+    return NULL;
+}
+
+static ucs_status_t judge(const rcx_port_t *port, const rcx_address_t *peer, const char *obstacle,
+                          rcx_fault_t *fault)
+{
+    if (obstacle == NULL)
+        return UCS_OK;
+    return rcx_fail(fault, UCS_ERR_UNREACHABLE, "local %s cannot reach peer %s: %s",
+                    rcx_address_text(&port->address).text, rcx_address_text(peer).text, obstacle);
 }
 
 ucs_status_t rcx_path_check(const rcx_port_t *port, const rcx_address_t *peer, rcx_fault_t *fault)
@@ -63,10 +91,13 @@ ucs_status_t rcx_path_check(const rcx_port_t *port, const rcx_address_t *peer, r
                            : peer->ethernet ? roce_obstacle(port, peer)
                                             : infiniband_obstacle(port, peer);
 
-    if (obstacle == NULL)
-        return UCS_OK;
-    return rcx_fail(fault, UCS_ERR_UNREACHABLE, "local %s cannot reach peer %s: %s",
-                    rcx_address_text(&port->address).text, rcx_address_text(peer).text, obstacle);
+    return judge(port, peer, obstacle, fault);
+}
+
+ucs_status_t rcx_path_check_subnets(const rcx_port_t *port, const rcx_address_t *peer,
+                                    rcx_fault_t *fault)
+{
+    return judge(port, peer, subnet_obstacle(port, peer), fault);
 }
 
 rcx_path_t rcx_path_to(const rcx_port_t *port, const rcx_address_t *peer, unsigned index)

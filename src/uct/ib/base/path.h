@@ -11,8 +11,15 @@ typedef struct {
     unsigned index; /* among the port's parallel paths */
 } rcx_path_t;
 
-/* If the peer is out of reach, the fault says why, with both sides' values. */
+/* If no packet could reach the peer, the fault says why, with both sides' values. */
 ucs_status_t rcx_path_check(const rcx_port_t *port, const rcx_address_t *peer, rcx_fault_t *fault);
+
+/*
+ * For a peer that has passed that: whether IP subnets and routes lead to it. It is only a forecast,
+ * by which UCP pairs rails; as with stock, a program that connects all the same may find a way.
+ */
+ucs_status_t rcx_path_check_subnets(const rcx_port_t *port, const rcx_address_t *peer,
+                                    rcx_fault_t *fault);
 
 rcx_path_t rcx_path_to(const rcx_port_t *port, const rcx_address_t *peer, unsigned index);
 

@@ -2,10 +2,12 @@
 /* Chooses a port's pkey, MTU and path bits from its tables and the user's settings. */
 #include "uct/ib/base/port.h"
 
+#include "uct/abi/stock.h"
 #include "uct/ib/base/gid.h"
 #include "uct/ib/base/ip.h"
 
 #include <errno.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,10 +17,18 @@ enum {
     DEFAULT_ROCE_V2_TRAFFIC_CLASS = 106
 };
 
-static bool read_first_line(const char *path, char *line, int size)
+bool rcx_read_device_file(const struct ibv_device *device, char *line, int size, const char *format,
+                          ...)
 {
-    FILE *stream = fopen(path, "re");
+    char path[IBV_SYSFS_PATH_MAX + 64];
+    int length = snprintf(path, sizeof(path), "%s/", device->ibdev_path);
+    va_list arguments;
 
+    va_start(arguments, format);
+    vsnprintf(path + length, sizeof(path) - length, format, arguments);
+    va_end(arguments);
+
+    FILE *stream = fopen(path, "re");
     if (stream == NULL)
         return false;
 
@@ -31,24 +41,21 @@ static bool read_first_line(const char *path, char *line, int size)
 static long read_number(const rcx_port_t *port, const char *folder, const char *file,
                         const char *label)
 {
-    char path[IBV_SYSFS_PATH_MAX + 64];
     char line[64];
 
-    snprintf(path, sizeof(path), "%s/%s/%u/%s", port->pd->context->device->ibdev_path, folder,
-             port->number, file);
-    if (!read_first_line(path, line, sizeof(line)) || strncmp(line, label, strlen(label)) != 0)
+    if (!rcx_read_device_file(port->pd->context->device, line, sizeof(line), "%s/%u/%s", folder,
+                              port->number, file) ||
+        strncmp(line, label, strlen(label)) != 0)
         return -1;
     return strtol(line + strlen(label), NULL, 10);
 }
 
 uint64_t rcx_port_bar_size(const rcx_port_t *port)
 {
-    char path[IBV_SYSFS_PATH_MAX + 64];
     char line[64];
     char *rest = line;
 
-    snprintf(path, sizeof(path), "%s/device/resource", port->pd->context->device->ibdev_path);
-    if (!read_first_line(path, line, sizeof(line)))
+    if (!rcx_read_device_file(port->pd->context->device, line, sizeof(line), "device/resource"))
         return 0;
 
     uint64_t first = strtoull(line, &rest, 16);
@@ -95,46 +102,59 @@ static ucs_status_t choose_pkey(rcx_port_t *port, unsigned table_length, unsigne
                     wanted, present);
 }
 
-/* Parses a list like "0,2-5", and keeps the values that the port's LMC allows. */
-static ucs_status_t choose_path_bits(rcx_port_t *port, unsigned lmc, const char *list,
-                                     rcx_fault_t *fault)
+void rcx_note_lack(rcx_notes_t *notes, const char *name, const rcx_port_t *port, const char *reason,
+                   const char *used)
 {
-    const char *rest = list;
-    char *end;
-
-    do {
-        unsigned long first = strtoul(rest, &end, 10);
-        unsigned long last = first;
-
-        if (end != rest && end[strspn(end, " ")] == '-') {
-            rest = strchr(end, '-') + 1;
-            last = strtoul(rest, &end, 10);
-        }
-        if (end == rest || rcx_max(first, last) >= RCX_MAX_PATH_BITS)
-            break;
-        for (unsigned long bits = rcx_min(first, last); bits <= rcx_max(first, last); bits++) {
-            if (bits >> lmc == 0 && port->path_bits_count < RCX_MAX_PATH_BITS)
-                port->path_bits[port->path_bits_count++] = bits;
-        }
-        rest = end + strspn(end, " ");
-        if (*rest == '\0' && port->path_bits_count != 0)
-            return UCS_OK;
-    } while (*rest++ == ',');
-
-    return rcx_fail(fault, UCS_ERR_INVALID_PARAM,
-                    "LID_PATH_BITS=%s must be a list like 0,2-5, with a value from 0 to %u (the "
-                    "port's LMC is %u)",
-                    list, (1U << lmc) - 1, lmc);
+    rcx_note(notes, name, RCX_NOTE_CHANGE, "cannot be honoured on %s: %s; using %s", port->name,
+             reason, used);
 }
 
-static ucs_status_t choose_mtu(rcx_port_t *port, unsigned long choice, rcx_fault_t *fault)
+/* Parses a list like "0,2-5", and keeps the values that the port's LMC allows. */
+static ucs_status_t choose_path_bits(rcx_port_t *port, unsigned lmc, const char *list,
+                                     rcx_notes_t *notes, rcx_fault_t *fault)
+{
+    const char *rest = list;
+    rcx_item_t item;
+    ucs_range_spec_t range;
+
+    while (rcx_next_item(&rest, &item)) {
+        if (ucs_config_sscanf_range_spec(item.text, &range, NULL) != 1)
+            return rcx_fail(fault, UCS_ERR_INVALID_PARAM,
+                            "LID_PATH_BITS=%s must be a list like 0,2-5, with a value from 0 to %u "
+                            "(the port's LMC is %u)",
+                            list, (1U << lmc) - 1, lmc);
+        for (unsigned bits = rcx_min(range.first, range.last);
+             bits <= rcx_max(range.first, range.last) && bits >> lmc == 0 &&
+             port->path_bits_count < RCX_MAX_PATH_BITS;
+             bits++)
+            port->path_bits[port->path_bits_count++] = bits;
+    }
+    if (port->path_bits_count == 0) {
+        port->path_bits[port->path_bits_count++] = 0;
+        if (!port->address.ethernet)
+            rcx_note_lack(notes, "LID_PATH_BITS", port, "the port's LMC allows none of them", "0");
+    }
+    return UCS_OK;
+}
+
+static void choose_mtu(rcx_port_t *port, unsigned long choice, rcx_notes_t *notes)
 {
     /* The choices are default, 512, 1024, 2048 and 4096. */
-    port->address.mtu = choice == 0 ? port->link_mtu : IBV_MTU_256 + choice;
-    if (port->address.mtu <= port->link_mtu)
-        return UCS_OK;
-    return rcx_fail(fault, UCS_ERR_INVALID_PARAM, "PATH_MTU=%u exceeds the port's active MTU of %u",
-                    rcx_mtu_bytes(port->address.mtu), rcx_mtu_bytes(port->link_mtu));
+    enum ibv_mtu wish = choice == 0 ? port->link_mtu : IBV_MTU_256 + choice;
+
+    port->address.mtu = rcx_min(wish, port->link_mtu);
+    if (port->address.mtu != wish)
+        rcx_note(notes, "PATH_MTU", RCX_NOTE_CHANGE, "exceeds the active MTU of %s; using %u",
+                 port->name, rcx_mtu_bytes(port->link_mtu));
+}
+
+static void choose_service_level(rcx_port_t *port, unsigned long wish, rcx_notes_t *notes)
+{
+    port->service_level = wish == RCX_AUTO ? 0 : wish;
+    if (port->address.ethernet && port->service_level > 7) {
+        port->service_level = 7;
+        rcx_note_lack(notes, "SL", port, "on RoCE it is the Ethernet priority, 0 to 7", "7");
+    }
 }
 
 static uint8_t default_traffic_class(const rcx_port_t *port)
@@ -154,23 +174,30 @@ static void choose_routing(rcx_port_t *port, const struct ibv_port_attr *attr,
                              rcx_prefix_is_global(&port->address.gid) ||
                              settings->address_type == RCX_ADDRESS_SITE_LOCAL ||
                              settings->address_type == RCX_ADDRESS_GLOBAL;
-    port->service_level = settings->service_level == RCX_AUTO ? 0 : settings->service_level;
     port->traffic_class =
         settings->traffic_class == RCX_AUTO ? default_traffic_class(port) : settings->traffic_class;
     port->hop_limit = settings->hop_limit;
     port->path_factor = settings->path_factor;
-    port->reach_mode = settings->local_subnet ? RCX_REACH_BY_SUBNET : settings->reach_mode;
+}
 
-    if (port->address.roce_version != RCX_ROCE_V2)
-        return;
-    if (port->reach_mode == RCX_REACH_BY_SUBNET && settings->prefix_length != RCX_AUTO)
-        port->prefix_length = rcx_min(settings->prefix_length, 128);
-    else
-        port->prefix_length = rcx_gid_local_prefix_length(&port->address.gid);
+static void choose_reach(rcx_port_t *port, const rcx_port_settings_t *settings)
+{
+    bool stock_checks_routes = rcx_stock_has_setting("ROCE_REACHABILITY_MODE");
+
+    port->reach_mode = settings->local_subnet ? RCX_REACH_BY_SUBNET : settings->reach_mode;
+    if (port->reach_mode == RCX_REACH_AS_STOCK && stock_checks_routes)
+        port->reach_mode = RCX_REACH_BY_ROUTE;
+    port->needs_best_route = !stock_checks_routes || rcx_stock_wants_best_route();
+    if (port->address.roce_version == RCX_ROCE_V2 && port->reach_mode == RCX_REACH_BY_SUBNET)
+        port->prefix_length =
+            settings->prefix_length != RCX_AUTO
+                ? rcx_min(settings->prefix_length, 128)
+                : rcx_gid_local_prefix_length(&port->address.gid, port->network_device);
 }
 
 ucs_status_t rcx_port_open(rcx_port_t *port, const rcx_md_t *md, const char *name,
-                           const rcx_port_settings_t *settings, rcx_fault_t *fault)
+                           const rcx_port_settings_t *settings, rcx_notes_t *notes,
+                           rcx_fault_t *fault)
 {
     const char *device = ibv_get_device_name(md->pd->context->device);
     size_t length = strlen(device);
@@ -201,22 +228,20 @@ ucs_status_t rcx_port_open(rcx_port_t *port, const rcx_md_t *md, const char *nam
     };
     snprintf(port->name, sizeof(port->name), "%s", name);
     port->link_drops = count_link_drops(port);
-    if (ethernet && settings->service_level != RCX_AUTO && settings->service_level > 7)
-        return rcx_fail(fault, UCS_ERR_INVALID_PARAM,
-                        "SL=%lu is the Ethernet priority on RoCE, and must be 0 to 7",
-                        settings->service_level);
 
     ucs_status_t status =
-        rcx_port_choose_gid(port, md->settings.gid_index, settings->subnets, fault);
+        rcx_port_choose_gid(port, md->settings.gid_index, settings->subnets, notes, fault);
     if (status == UCS_OK)
         status = choose_pkey(port, attr.pkey_tbl_len, settings->pkey, fault);
     if (status == UCS_OK)
-        status = choose_path_bits(port, attr.lmc, settings->lid_path_bits, fault);
-    if (status == UCS_OK)
-        status = choose_mtu(port, settings->mtu, fault);
-    if (status == UCS_OK)
-        choose_routing(port, &attr, settings);
-    return status;
+        status = choose_path_bits(port, attr.lmc, settings->lid_path_bits, notes, fault);
+    if (status != UCS_OK)
+        return status;
+    choose_mtu(port, settings->mtu, notes);
+    choose_service_level(port, settings->service_level, notes);
+    choose_routing(port, &attr, settings);
+    choose_reach(port, settings);
+    return UCS_OK;
 }
 
 bool rcx_port_describe_link(const rcx_port_t *port, char *text, size_t size)

@@ -6,6 +6,7 @@
 #include "uct/abi/md.h"
 #include "uct/ib/base/address.h"
 #include "uct/ib/base/fault.h"
+#include "uct/ib/base/notes.h"
 
 /* The values of "auto" and "inf" in a numeric setting. */
 #define RCX_AUTO ((unsigned long)-2)
@@ -18,7 +19,8 @@ enum {
 typedef enum {
     RCX_REACH_BY_ROUTE,
     RCX_REACH_BY_SUBNET,
-    RCX_REACH_ALL
+    RCX_REACH_ALL,
+    RCX_REACH_AS_STOCK /* by route where stock knows of routes, and else by RoCE version alone */
 } rcx_reach_mode_t;
 
 typedef enum {
@@ -33,9 +35,9 @@ typedef enum {
 typedef struct {
     unsigned long address_type, is_global, flid_route;
     unsigned long service_level, traffic_class, hop_limit, paths, pkey, mtu;
-    char *lid_path_bits;
+    const char *lid_path_bits;
     unsigned long local_subnet, prefix_length, reach_mode, path_factor;
-    char *subnets;
+    const char *subnets;
 } rcx_port_settings_t;
 
 typedef struct {
@@ -51,7 +53,9 @@ typedef struct {
     uint8_t service_level, traffic_class, hop_limit;
     bool flid_route;
     rcx_reach_mode_t reach_mode;
-    unsigned prefix_length; /* 0 if this host has no such IP address */
+    bool needs_best_route;
+    unsigned network_device; /* of the GID; 0 if this process cannot see it */
+    unsigned prefix_length;  /* of the local subnet; 0 if it is not known */
     unsigned path_factor;
     unsigned path_bits_count;
     uint8_t path_bits[RCX_MAX_PATH_BITS];
@@ -61,7 +65,17 @@ typedef struct {
 
 /* `name` is like "mlx5_0:1". A port holds no resource, so there is nothing to close. */
 ucs_status_t rcx_port_open(rcx_port_t *port, const rcx_md_t *md, const char *name,
-                           const rcx_port_settings_t *settings, rcx_fault_t *fault);
+                           const rcx_port_settings_t *settings, rcx_notes_t *notes,
+                           rcx_fault_t *fault);
+
+/* Notes that this port goes without what a setting asks for. */
+void rcx_note_lack(rcx_notes_t *notes, const char *name, const rcx_port_t *port, const char *reason,
+                   const char *used);
+
+/* Reads the first line of a file in the device's sysfs folder. */
+RCX_PRINTF(4)
+bool rcx_read_device_file(const struct ibv_device *device, char *line, int size, const char *format,
+                          ...);
 
 /* Appends what the link is doing now, and whether it has dropped. True if it is or was down. */
 bool rcx_port_describe_link(const rcx_port_t *port, char *text, size_t size);

@@ -14,3 +14,13 @@ void rcx_append(char *text, size_t size, const char *format, ...)
     vsnprintf(text + used, size - used, format, arguments);
     va_end(arguments);
 }
+
+bool rcx_next_item(const char **list, rcx_item_t *item)
+{
+    const char *start = *list + strspn(*list, ",");
+    size_t length = strcspn(start, ",");
+
+    snprintf(item->text, sizeof(item->text), "%.*s", (int)length, start);
+    *list = start + length;
+    return length != 0;
+}

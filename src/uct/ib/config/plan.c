@@ -2,11 +2,11 @@
 /* Resolves settings against each other and against the adapter. */
 #include "uct/ib/config/plan.h"
 
+#include "uct/abi/stock.h"
 #include "uct/ib/config/setting_type.h"
 
 #include <limits.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 const char *const rcx_topology_names[] = {"list", "cyclic", "cyclic_emulated", NULL};
@@ -18,64 +18,76 @@ enum {
     MIN_TAG_QUEUE = 33,   /* the adapter matches nothing with fewer entries posted */
     MAX_TAGS = 8191,      /* so that the command ring fits */
     CQES_PER_TAG = 4,     /* appended, matched, delivered, removed */
-    MAX_ITEM = 64
 };
 
-typedef ucs_status_t step_t(rcx_plan_t *, const rcx_plan_input_t *, rcx_fault_t *);
-
-/* Copies the next item of a comma-separated list. False after the last. */
-static bool next_item(const char **list, char item[MAX_ITEM])
+/* `lack` says what is missing, or is NULL. Only "y" deserves a note; "try" and "auto" just ask. */
+static bool negotiate(const rcx_plan_input_t *in, const char *name, unsigned long wish,
+                      const char *lack)
 {
-    if (*list == NULL)
-        return false;
-
-    const char *comma = strchr(*list, ',');
-    snprintf(item, MAX_ITEM, "%.*s", (int)strcspn(*list, ","), *list);
-    *list = comma != NULL ? comma + 1 : NULL;
-    return true;
+    if (wish == UCS_YES && lack != NULL)
+        rcx_note_lack(in->settings->notes, name, in->port, lack, "n");
+    return wish != UCS_NO && lack == NULL;
 }
 
-/* `lack` says what is missing, or is NULL. Only "y" demands a feature; "try" and "auto" ask. */
-static ucs_status_t negotiate(const char *name, unsigned long wish, const char *lack, bool *on,
-                              rcx_fault_t *fault)
+static uint64_t fit_adapter(const rcx_plan_input_t *in, const char *name, uint64_t wish,
+                            uint64_t limit)
 {
-    *on = wish != UCS_NO && lack == NULL;
-    if (wish == UCS_YES && lack != NULL)
-        return rcx_fail(fault, UCS_ERR_UNSUPPORTED, "%s=y cannot be honoured: %s", name, lack);
-    return UCS_OK;
+    if (wish > limit)
+        rcx_note(in->settings->notes, name, RCX_NOTE_CHANGE,
+                 "is more than the adapter takes; using %lu", limit);
+    return rcx_min(wish, limit);
+}
+
+static ucs_status_t check_segment(const char *name, unsigned long size, rcx_fault_t *fault)
+{
+    if (size <= RCX_MAX_SEGMENT)
+        return UCS_OK;
+    return rcx_fail(fault, UCS_ERR_INVALID_PARAM,
+                    "%s=%lu must be a size from 64 to %d: longer messages would arrive cut short",
+                    name, size, RCX_MAX_SEGMENT);
 }
 
 #define NEEDS_DEVX "it needs DEVX, which is off or which the adapter lacks"
 
+static uint32_t plan_strides(const rcx_plan_input_t *in)
+{
+    unsigned long wish = in->settings->strides == RCX_AUTO ? 8 : in->settings->strides;
+    uint32_t strides = wish < 12 ? 8 : 16;
+
+    if (strides != wish)
+        rcx_note(in->settings->notes, "TM_MP_NUM_STRIDES", RCX_NOTE_CHANGE,
+                 "is neither 8 nor 16; using %u", strides);
+    return strides;
+}
+
 static ucs_status_t plan_tags(rcx_plan_t *plan, const rcx_plan_input_t *in, rcx_fault_t *fault)
 {
     const rcx_settings_t *settings = in->settings;
-    bool tags;
-    bool multi_packet;
+    bool tags = settings->tags != UCS_NO && in->caps->tag_list_size != 0;
+    const char *no_multi_packet = !tags       ? "it needs tag matching (TM_ENABLE)"
+                                  : !in->devx ? NEEDS_DEVX
+                                  : !in->caps->multi_packet
+                                      ? "the adapter has no multi-packet receive queues"
+                                      : NULL;
+
+    if (settings->multi_packet == UCS_YES && no_multi_packet != NULL)
+        return rcx_fail(fault, UCS_ERR_UNSUPPORTED, "TM_MP_SRQ_ENABLE=y cannot be honoured: %s",
+                        no_multi_packet);
 
     plan->segment_size = settings->segment_size;
     plan->strides = 1;
-    ucs_status_t status =
-        negotiate("TM_ENABLE", settings->tags,
-                  in->caps->tag_list_size == 0 ? "the adapter has no tag matching for RC" : NULL,
-                  &tags, fault);
-    if (status != UCS_OK)
-        return status;
+    if (!in->has_tag_callbacks ||
+        !negotiate(in, "TM_ENABLE", settings->tags, tags ? NULL : "the port has no tag matching"))
+        return check_segment("SEG_SIZE", settings->segment_size, fault);
 
-    status = negotiate("TM_MP_SRQ_ENABLE", settings->multi_packet,
-                       !tags                     ? "it needs tag matching (TM_ENABLE)"
-                       : !in->devx               ? NEEDS_DEVX
-                       : !in->caps->multi_packet ? "the adapter has no multi-packet receive queues"
-                                                 : NULL,
-                       &multi_packet, fault);
-    if (status != UCS_OK || !tags || !in->has_tag_callbacks)
-        return status;
-
+    bool multi_packet = settings->multi_packet != UCS_NO && no_multi_packet == NULL;
+    unsigned long segment = rcx_max(settings->tag_segment_size, settings->segment_size);
     plan->tags = rcx_min(rcx_min(settings->tag_list_size, in->caps->tag_list_size), MAX_TAGS);
-    plan->tag_segment_size = rcx_max(settings->tag_segment_size, settings->segment_size);
-    plan->segment_size = multi_packet ? rcx_mtu_bytes(in->port->link_mtu) : plan->tag_segment_size;
-    plan->strides = multi_packet ? 8 << settings->strides : 1;
-    return UCS_OK;
+    plan->tag_segment_size = segment;
+    plan->segment_size = multi_packet ? rcx_mtu_bytes(in->port->link_mtu) : segment;
+    plan->strides = multi_packet ? plan_strides(in) : 1;
+    return check_segment(segment == settings->segment_size ? "SEG_SIZE" : "TM_SEG_SIZE", segment,
+                         fault);
 }
 
 static ucs_status_t plan_topology(rcx_plan_t *plan, const rcx_plan_input_t *in, rcx_fault_t *fault)
@@ -83,59 +95,69 @@ static ucs_status_t plan_topology(rcx_plan_t *plan, const rcx_plan_input_t *in, 
     static const rcx_value_type_t type = {.kind = RCX_VALUE_CHOICE, .words = rcx_topology_names};
     const char *list = in->settings->srq_topologies;
     bool found = false;
+    bool has_cyclic = false;
+    bool has_others = false;
 
-    for (char item[MAX_ITEM]; next_item(&list, item);) {
-        unsigned long topology;
+    for (rcx_item_t item; rcx_next_item(&list, &item);) {
+        rcx_reading_t topology;
 
-        if (!rcx_value_read(item, &topology, &type))
-            return rcx_fail(
-                fault, UCS_ERR_INVALID_PARAM,
-                "SRQ_TOPO has \"%s\"; it takes a list of cyclic, cyclic_emulated and list", item);
-        if (!found && (topology != RCX_SRQ_CYCLIC || in->devx)) {
-            plan->topology = topology;
+        if (!rcx_value_parse(item.text, &type, &topology)) {
+            has_others = true;
+        } else if (topology.value.number == RCX_SRQ_CYCLIC && !in->devx) {
+            has_cyclic = true;
+        } else if (!found) {
+            plan->topology = topology.value.number;
             found = true;
         }
     }
-    if (!found)
-        return rcx_fail(fault, UCS_ERR_UNSUPPORTED,
-                        "SRQ_TOPO=%s cannot be honoured: " NEEDS_DEVX
-                        "; add cyclic_emulated or list",
+    if (found) {
+        if (has_others)
+            rcx_note(in->settings->notes, "SRQ_TOPO", RCX_NOTE_CHANGE,
+                     "has a word other than cyclic, cyclic_emulated and list; using %s",
+                     rcx_topology_names[plan->topology]);
+        return UCS_OK;
+    }
+    if (!has_cyclic)
+        return rcx_fail(fault, UCS_ERR_INVALID_PARAM,
+                        "SRQ_TOPO=%s must be a list of cyclic, cyclic_emulated and list",
                         in->settings->srq_topologies);
+    plan->topology = RCX_SRQ_CYCLIC_EMULATED;
+    rcx_note_lack(in->settings->notes, "SRQ_TOPO", in->port, NEEDS_DEVX, "cyclic_emulated");
     return UCS_OK;
 }
 
-static ucs_status_t plan_receive_ring(rcx_plan_t *plan, const rcx_plan_input_t *in,
-                                      rcx_fault_t *fault)
+/* RX_MAX_BUFS, or as many more as tag matching needs. */
+static unsigned long most_receive_buffers(const rcx_plan_t *plan, const rcx_plan_input_t *in)
+{
+    return rcx_max(in->settings->rx.max_buffers,
+                   plan->tags != 0 ? MIN_TAG_QUEUE * plan->strides : 1);
+}
+
+static void plan_receive_ring(rcx_plan_t *plan, const rcx_plan_input_t *in)
 {
     const rcx_direction_settings_t *rx = &in->settings->rx;
+    unsigned long buffers = most_receive_buffers(plan, in);
     uint32_t least = plan->tags != 0 ? MIN_TAG_QUEUE : 1;
 
-    if (rx->max_buffers < (unsigned long)least * plan->strides)
-        return rcx_fail(fault, UCS_ERR_INVALID_PARAM,
-                        "RX_MAX_BUFS=%lu is too few for tag matching, which needs at least %u",
-                        rx->max_buffers, least * plan->strides);
-    plan->srq_depth = rcx_max(rcx_min(rx->queue_length, rx->max_buffers) / plan->strides, least);
-    if (plan->srq_depth >= in->caps->max_srq_entries)
-        return rcx_fail(fault, UCS_ERR_INVALID_PARAM,
-                        "RX_QUEUE_LEN=%lu is more than the adapter takes, which is 1 to %u",
-                        rx->queue_length, in->caps->max_srq_entries - 1);
+    if (buffers != rx->max_buffers)
+        rcx_note(in->settings->notes, "RX_MAX_BUFS", RCX_NOTE_CHANGE,
+                 "is too few for tag matching; using %lu", buffers);
+    buffers = fit_adapter(in, "RX_QUEUE_LEN", rcx_min(rx->queue_length, buffers),
+                          rcx_min((uint64_t)(in->caps->max_srq_entries - 1) * plan->strides,
+                                  in->caps->max_cq_entries / 2));
+    plan->srq_depth = rcx_max(buffers / plan->strides, least);
     plan->srq_batch = rcx_max(rcx_min(in->settings->rx_batch, plan->srq_depth / 4), 1);
-    return UCS_OK;
 }
 
-static ucs_status_t plan_send_ring(rcx_plan_t *plan, const rcx_plan_input_t *in, rcx_fault_t *fault)
+static void plan_send_ring(rcx_plan_t *plan, const rcx_plan_input_t *in)
 {
     const rcx_settings_t *settings = in->settings;
-    uint32_t largest = 1U << rcx_log2(in->caps->max_send_requests);
+    uint32_t blocks = fit_adapter(in, "TX_QUEUE_LEN", settings->tx.queue_length,
+                                  1U << rcx_log2(in->caps->max_send_requests));
 
-    plan->ring_blocks = rcx_max(1U << rcx_log2_up(settings->tx.queue_length), RCX_TXWQ_MIN_BLOCKS);
-    if (plan->ring_blocks > largest)
-        return rcx_fail(fault, UCS_ERR_INVALID_PARAM,
-                        "TX_QUEUE_LEN=%lu is more than the adapter takes, which is 1 to %u",
-                        settings->tx.queue_length, largest);
+    plan->ring_blocks = rcx_max(1U << rcx_log2_up(blocks), RCX_TXWQ_MIN_BLOCKS);
     plan->max_in_flight = rcx_min(plan->ring_blocks, settings->max_blocks);
     plan->signal_interval = 1U << rcx_log2(rcx_min(settings->moderation, plan->max_in_flight / 4));
-    return UCS_OK;
 }
 
 typedef struct {
@@ -144,32 +166,27 @@ typedef struct {
     unsigned default_growth;
 } direction_needs_t;
 
-static ucs_status_t plan_direction(rcx_direction_plan_t *plan, const rcx_plan_input_t *in,
-                                   const rcx_direction_settings_t *settings,
-                                   direction_needs_t needs, rcx_fault_t *fault)
+static void plan_direction(rcx_direction_plan_t *plan, const rcx_plan_input_t *in,
+                           const rcx_direction_settings_t *settings, direction_needs_t needs)
 {
     unsigned growth = settings->buffers_per_chunk ?: needs.default_growth;
     bool by_old_name = settings->compress == UCS_NO;
 
     plan->scatter = settings->scatter == 0 ? 0 : settings->scatter <= 32 ? 32 : 64;
     plan->cq.entry_size = plan->scatter == 64 ? 128 : 64;
-    plan->cq.count = 1U << rcx_log2_up(needs.entries);
+    plan->cq.count = 1U << rcx_log2_up(fit_adapter(in, needs.length_name, needs.entries,
+                                                   1U << rcx_log2(in->caps->max_cq_entries)));
     plan->cq.burst = rcx_max(rcx_min(settings->max_poll, plan->cq.count / 4), 1);
     plan->pool = (rcx_uct_pool_config_t){rcx_min(settings->max_buffers, UINT_MAX),
                                          rcx_min(growth, settings->max_buffers),
                                          settings->max_chunk_size, settings->grow_factor};
-    if (plan->cq.count > in->caps->max_cq_entries)
-        return rcx_fail(fault, UCS_ERR_INVALID_PARAM,
-                        "%s asks for a CQ of %u entries; the adapter takes 1 to %u",
-                        needs.length_name, plan->cq.count, in->caps->max_cq_entries);
-
-    return negotiate(by_old_name ? "CQE_ZIPPING_ENABLE" : needs.compression_name,
-                     by_old_name ? in->settings->compress_both : settings->compress,
-                     !in->devx ? NEEDS_DEVX
-                     : in->caps->compressed_sizes & plan->cq.entry_size
-                         ? NULL
-                         : "the adapter has no enhanced CQE compression at this CQE size",
-                     &plan->cq.compressed, fault);
+    plan->cq.compressed =
+        negotiate(in, by_old_name ? "CQE_ZIPPING_ENABLE" : needs.compression_name,
+                  by_old_name ? in->settings->compress_both : settings->compress,
+                  !in->devx ? NEEDS_DEVX
+                  : in->caps->compressed_sizes & plan->cq.entry_size
+                      ? NULL
+                      : "the adapter has no enhanced CQE compression at this CQE size");
 }
 
 /* Each block in flight needs a CQE, so a long ring is of no use without a CQ to match. */
@@ -183,8 +200,7 @@ static uint64_t send_cq_entries(const rcx_plan_t *plan, const rcx_plan_input_t *
     return rcx_max(in->settings->cq_length, for_ring);
 }
 
-static ucs_status_t plan_completions(rcx_plan_t *plan, const rcx_plan_input_t *in,
-                                     rcx_fault_t *fault)
+static void plan_completions(rcx_plan_t *plan, const rcx_plan_input_t *in)
 {
     const rcx_settings_t *settings = in->settings;
     uint32_t buffers = plan->srq_depth * plan->strides;
@@ -200,30 +216,26 @@ static ucs_status_t plan_completions(rcx_plan_t *plan, const rcx_plan_input_t *i
     if (sends.max_buffers == RCX_INF)
         sends.max_buffers = rcx_max(settings->cq_length, plan->ring_blocks);
 
-    ucs_status_t status = plan_direction(&plan->tx, in, &sends, tx, fault);
-
+    plan_direction(&plan->tx, in, &sends, tx);
     /* UCP writes before the data of a fragment, and finds no room for that in a CQE. */
     if (plan->strides > 1)
         receives.scatter = 0;
-    if (status == UCS_OK)
-        status = plan_direction(&plan->rx, in, &receives, rx, fault);
+    receives.max_buffers = most_receive_buffers(plan, in);
+    plan_direction(&plan->rx, in, &receives, rx);
     /* Verbs can turn scattering off only for both directions. */
     if (!in->devx && plan->rx.scatter == 0)
         plan->tx.scatter = 0;
-    return status;
 }
 
-static ucs_status_t plan_gets(rcx_plan_t *plan, const rcx_plan_input_t *in, rcx_fault_t *fault)
+static void plan_gets(rcx_plan_t *plan, const rcx_plan_input_t *in)
 {
     plan->max_get = rcx_min(in->settings->max_get, in->port->max_message);
     plan->get_bytes = (int64_t)rcx_min(in->settings->get_bytes, INT64_MAX);
-    if (plan->max_get <= plan->tx.scatter)
-        return rcx_fail(
-            fault, UCS_ERR_INVALID_PARAM,
-            "MAX_GET_ZCOPY=%u leaves no size for get_zcopy; with this TX_INLINE_RESP it "
-            "must be %u or more",
-            plan->max_get, plan->tx.scatter + 1);
-    return UCS_OK;
+    if (plan->max_get <= plan->tx.scatter) {
+        plan->max_get = plan->tx.scatter + 1;
+        rcx_note(in->settings->notes, "MAX_GET_ZCOPY", RCX_NOTE_CHANGE,
+                 "leaves no size for get_zcopy with this TX_INLINE_RESP; using %u", plan->max_get);
+    }
 }
 
 static ucs_status_t plan_flow_control(rcx_plan_t *plan, const rcx_plan_input_t *in,
@@ -271,16 +283,14 @@ static uint8_t encode_rnr_timer(double seconds)
     return best % 32;
 }
 
-static ucs_status_t plan_reliability(rcx_plan_t *plan, const rcx_plan_input_t *in,
-                                     rcx_fault_t *fault)
+static void plan_reliability(rcx_plan_t *plan, const rcx_plan_input_t *in)
 {
     const rcx_settings_t *settings = in->settings;
-    unsigned long reads = settings->reads == RCX_AUTO ? in->caps->max_reads : settings->reads;
+    unsigned long reads =
+        settings->reads == RCX_AUTO
+            ? in->caps->max_reads
+            : fit_adapter(in, "MAX_RD_ATOMIC", settings->reads, in->caps->max_reads);
 
-    if (reads > in->caps->max_reads)
-        return rcx_fail(fault, UCS_ERR_INVALID_PARAM,
-                        "MAX_RD_ATOMIC=%lu is more than the adapter takes, which is 1 to %u", reads,
-                        in->caps->max_reads);
     plan->reliability = (rcx_reliability_t){
         .timeout = encode_timeout(settings->timeout),
         .retries = settings->retries,
@@ -290,17 +300,17 @@ static ucs_status_t plan_reliability(rcx_plan_t *plan, const rcx_plan_input_t *i
         .log_backoff = settings->log_backoff,
         .log_ack_frequency = settings->log_ack_frequency,
     };
-    plan->counter_set =
-        settings->counter_set == RCX_AUTO ? RCX_COUNTER_SET_OF_PORT : settings->counter_set;
-    return UCS_OK;
+    plan->counter_set = rcx_min(settings->counter_set, RCX_COUNTER_SET_OF_PORT);
+    if (plan->counter_set == RCX_COUNTER_SET_OF_PORT && settings->counter_set != RCX_AUTO)
+        rcx_note(settings->notes, "COUNTER_SET_ID", RCX_NOTE_CHANGE,
+                 "is not from 0 to 254; using auto");
 }
 
-static ucs_status_t plan_ordering(rcx_plan_t *plan, const rcx_plan_input_t *in, rcx_fault_t *fault)
+static void plan_ordering(rcx_plan_t *plan, const rcx_plan_input_t *in)
 {
     const rcx_settings_t *settings = in->settings;
     bool relaxed = in->md->settings.may_relax_ordering;
     bool may_reorder = in->caps->unordered_rdma || in->caps->unordered_sends;
-    bool unused;
 
     if (settings->fence == RCX_FENCE_WEAK ||
         (settings->fence == RCX_FENCE_AUTO &&
@@ -310,8 +320,6 @@ static ucs_status_t plan_ordering(rcx_plan_t *plan, const rcx_plan_input_t *in, 
         in->devx && in->caps->unordered_rdma && settings->adaptive_routing != UCS_NO;
     /* An acknowledged relaxed write may still be on its way to memory. */
     plan->fence_on_flush = relaxed && plan->fence_flag != 0;
-    return negotiate("DDP_ENABLE", settings->direct_placement,
-                     "rcx does not use direct data placement", &unused, fault);
 }
 
 static ucs_status_t plan_service_level(rcx_plan_t *plan, const rcx_plan_input_t *in,
@@ -324,8 +332,13 @@ static ucs_status_t plan_service_level(rcx_plan_t *plan, const rcx_plan_input_t 
         allowed & (wish == UCS_NO ? ~in->caps->adaptive_sls : in->caps->adaptive_sls);
 
     /* Ethernet has no service levels to choose from; there the QP's own request is all. */
-    if (in->port->address.ethernet && (wish != UCS_YES || plan->reliability.unordered_rdma))
+    if (in->port->address.ethernet) {
+        negotiate(in, "AR_ENABLE", wish,
+                  plan->reliability.unordered_rdma
+                      ? NULL
+                      : "it needs DEVX, and an adapter with adaptive routing");
         return UCS_OK;
+    }
     if (wish != UCS_AUTO && fitting != 0)
         in->port->service_level = __builtin_ctz(fitting);
     else if (wish == UCS_YES && !in->caps->knows_adaptive_sls)
@@ -340,34 +353,55 @@ static ucs_status_t plan_service_level(rcx_plan_t *plan, const rcx_plan_input_t 
     return UCS_OK;
 }
 
-static ucs_status_t plan_overheads(rcx_plan_t *plan, const rcx_plan_input_t *in, rcx_fault_t *fault)
+enum {
+    COSTS = sizeof(rcx_overheads_t) / sizeof(double)
+};
+
+/* Leaves alone each cost that the list does not name, or gives as "auto". */
+static bool read_costs(const char *list, double costs[COSTS])
 {
     static const char *const names[] = {"bcopy", "cqe", "db", "wqe_fetch", "wqe_post", NULL};
-    static const rcx_value_type_t type = {.kind = RCX_VALUE_CHOICE, .words = names};
-    double costs[] = {10e-9, 20e-9, 40e-9, 350e-9, 40e-9};
-    const char *list = in->settings->send_overhead;
+    static const rcx_value_type_t name_type = {.kind = RCX_VALUE_CHOICE, .words = names};
+    static const rcx_value_type_t cost_type = {
+        RCX_VALUE_SECONDS, RCX_OR_AUTO | RCX_OR_INF | RCX_UNBOUNDED, 0, 0, NULL, NULL};
     unsigned named = 0;
 
-    for (char item[MAX_ITEM]; next_item(&list, item);) {
-        char *colon = strchr(item, ':');
-        unsigned long index = 0;
-        double cost;
+    for (rcx_item_t item; rcx_next_item(&list, &item);) {
+        char *colon = strchr(item.text, ':');
+        rcx_reading_t name = {0};
+        rcx_reading_t cost;
 
         if (colon != NULL)
             *colon = '\0';
-        if (!rcx_parse_seconds(colon != NULL ? colon + 1 : item, &cost) ||
-            (colon != NULL && !rcx_value_read(item, &index, &type)))
-            return rcx_fail(fault, UCS_ERR_INVALID_PARAM,
-                            "SEND_OVERHEAD=%s must be a list of NAME:TIME, with the names bcopy, "
-                            "cqe, db, wqe_fetch and wqe_post",
-                            in->settings->send_overhead);
-        for (unsigned i = 0; i < RCX_COUNT_OF(costs); i++) {
-            if (colon != NULL ? i == index : !(named >> i & 1))
-                costs[i] = cost;
+        if (!rcx_value_parse(colon != NULL ? colon + 1 : item.text, &cost_type, &cost) ||
+            (colon != NULL && !rcx_value_parse(item.text, &name_type, &name)))
+            return false;
+
+        unsigned chosen = colon != NULL ? 1U << name.value.number : ~named;
+        for (unsigned i = 0; i < COSTS; i++) {
+            if ((chosen >> i & 1) && isfinite(cost.value.real))
+                costs[i] = cost.value.real;
         }
-        named |= (colon != NULL) << index;
+        named |= colon != NULL ? chosen : 0;
     }
+    return true;
+}
+
+static ucs_status_t plan_overheads(rcx_plan_t *plan, const rcx_plan_input_t *in, rcx_fault_t *fault)
+{
+    static const char form[] =
+        "a list of NAME:TIME, with the names bcopy, cqe, db, wqe_fetch and wqe_post";
+    double costs[COSTS] = {10e-9, 20e-9, 40e-9, 350e-9, 40e-9};
+
     plan->overheads = (rcx_overheads_t){costs[0], costs[1], costs[2], costs[3], costs[4]};
+    if (read_costs(in->settings->send_overhead, costs))
+        plan->overheads = (rcx_overheads_t){costs[0], costs[1], costs[2], costs[3], costs[4]};
+    else if (rcx_stock_has_setting("SEND_OVERHEAD"))
+        return rcx_fail(fault, UCS_ERR_INVALID_PARAM, "SEND_OVERHEAD=%s must be %s",
+                        in->settings->send_overhead, form);
+    else
+        rcx_note(in->settings->notes, "SEND_OVERHEAD", RCX_NOTE_CHANGE,
+                 "is not %s; using the default", form);
     return UCS_OK;
 }
 
@@ -381,31 +415,41 @@ static bool processor_has_avx2(void)
 #endif
 }
 
-static ucs_status_t plan_data_path(rcx_plan_t *plan, const rcx_plan_input_t *in, rcx_fault_t *fault)
+static void plan_data_path(rcx_plan_t *plan, const rcx_plan_input_t *in)
 {
     const rcx_settings_t *settings = in->settings;
 
     plan->avx2 = settings->simd != RCX_SIMD_PORTABLE && processor_has_avx2();
     if (settings->simd == RCX_SIMD_AVX2 && !plan->avx2)
-        return rcx_fail(fault, UCS_ERR_UNSUPPORTED, "SIMD=avx2, but the processor has no AVX2");
+        rcx_note_lack(settings->notes, "SIMD", in->port, "the processor has no AVX2", "portable");
     plan->counters = settings->counters;
     plan->trace = settings->trace;
     plan->dm_size = rcx_min(settings->dm_size, plan->segment_size);
     plan->dm_count =
         plan->dm_size != 0 && rcx_caps_have_device_memory(in->caps) ? settings->dm_count : 0;
-    return UCS_OK;
 }
 
 ucs_status_t rcx_plan_make(rcx_plan_t *plan, const rcx_plan_input_t *input, rcx_fault_t *fault)
 {
-    static step_t *const steps[] = {plan_tags,          plan_topology,    plan_receive_ring,
-                                    plan_send_ring,     plan_completions, plan_gets,
-                                    plan_flow_control,  plan_reliability, plan_ordering,
-                                    plan_service_level, plan_overheads,   plan_data_path};
-    ucs_status_t status = UCS_OK;
-
     *plan = (rcx_plan_t){0};
-    for (size_t i = 0; i < RCX_COUNT_OF(steps) && status == UCS_OK; i++)
-        status = steps[i](plan, input, fault);
+
+    ucs_status_t status = plan_tags(plan, input, fault);
+    if (status != UCS_OK)
+        return status;
+    plan_receive_ring(plan, input);
+    plan_send_ring(plan, input);
+    plan_completions(plan, input);
+    plan_gets(plan, input);
+    plan_reliability(plan, input);
+    plan_ordering(plan, input);
+    plan_data_path(plan, input);
+
+    status = plan_topology(plan, input, fault);
+    if (status == UCS_OK)
+        status = plan_flow_control(plan, input, fault);
+    if (status == UCS_OK)
+        status = plan_service_level(plan, input, fault);
+    if (status == UCS_OK)
+        status = plan_overheads(plan, input, fault);
     return status;
 }

@@ -52,10 +52,13 @@ typedef struct {
     bool has_tag_callbacks;
 } rcx_plan_input_t;
 
-/* Allocates nothing. A fault names the setting that cannot be honoured. */
+/*
+ * Allocates nothing. It fails only where stock would, or where data would be lost; the fault then
+ * names the setting. Whatever else cannot be honoured is replaced, with a note.
+ */
 ucs_status_t rcx_plan_make(rcx_plan_t *plan, const rcx_plan_input_t *input, rcx_fault_t *fault);
 
-/* Tells the user of each setting that the plan has left without an effect. */
+/* Notes each setting that the plan has left without an effect. */
 void rcx_plan_note_unused_settings(const rcx_plan_t *plan, const rcx_plan_input_t *input);
 
 #endif

@@ -2,6 +2,8 @@
 /* Finds the settings that have no effect on this port, adapter or UCX, so that none is ignored. */
 #include "uct/ib/config/plan.h"
 
+#include <string.h>
+
 typedef struct {
     bool applies;
     const char *reason;
@@ -13,7 +15,12 @@ void rcx_plan_note_unused_settings(const rcx_plan_t *plan, const rcx_plan_input_
     const rcx_settings_t *settings = input->settings;
     const rcx_address_t *address = &input->port->address;
     const note_t notes[] = {
-        {true, "rcx looks for send completions in every progress call.", {"TX_POLL_ALWAYS"}},
+        {strcmp(settings->ece, "0") != 0, /* the default of stock before 1.22 */
+         "rcx leaves congestion control at the adapter's defaults.",
+         {"ECE"}},
+        {settings->direct_placement == UCS_YES,
+         "rcx does not use direct data placement.",
+         {"DDP_ENABLE"}},
         {!input->devx,
          "it needs DEVX, which is off or which the adapter lacks.",
          {"EXP_BACKOFF", "LOG_ACK_REQ_FREQ", "COUNTER_SET_ID"}},
@@ -58,9 +65,8 @@ void rcx_plan_note_unused_settings(const rcx_plan_t *plan, const rcx_plan_input_
          {"DM_SIZE", "DM_COUNT"}},
     };
 
-    rcx_settings_note_inert(settings);
     for (const note_t *note = notes; note != notes + RCX_COUNT_OF(notes); note++) {
         for (size_t i = 0; note->applies && note->names[i] != NULL; i++)
-            rcx_settings_note_unused(settings, note->names[i], note->reason);
+            rcx_note_idle(settings->notes, note->names[i], note->reason);
     }
 }

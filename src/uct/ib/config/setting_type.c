@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads, prints and explains the values of settings. */
+/* Reads, fits and prints values. On the way a number is a double, and "auto" is not a number. */
 #include "uct/ib/config/setting_type.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,20 +29,39 @@ static const char *const synonyms[][2] = {{"yes", "y"},   {"on", "y"}, {"true", 
                                           {"1", "y"},     {"no", "n"}, {"off", "n"},
                                           {"false", "n"}, {"0", "n"},  {"maybe", "try"}};
 
-/* Returns a copy without the spaces and quotes around it, or a comment, which ucx.conf keeps. */
-static char *trimmed(const char *text)
+rcx_value_text_t rcx_value_trimmed(const char *typed)
 {
     static const char padding[] = " \t\r\n\"'";
+    rcx_value_text_t clean;
 
-    text += strspn(text, padding);
+    typed += strspn(typed, padding);
 
-    size_t length = strcspn(text, "#");
-    while (length != 0 && strchr(padding, text[length - 1]) != NULL)
+    size_t length = strcspn(typed, "#");
+    while (length != 0 && strchr(padding, typed[length - 1]) != NULL)
         length--;
-    return strndup(text, length);
+    snprintf(clean.text, sizeof(clean.text), "%.*s", (int)length, typed);
+    return clean;
 }
 
-static bool parse_number(const char *text, const unit_t *units, double *number)
+static bool is_real(const rcx_value_type_t *type)
+{
+    return type->kind == RCX_VALUE_SECONDS || type->kind == RCX_VALUE_REAL;
+}
+
+static bool read_choice(const char *text, const char *const *words, unsigned long *index)
+{
+    for (size_t i = 0; i < RCX_COUNT_OF(synonyms); i++) {
+        if (strcasecmp(text, synonyms[i][0]) == 0)
+            text = synonyms[i][1];
+    }
+    for (*index = 0; words[*index] != NULL; ++*index) {
+        if (strcasecmp(text, words[*index]) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool read_with_unit(const char *text, const unit_t *units, double *number)
 {
     char *end;
     double value = strtod(text, &end);
@@ -59,95 +79,107 @@ static bool parse_number(const char *text, const unit_t *units, double *number)
     return false;
 }
 
-bool rcx_parse_seconds(const char *text, double *seconds)
+static bool read_our_way(const char *text, const rcx_value_type_t *type, double *number)
 {
-    char *clean = trimmed(text);
-    bool parsed = clean != NULL && parse_number(clean, time_units, seconds) && *seconds >= 0;
-
-    free(clean);
-    return parsed;
-}
-
-static bool read_choice(const char *text, const char *const *words, unsigned long *value)
-{
-    for (size_t i = 0; i < RCX_COUNT_OF(synonyms); i++) {
-        if (strcasecmp(text, synonyms[i][0]) == 0)
-            text = synonyms[i][1];
-    }
-    for (unsigned long i = 0; words[i] != NULL; i++) {
-        if (strcasecmp(text, words[i]) == 0) {
-            *value = i;
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool means_unlimited(const char *text, const rcx_value_type_t *type)
-{
-    return (type->also & RCX_OR_INF) && (strcasecmp(text, "inf") == 0 || strcmp(text, "-1") == 0);
-}
-
-static bool read_real(const char *text, const rcx_value_type_t *type, double *value)
-{
-    double number = INFINITY;
-
-    if (!means_unlimited(text, type) &&
-        (!parse_number(text, type->kind == RCX_VALUE_SECONDS ? time_units : no_units, &number) ||
-         number < type->min || number > type->max))
-        return false;
-    *value = number;
-    return true;
-}
-
-static bool read_integer(const char *text, const rcx_value_type_t *type, unsigned long *value)
-{
-    double number;
-
-    if (means_unlimited(text, type)) {
-        *value = RCX_INF;
+    if ((type->also & RCX_OR_INF) && (strcasecmp(text, "inf") == 0 || strcmp(text, "-1") == 0)) {
+        *number = INFINITY;
         return true;
     }
     if ((type->also & RCX_OR_AUTO) && strcasecmp(text, "auto") == 0) {
-        *value = RCX_AUTO;
+        *number = NAN;
         return true;
     }
+    if (is_real(type))
+        return read_with_unit(text, type->kind == RCX_VALUE_SECONDS ? time_units : no_units,
+                              number);
     /* A pkey of "10" might be meant either way, so hexadecimal must say so. */
-    if (type->kind == RCX_VALUE_HEX && strncasecmp(text, "0x", 2) != 0)
+    return (type->kind != RCX_VALUE_PKEY || strncasecmp(text, "0x", 2) == 0) &&
+           read_with_unit(text, size_units, number) && *number >= 0 && *number == floor(*number);
+}
+
+/* Stock's parsers stop at the first odd character, and let a negative count wrap around. */
+static bool read_stocks_way(const char *text, const rcx_value_type_t *type, double *number)
+{
+    union {
+        unsigned long wide;
+        unsigned narrow;
+    } value = {0};
+    int (*read)(const char *, void *, const void *) =
+        type->kind == RCX_VALUE_SECONDS ? ucs_config_sscanf_time
+        : type->kind == RCX_VALUE_REAL  ? ucs_config_sscanf_double
+        : type->kind == RCX_VALUE_BYTES ? ucs_config_sscanf_memunits
+        : type->kind == RCX_VALUE_PKEY  ? ucs_config_sscanf_hex
+        : type->also & RCX_OR_AUTO      ? ucs_config_sscanf_ulunits
+        : type->also & RCX_SIGNED       ? ucs_config_sscanf_int
+                                        : ucs_config_sscanf_uint;
+
+    if (is_real(type))
+        return read(text, number, NULL) == 1;
+    if (read(text, &value, NULL) != 1)
         return false;
-    if (!parse_number(text, size_units, &number) || number < type->min || number > type->max ||
-        number != floor(number))
-        return false;
-    *value = (unsigned long)number;
+    if (read == ucs_config_sscanf_hex)
+        *number = strcasecmp(text, "auto") == 0 ? NAN : (double)value.narrow;
+    else if (read == ucs_config_sscanf_int || read == ucs_config_sscanf_uint)
+        *number = value.narrow == UINT_MAX ? INFINITY : (double)value.narrow;
+    else
+        *number = value.wide == RCX_AUTO  ? NAN
+                  : value.wide == RCX_INF ? INFINITY
+                                          : (double)value.wide;
     return true;
 }
 
-static bool is_real(const rcx_value_type_t *type)
+static rcx_value_t value_of(double number, const rcx_value_type_t *type)
 {
-    return type->kind == RCX_VALUE_SECONDS || type->kind == RCX_VALUE_REAL;
+    if (is_real(type))
+        return (rcx_value_t){.real = number};
+    return (rcx_value_t){.number = isnan(number)     ? RCX_AUTO
+                                   : number > 0x1p63 ? RCX_INF
+                                                     : (unsigned long)number};
 }
 
-int rcx_value_read(const char *text, void *value, const void *type)
+static double nearest_in_range(double number, const rcx_value_type_t *type)
 {
-    const rcx_value_type_t *expected = type;
+    if (number < 0 && (type->also & RCX_SIGNED))
+        return INFINITY;
+    if (isnan(number) || (number == INFINITY && (type->also & RCX_OR_INF)))
+        return number;
+    return fmax(type->also & RCX_UNBOUNDED ? number : fmin(number, type->max), type->min);
+}
 
-    /* After a bad value, newer versions of libucs read the default, which an alias lacks. */
-    if (text == NULL)
-        return 1;
+/* Times that differ by the rounding of their units are the same. */
+static bool same_number(double a, double b)
+{
+    return a == b || (isnan(a) && isnan(b)) || fabs(a - b) < 1e-12 * fmin(a, b);
+}
 
-    char *clean = trimmed(text);
-    if (clean == NULL)
-        return 0;
-    if (expected->kind == RCX_VALUE_TEXT) {
-        *(char **)value = clean;
-        return 1;
+bool rcx_value_parse(const char *typed, const rcx_value_type_t *type, rcx_reading_t *reading)
+{
+    rcx_value_text_t clean = rcx_value_trimmed(typed);
+    double ours = 0;
+    double stocks = 0;
+
+    *reading = (rcx_reading_t){.value.text = typed};
+    if (type->kind == RCX_VALUE_TEXT)
+        return true;
+    if (type->kind == RCX_VALUE_CHOICE)
+        return read_choice(clean.text, type->words, &reading->value.number);
+
+    bool stock_reads = read_stocks_way(typed, type, &stocks);
+    if (!read_our_way(clean.text, type, &ours)) {
+        if (!stock_reads && !read_stocks_way(clean.text, type, &stocks))
+            return false;
+        reading->stock_alone_reads = true;
+        ours = stocks;
     }
 
-    bool valid = expected->kind == RCX_VALUE_CHOICE ? read_choice(clean, expected->words, value)
-                 : is_real(expected)                ? read_real(clean, expected, value)
-                                                    : read_integer(clean, expected, value);
-    free(clean);
-    return valid;
+    double fitted = nearest_in_range(ours, type);
+    reading->value = value_of(fitted, type);
+    reading->fit = isnan(ours) && !(type->also & RCX_OR_AUTO) ? RCX_NO_NUMBER
+                   : same_number(fitted, ours)                ? RCX_FITS
+                                                              : RCX_OUT_OF_RANGE;
+    reading->stocks_value = value_of(stocks, type);
+    reading->stock_differs = stock_reads && !same_number(fitted, nearest_in_range(stocks, type));
+    return true;
 }
 
 static void write_integer(char *text, size_t size, unsigned long value, rcx_value_kind_t kind)
@@ -160,7 +192,7 @@ static void write_integer(char *text, size_t size, unsigned long value, rcx_valu
     }
     for (; kind == RCX_VALUE_BYTES && power < 3 && value != 0 && value % 1024 == 0; power++)
         value /= 1024;
-    snprintf(text, size, kind == RCX_VALUE_HEX ? "0x%lx%.*s" : "%lu%.*s", value, power != 0,
+    snprintf(text, size, kind == RCX_VALUE_PKEY ? "0x%lx%.*s" : "%lu%.*s", value, power != 0,
              &" KMG"[power]);
 }
 
@@ -168,69 +200,60 @@ static void write_real(char *text, size_t size, double value, rcx_value_kind_t k
 {
     if (kind == RCX_VALUE_REAL || isinf(value))
         snprintf(text, size, "%g", value);
-    else if (value != 0 && value < 1)
+    else if (value > 0 && value < 1)
         snprintf(text, size, "%gms", value * 1e3);
     else
         snprintf(text, size, "%gs", value);
 }
 
-int rcx_value_write(char *text, size_t size, const void *value, const void *type)
+rcx_value_text_t rcx_value_text(rcx_value_t value, const rcx_value_type_t *type)
 {
-    const rcx_value_type_t *expected = type;
+    rcx_value_text_t out;
 
-    if (expected->kind == RCX_VALUE_TEXT)
-        snprintf(text, size, "%s", *(char *const *)value);
-    else if (expected->kind == RCX_VALUE_CHOICE)
-        snprintf(text, size, "%s", expected->words[*(const unsigned long *)value]);
-    else if (is_real(expected))
-        write_real(text, size, *(const double *)value, expected->kind);
+    if (type->kind == RCX_VALUE_TEXT)
+        snprintf(out.text, sizeof(out.text), "%s", value.text);
+    else if (type->kind == RCX_VALUE_CHOICE)
+        snprintf(out.text, sizeof(out.text), "%s", type->words[value.number]);
+    else if (is_real(type))
+        write_real(out.text, sizeof(out.text), value.real, type->kind);
     else
-        write_integer(text, size, *(const unsigned long *)value, expected->kind);
-    return 1;
+        write_integer(out.text, sizeof(out.text), value.number, type->kind);
+    return out;
 }
 
-ucs_status_t rcx_value_clone(const void *from, void *to, const void *type)
+rcx_value_text_t rcx_value_text_for_stock(rcx_value_t value, const rcx_value_type_t *type)
 {
-    if (((const rcx_value_type_t *)type)->kind == RCX_VALUE_TEXT)
-        return ucs_config_clone_string(from, to, NULL);
-    memcpy(to, from, sizeof(uint64_t));
-    return UCS_OK;
+    rcx_value_type_t stocks = *type;
+
+    if (type->kind == RCX_VALUE_COUNT && (type->also & RCX_SIGNED) && value.number == RCX_INF)
+        return (rcx_value_text_t){"-1"};
+    if (type->kind == RCX_VALUE_PKEY && value.number <= UINT16_MAX)
+        value.number &= ~RCX_PKEY_FULL_MEMBER;
+    if (type->printed != NULL)
+        stocks.words = type->printed;
+    return rcx_value_text(value, &stocks);
 }
 
-void rcx_value_release(void *value, const void *type)
-{
-    if (((const rcx_value_type_t *)type)->kind == RCX_VALUE_TEXT)
-        free(*(char **)value);
-}
-
-void rcx_value_help(char *text, size_t size, const void *type)
+rcx_value_text_t rcx_value_range(const rcx_value_type_t *type)
 {
     static const char *const nouns[] = {
         [RCX_VALUE_COUNT] = "a whole number", [RCX_VALUE_BYTES] = "a size",
-        [RCX_VALUE_HEX] = "a hex number",     [RCX_VALUE_SECONDS] = "a time",
+        [RCX_VALUE_PKEY] = "a hex number",    [RCX_VALUE_SECONDS] = "a time",
         [RCX_VALUE_REAL] = "a number",        [RCX_VALUE_TEXT] = "text"};
-    const rcx_value_type_t *expected = type;
-    char bounds[2][32];
+    rcx_value_text_t out = {""};
 
-    text[0] = '\0';
-    if (expected->kind == RCX_VALUE_CHOICE) {
-        for (size_t i = 0; expected->words[i] != NULL; i++)
-            rcx_append(text, size, "%s%s", i == 0 ? "one of " : ", ", expected->words[i]);
-        return;
+    if (type->kind == RCX_VALUE_CHOICE) {
+        for (size_t i = 0; type->words[i] != NULL; i++)
+            rcx_append(out.text, sizeof(out.text), "%s%s", i == 0 ? "one of " : ", ",
+                       type->words[i]);
+        return out;
     }
-    rcx_append(text, size, "%s", nouns[expected->kind]);
-    if (expected->kind == RCX_VALUE_TEXT)
-        return;
-
-    for (int i = 0; i < 2; i++) {
-        double bound = i == 0 ? expected->min : expected->max;
-
-        if (is_real(expected))
-            write_real(bounds[i], sizeof(bounds[i]), bound, expected->kind);
-        else
-            write_integer(bounds[i], sizeof(bounds[i]), (unsigned long)bound, expected->kind);
-    }
-    rcx_append(text, size, " from %s to %s%s%s", bounds[0], bounds[1],
-               expected->also & RCX_OR_AUTO ? ", or auto" : "",
-               expected->also & RCX_OR_INF ? ", or inf" : "");
+    rcx_append(out.text, sizeof(out.text), "%s", nouns[type->kind]);
+    if (type->kind != RCX_VALUE_TEXT)
+        rcx_append(out.text, sizeof(out.text), " from %s to %s%s%s",
+                   rcx_value_text(value_of(type->min, type), type).text,
+                   rcx_value_text(value_of(type->max, type), type).text,
+                   type->also & RCX_OR_AUTO ? ", or auto" : "",
+                   type->also & RCX_OR_INF ? ", or inf" : "");
+    return out;
 }

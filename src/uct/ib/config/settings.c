@@ -5,23 +5,25 @@
  */
 #include "uct/ib/config/settings.h"
 
-#include "uct/ib/config/setting_type.h"
+#include "uct/ib/config/setting_parser.h"
 #include "uct/ib/mlx5/dev/adapter.h"
 
-#include <stdlib.h>
-#include <string.h>
+#define AT(member)                   offsetof(rcx_settings_t, member)
+#define NUMBER(kind, min, max, also) RCX_SETTING_PARSER(kind, also, min, max, NULL, NULL)
+#define COUNT(min, max, also)        NUMBER(RCX_VALUE_COUNT, min, max, also)
+#define BYTES(min, max, also)        NUMBER(RCX_VALUE_BYTES, min, max, also)
+#define SECONDS(max, also)           NUMBER(RCX_VALUE_SECONDS, 0, max, also)
+#define REAL(min, max, also)         NUMBER(RCX_VALUE_REAL, min, max, also)
+#define TEXT                         NUMBER(RCX_VALUE_TEXT, 0, 0, 0)
+#define PRINTED(words, as)           RCX_SETTING_PARSER(RCX_VALUE_CHOICE, 0, 0, 0, words, as)
+#define CHOICE(words)                PRINTED(words, NULL)
+#define BUFFERS                      COUNT(1, GIB, RCX_OR_INF | RCX_SIGNED)
+#define SWITCH                       CHOICE(rcx_switch_words)
 
-#define NO_EFFECT "No effect: "
-
-#define AT(member)            offsetof(rcx_settings_t, member)
-#define COUNT(min, max, also) RCX_VALUE(RCX_VALUE_COUNT, also, min, max, NULL)
-#define BYTES(min, max, also) RCX_VALUE(RCX_VALUE_BYTES, also, min, max, NULL)
-#define SECONDS(max, also)    RCX_VALUE(RCX_VALUE_SECONDS, also, 0, max, NULL)
-#define REAL(min, max)        RCX_VALUE(RCX_VALUE_REAL, 0, min, max, NULL)
-#define CHOICE(words)         RCX_VALUE(RCX_VALUE_CHOICE, 0, 0, 0, words)
-#define TEXT                  RCX_VALUE(RCX_VALUE_TEXT, 0, 0, 0, NULL)
-#define SWITCH                CHOICE(rcx_switch_words)
-#define TERNARY               CHOICE(rcx_ternary_words)
+/* All three take n, y, try and auto, of which stock knows two, three or all. */
+#define OFFLOAD         PRINTED(rcx_ternary_words, as_switch)
+#define TERNARY         PRINTED(rcx_ternary_words, as_ternary)
+#define TERNARY_OR_AUTO CHOICE(rcx_ternary_words)
 
 #define KIB 1024.0
 #define MIB (KIB * KIB)
@@ -30,9 +32,11 @@
 static const char *const address_types[] = {"auto",      "ib_local", "ib_site_local",
                                             "ib_global", "eth",      NULL};
 static const char *const mtus[] = {"default", "512", "1024", "2048", "4096", NULL};
-static const char *const reach_modes[] = {"route", "local_subnet", "all", NULL};
+static const char *const reach_modes[] = {"route", "local_subnet", "all", "auto", NULL};
+static const char *const stocks_reach_modes[] = {"route", "local_subnet", "all", "route"};
 static const char *const fence_modes[] = {"none", "weak", "auto", NULL};
-static const char *const stride_counts[] = {"8", "16", NULL};
+static const char *const as_switch[] = {"n", "y", "y", "y"};
+static const char *const as_ternary[] = {"n", "y", "try", "try"};
 static const char *const vector_sets[] = {"auto", "avx2", "portable", NULL};
 
 /* clang-format off */
@@ -41,7 +45,8 @@ static ucs_config_field_t ib_fields[] = {
      UCS_CONFIG_TYPE_TABLE(uct_iface_config_table)},
 
     {"SEG_SIZE", "8256", "Size of a send or receive buffer, which bounds an active message.\n"
-     "It must be the same on both sides.", AT(segment_size), BYTES(64, 65535, 0)},
+     "It must be the same on both sides.", AT(segment_size),
+     BYTES(64, RCX_MAX_SEGMENT, RCX_UNBOUNDED)},
 
     {"TX_QUEUE_LEN", "256", "64-byte blocks in each endpoint's send ring, rounded up to a power of\n"
      "two and to 16. A request takes one to four.", AT(tx.queue_length),
@@ -51,20 +56,21 @@ static ucs_config_field_t ib_fields[] = {
     {"TX_INLINE_RESP", "64", "Read responses up to this size, rounded to 32 or 64, arrive inside\n"
      "the CQE; get_zcopy must be longer. Above 32, send CQEs take 128 bytes. 0 turns it off.",
      AT(tx.scatter), BYTES(0, 64 * KIB, 0)},
-    {"TX_MAX_BUFS", "inf", "Most send buffers. inf means TX_CQ_LEN, or TX_QUEUE_LEN if that is more.", AT(tx.max_buffers), COUNT(1, GIB, RCX_OR_INF)},
+    {"TX_MAX_BUFS", "inf", "Most send buffers. inf means TX_CQ_LEN, or TX_QUEUE_LEN if that is more.",
+     AT(tx.max_buffers), BUFFERS},
     {"TX_BUFS_GROW", "1024", "Send buffers to allocate at a time; 0 lets rcx choose.",
      AT(tx.buffers_per_chunk), COUNT(0, MIB, 0)},
     {"TX_MAX_CHUNK_SIZE", "128M", "Largest single allocation of send buffers (UCX 1.14 and later).",
      AT(tx.max_chunk_size), BYTES(128 * KIB, 1024 * GIB, RCX_OR_INF)},
     {"TX_GROW_FACTOR", "1", "Each allocation of send buffers is this many times the one before\n"
-     "(UCX 1.14 and later).", AT(tx.grow_factor), REAL(1, 1024)},
+     "(UCX 1.14 and later).", AT(tx.grow_factor), REAL(1, 1024, 0)},
     {"TX_CQE_ZIP_ENABLE", "n", "Let the adapter compress send CQEs. Needs DEVX.", AT(tx.compress),
-     TERNARY},
-    {"TX_MAX_BATCH", "16", NO_EFFECT "rcx rings for each request at once, or once for a batch.",
+     OFFLOAD},
+    {"TX_MAX_BATCH", "16", RCX_NO_EFFECT "rcx rings for each request at once, or once for a batch.",
      AT(tx_batch), TEXT},
-    {"TX_MIN_INLINE", "64", NO_EFFECT "a request always has room for 220 inline bytes.",
+    {"TX_MIN_INLINE", "64", RCX_NO_EFFECT "a request always has room for 220 inline bytes.",
      AT(min_inline), TEXT},
-    {"TX_MIN_SGE", "5", NO_EFFECT "a put or get always has room for 14 buffers.", AT(min_sge), TEXT},
+    {"TX_MIN_SGE", "5", RCX_NO_EFFECT "a put or get always has room for 14 buffers.", AT(min_sge), TEXT},
 
     {"RX_QUEUE_LEN", "4095", "Receive buffers that an interface keeps posted.", AT(rx.queue_length),
      COUNT(1, RCX_SRQ_MAX_ENTRIES - 1, 0)},
@@ -76,15 +82,15 @@ static ucs_config_field_t ib_fields[] = {
      "Above 32, receive CQEs take 128 bytes. 0 turns it off.", AT(rx.scatter),
      BYTES(0, 64 * KIB, 0)},
     {"RX_MAX_BUFS", "inf", "Most receive buffers, posted or kept by the program. At the limit,\n"
-     "senders wait and nothing is lost.", AT(rx.max_buffers), COUNT(1, GIB, RCX_OR_INF)},
+     "senders wait and nothing is lost.", AT(rx.max_buffers), BUFFERS},
     {"RX_BUFS_GROW", "0", "Receive buffers to allocate at a time; 0 means an eighth of the queue.",
      AT(rx.buffers_per_chunk), COUNT(0, MIB, 0)},
     {"RX_MAX_CHUNK_SIZE", "128M", "Largest single allocation of receive buffers (UCX 1.14 and later).",
      AT(rx.max_chunk_size), BYTES(128 * KIB, 1024 * GIB, RCX_OR_INF)},
     {"RX_GROW_FACTOR", "1", "Each allocation of receive buffers is this many times the one before\n"
-     "(UCX 1.14 and later).", AT(rx.grow_factor), REAL(1, 1024)},
+     "(UCX 1.14 and later).", AT(rx.grow_factor), REAL(1, 1024, 0)},
     {"RX_CQE_ZIP_ENABLE", "n", "Let the adapter compress receive CQEs. Needs DEVX.",
-     AT(rx.compress), TERNARY},
+     AT(rx.compress), OFFLOAD},
     {"CQE_ZIPPING_ENABLE", "n", "Both of the CQE_ZIP settings, under the name of UCX 1.13.",
      AT(compress_both), TERNARY},
 
@@ -96,10 +102,11 @@ static ucs_config_field_t ib_fields[] = {
      AT(port.flid_route), SWITCH},
     {"SL", "auto", "Service level; on RoCE, the Ethernet priority, up to 7. auto is 0 unless\n"
      "AR_ENABLE needs another.", AT(port.service_level), COUNT(0, 15, RCX_OR_AUTO)},
-    {"REVERSE_SL", "auto", NO_EFFECT "only DC answers on another service level.", AT(reverse_sl),
+    {"REVERSE_SL", "auto", RCX_NO_EFFECT "only DC answers on another service level.", AT(reverse_sl),
      TEXT},
     {"AR_ENABLE", "auto", "y picks an InfiniBand service level with adaptive routing, and n one\n"
-     "without. Unless n, QPs allow it where the adapter has it. Needs DEVX.", AT(adaptive_routing), TERNARY},
+     "without. Unless n, QPs allow it where the adapter has it. Needs DEVX.",
+     AT(adaptive_routing), TERNARY_OR_AUTO},
     {"TRAFFIC_CLASS", "auto", "Traffic class of routed packets. auto is 106 on RoCE v2, unless the\n"
      "host has set one for the port, and else 0.", AT(port.traffic_class),
      COUNT(0, 255, RCX_OR_AUTO)},
@@ -109,16 +116,17 @@ static ucs_config_field_t ib_fields[] = {
     {"LID_PATH_BITS", "0", "Low LID bits that the paths use in turn, as a list like 0,2-5.",
      AT(port.lid_path_bits), TEXT},
     {"PKEY", "auto", "InfiniBand partition. auto takes the first with full membership.",
-     AT(port.pkey), RCX_VALUE(RCX_VALUE_HEX, RCX_OR_AUTO, 1, 0xffff, NULL)},
+     AT(port.pkey), NUMBER(RCX_VALUE_PKEY, 0, 0xffff, RCX_OR_AUTO | RCX_UNBOUNDED)},
     {"PATH_MTU", "default", "Largest packet; by default the port's. A connection takes the smaller\n"
      "of its two sides' values.", AT(port.mtu), CHOICE(mtus)},
     {"COUNTER_SET_ID", "auto", "The adapter's counter set for the QPs. Needs DEVX. auto is the\n"
      "port's own set, which its hw_counters show.",
-     AT(counter_set), COUNT(0, 254, RCX_OR_AUTO)},
+     AT(counter_set), COUNT(0, 254, RCX_OR_AUTO | RCX_UNBOUNDED)},
 
-    {"ROCE_REACHABILITY_MODE", "route", "Which RoCE v2 peers count as reachable: those that the\n"
-     "kernel has a route to, those on the local subnet, or all.", AT(port.reach_mode),
-     CHOICE(reach_modes)},
+    {"ROCE_REACHABILITY_MODE", "auto", "Which RoCE v2 peers count as reachable: those that the GID's\n"
+     "network device has the best route to, those on the local subnet, or all. Unset or auto,\n"
+     "it is route from UCX 1.19, and before that ignores routes as stock does.", AT(port.reach_mode),
+     PRINTED(reach_modes, stocks_reach_modes)},
     {"ROCE_LOCAL_SUBNET", "n", "y means ROCE_REACHABILITY_MODE=local_subnet.", AT(port.local_subnet),
      SWITCH},
     {"ROCE_SUBNET_PREFIX_LEN", "auto", "Prefix length of the local subnet. auto takes the network\n"
@@ -151,7 +159,7 @@ static ucs_config_field_t rc_fields[] = {
     {"RC_", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(inner_rc_fields)},
 
     {"TIMEOUT", "1s", "Time to wait for an acknowledgement before a retry, rounded to 4.096 us times\n"
-     "a power of two. inf waits for ever.", AT(timeout), SECONDS(8800, RCX_OR_INF)},
+     "a power of two. inf waits for ever.", AT(timeout), SECONDS(8800, RCX_OR_INF | RCX_SIGNED)},
     {"RETRY_COUNT", "7", "Retries after a time-out, before the endpoint fails.", AT(retries),
      COUNT(0, 7, 0)},
     {"EXP_BACKOFF", "0", "Each retry multiplies the time-out by 2 to this power. Needs DEVX.",
@@ -164,9 +172,9 @@ static ucs_config_field_t rc_fields[] = {
      "Needs DEVX.", AT(log_ack_frequency), COUNT(0, 8, 0)},
     {"MAX_RD_ATOMIC", "auto", "Reads and atomics that a connection has on the wire. auto is the\n"
      "device's maximum. It must be the same on both sides.", AT(reads), COUNT(1, 128, RCX_OR_AUTO)},
-    {"ECE", "auto", NO_EFFECT "rcx leaves congestion control at the adapter's defaults.", AT(ece),
+    {"ECE", "auto", "Has no effect: rcx leaves congestion control at the adapter's defaults.", AT(ece),
      TEXT},
-    {"DDP_ENABLE", "try", "rcx never asks for out-of-order placement of sends, so y is refused.",
+    {"DDP_ENABLE", "try", "rcx never asks for out-of-order placement of sends, so y has no effect.",
      AT(direct_placement), TERNARY},
     {"FENCE", "auto", "weak makes a fence order the next put, get or atomic, and none ignores\n"
      "fences. auto is weak where relaxed ordering, PCI atomics or the fabric may reorder.",
@@ -177,18 +185,19 @@ static ucs_config_field_t rc_fields[] = {
     {"FC_WND_SIZE", "512", "Credits of an endpoint; at most RX_QUEUE_LEN are used.", AT(window),
      COUNT(1, GIB, RCX_OR_INF)},
     {"FC_SOFT_THRESH", "0.5", "With this share of credits left, ask for more with the peer's next\n"
-     "message. Must lie between FC_HARD_THRESH and 1.", AT(soft_threshold), REAL(0, 1)},
+     "message. Must lie between FC_HARD_THRESH and 1.", AT(soft_threshold), REAL(0, 1, RCX_UNBOUNDED)},
     {"FC_HARD_THRESH", "0.25", "With this share left, ask for more at once. Must be above 0.",
-     AT(hard_threshold), REAL(0, 1)},
+     AT(hard_threshold), REAL(0, 1, RCX_UNBOUNDED)},
 
     {"MAX_GET_ZCOPY", "auto", "Longest get_zcopy; at most the port's limit is used.", AT(max_get),
      BYTES(1, 1024 * GIB, RCX_OR_AUTO | RCX_OR_INF)},
     {"TX_NUM_GET_BYTES", "inf", "Start no get while an interface has this many bytes of gets in\n"
-     "flight. A limit makes gets cost more.", AT(get_bytes), BYTES(1, 1024 * GIB, RCX_OR_INF)},
-    {"TX_NUM_GET_OPS", "", NO_EFFECT "TX_NUM_GET_BYTES has taken its place.", AT(get_operations),
+     "flight. A limit makes gets cost more.", AT(get_bytes),
+     BYTES(1, 1024 * GIB, RCX_OR_AUTO | RCX_OR_INF)},
+    {"TX_NUM_GET_OPS", "", RCX_NO_EFFECT "TX_NUM_GET_BYTES has taken its place.", AT(get_operations),
      TEXT},
-    {"TX_POLL_ALWAYS", "y", "rcx looks for send completions in every progress call, so n has no\n"
-     "effect.", AT(poll_always), SWITCH},
+    {"TX_POLL_ALWAYS", "y", "With either value, rcx looks for send completions in every progress\n"
+     "call.", AT(poll_always), SWITCH},
     {"TX_CQ_MODERATION", "64", "Ask for a send completion at least once in this many blocks, rounded\n"
      "down to a power of two, and to a quarter of the ring.", AT(moderation),
      COUNT(0, GIB, RCX_OR_INF)},
@@ -202,16 +211,17 @@ static ucs_config_field_t rc_fields[] = {
      AT(srq_topologies), TEXT},
 
     {"TM_ENABLE", "n", "Let the adapter match tags. It must be the same on both sides.", AT(tags),
-     TERNARY},
+     OFFLOAD},
     {"TM_LIST_SIZE", "1024", "Most receives in the adapter's tag list; at most the device's limit\n"
      "is used.", AT(tag_list_size), COUNT(1, GIB, RCX_OR_INF)},
-    {"TM_SEG_SIZE", "48K", "Longest copied tag message, with its 16-byte header.",
-     AT(tag_segment_size), BYTES(64, 65535, 0)},
-    {"TM_MAX_BCOPY", NULL, "", AT(tag_segment_size), BYTES(64, 65535, 0)},
+    {"TM_SEG_SIZE", "48K", "Longest copied tag message, with its 16-byte header. TM_MAX_BCOPY is\n"
+     "another name for it.",
+     AT(tag_segment_size), BYTES(64, RCX_MAX_SEGMENT, RCX_UNBOUNDED)},
+    {"TM_MAX_BCOPY", NULL, "", AT(tag_segment_size), BYTES(64, RCX_MAX_SEGMENT, RCX_UNBOUNDED)},
     {"TM_MP_SRQ_ENABLE", "try", "Receive unexpected tag messages packet by packet, into buffers of\n"
      "one MTU, which then also bounds active messages. Needs DEVX.", AT(multi_packet), TERNARY},
-    {"TM_MP_NUM_STRIDES", "8", "Buffers in a multi-packet receive entry.", AT(strides),
-     CHOICE(stride_counts)},
+    {"TM_MP_NUM_STRIDES", "8", "Buffers in a multi-packet receive entry: 8 or 16.", AT(strides),
+     COUNT(8, 16, RCX_OR_AUTO)},
     {0}};
 
 ucs_config_field_t rcx_settings_table[] = {
@@ -226,54 +236,3 @@ ucs_config_field_t rcx_settings_table[] = {
     {"TRACE", "n", "Print each WQE and CQE, decoded. Slows the data path a lot.", AT(trace), SWITCH},
     {0}};
 /* clang-format on */
-
-static bool is_ours(const ucs_config_field_t *field)
-{
-    return field->parser.read == rcx_value_read && field->dfl_value != NULL;
-}
-
-static ucs_config_field_t *field_at(size_t index)
-{
-    return index < RCX_COUNT_OF(ib_fields) ? &ib_fields[index]
-                                           : &rc_fields[index - RCX_COUNT_OF(ib_fields)];
-}
-
-enum {
-    FIELDS = RCX_COUNT_OF(ib_fields) + RCX_COUNT_OF(rc_fields)
-};
-
-static void note(const rcx_settings_t *settings, size_t index, const char *reason)
-{
-    static bool noted[FIELDS];
-    const ucs_config_field_t *field = field_at(index);
-    char given[128];
-    char usual[128];
-    uint64_t value;
-
-    if (!rcx_value_read(field->dfl_value, &value, field->parser.arg))
-        return;
-    rcx_value_write(usual, sizeof(usual), &value, field->parser.arg);
-    rcx_value_release(&value, field->parser.arg);
-    rcx_value_write(given, sizeof(given), (const char *)settings + field->offset,
-                    field->parser.arg);
-
-    if (strcasecmp(given, usual) != 0 &&
-        !__atomic_exchange_n(&noted[index], true, __ATOMIC_RELAXED))
-        ucs_warn("rcx: %s=%s has no effect on rc_mlx5: %s", field->name, given, reason);
-}
-
-void rcx_settings_note_unused(const rcx_settings_t *settings, const char *name, const char *reason)
-{
-    for (size_t i = 0; i < FIELDS; i++) {
-        if (is_ours(field_at(i)) && strcmp(field_at(i)->name, name) == 0)
-            note(settings, i, reason);
-    }
-}
-
-void rcx_settings_note_inert(const rcx_settings_t *settings)
-{
-    for (size_t i = 0; i < FIELDS; i++) {
-        if (is_ours(field_at(i)) && strncmp(field_at(i)->doc, NO_EFFECT, strlen(NO_EFFECT)) == 0)
-            note(settings, i, field_at(i)->doc + strlen(NO_EFFECT));
-    }
-}

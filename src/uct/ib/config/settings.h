@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The transport's settings, under stock's names, as the user gave them. */
+/* The transport's settings, under stock's names. */
 #ifndef RCX_CONFIG_SETTINGS_H
 #define RCX_CONFIG_SETTINGS_H
 
 #include "uct/ib/base/port.h"
+
+enum {
+    RCX_MAX_SEGMENT = 65535 /* a receive CQE has 16 bits for the length */
+};
 
 typedef enum {
     RCX_FENCE_NONE,
@@ -28,29 +32,39 @@ typedef struct {
     rcx_direction_settings_t tx, rx;
     unsigned long segment_size, rx_batch, compress_both;
     unsigned long mmio_mode, dm_size, dm_count, counter_set, adaptive_routing;
-    char *send_overhead;
+    const char *send_overhead;
 
     unsigned long reads, retries, rnr_retries, log_backoff, log_ack_frequency, direct_placement;
     double timeout, rnr_timeout;
     unsigned long fence, max_get, get_bytes, poll_always, moderation, cq_length, max_blocks;
     unsigned long flow_control, window;
     double soft_threshold, hard_threshold;
-    char *srq_topologies;
+    const char *srq_topologies;
 
     unsigned long tags, tag_list_size, tag_segment_size, multi_packet, strides;
     unsigned long simd, counters, trace;
     double failure_grace;
 
     /* Settings of stock that mean nothing to rcx. */
-    char *tx_batch, *min_inline, *min_sge, *reverse_sl, *ece, *get_operations;
+    const char *tx_batch, *min_inline, *min_sge, *reverse_sl, *ece, *get_operations;
+
+    rcx_notes_t *notes; /* on those that the user has changed */
 } rcx_settings_t;
+
+/* What libucs fills from the table: in the place of each of our values, the text that was typed. */
+typedef union {
+    rcx_uct_iface_config_t base;
+    char *typed[sizeof(rcx_settings_t) / sizeof(char *)];
+} rcx_config_t;
 
 extern ucs_config_field_t rcx_settings_table[];
 
-/* Warns, once in a process, if the setting differs from its default. */
-void rcx_settings_note_unused(const rcx_settings_t *settings, const char *name, const char *reason);
+/* Starts the help of a setting that never has one. */
+#define RCX_NO_EFFECT "No effect: "
 
-/* Does that for each setting that never has an effect. */
-void rcx_settings_note_inert(const rcx_settings_t *settings);
+/* Each value is within its range, unless that is RCX_UNBOUNDED. Texts point into `config`. */
+void rcx_settings_read(const rcx_config_t *config, rcx_settings_t *settings, rcx_notes_t *notes);
+
+void rcx_note_idle(rcx_notes_t *notes, const char *name, const char *reason);
 
 #endif

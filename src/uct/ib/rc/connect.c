@@ -19,6 +19,7 @@ ucs_status_t rcx_iface_device_address(uct_iface_h tl_iface, uct_device_addr_t *a
 {
     uint8_t packed[RCX_ADDRESS_MAX_LENGTH];
 
+    rcx_notes_tell();
     memcpy(address, packed, rcx_address_pack(&rcx_iface_of(tl_iface)->port.address, packed));
     return UCS_OK;
 }
@@ -74,6 +75,8 @@ static ucs_status_t check_reach(const rcx_iface_t *iface, const rcx_reach_params
     ucs_status_t status = parse_reachable(
         iface, given & RCX_REACH_DEVICE ? params->device : NULL,
         given & RCX_REACH_DEVICE_LENGTH ? params->device_length : RCX_LENGTH_UNKNOWN, &peer, fault);
+    if (status == UCS_OK)
+        status = rcx_path_check_subnets(&iface->port, &peer, fault);
     if (status == UCS_OK && (given & RCX_REACH_SCOPE) && params->scope == RCX_SCOPE_DEVICE &&
         !rcx_address_same_port(&iface->port.address, &peer))
         return rcx_fail(fault, UCS_ERR_UNREACHABLE, "%s is another port",

@@ -125,7 +125,7 @@ static ucs_status_t set_up(rcx_iface_t *iface, const uct_iface_params_t *params,
 
     if (status == UCS_OK)
         status = rcx_port_open(&iface->port, &iface->md, params->mode.device.dev_name,
-                               &settings->port, fault);
+                               &settings->port, settings->notes, fault);
     if (status == UCS_OK)
         status =
             rcx_caps_query(&iface->port, iface->md.settings.devx != UCS_NO, &iface->caps, fault);
@@ -174,7 +174,8 @@ static void log_failure(const uct_iface_params_t *params, const rcx_fault_t *fau
 ucs_status_t rcx_iface_open(uct_md_h md, uct_worker_h worker, const uct_iface_params_t *params,
                             const uct_iface_config_t *config, uct_iface_h *opened)
 {
-    const rcx_settings_t *settings = (const rcx_settings_t *)config;
+    rcx_settings_t settings;
+    rcx_notes_t notes = {0};
     uct_iface_ops_t ops;
     rcx_fault_t fault;
     rcx_md_t view;
@@ -194,17 +195,21 @@ ucs_status_t rcx_iface_open(uct_md_h md, uct_worker_h worker, const uct_iface_pa
     pthread_mutex_init(&iface->control_lock, NULL);
     rcx_iface_init_eps(iface);
     rcx_iface_control_ops(&ops);
+    rcx_settings_read((const rcx_config_t *)config, &settings, &notes);
     rcx_internal_ops_init(&iface->internal_ops, &rcx_v2_calls);
 
     ucs_status_t status =
         uct_base_iface_t_init(&iface->base, &uct_base_iface_t_class, &classes_begun, &ops,
-                              &iface->internal_ops, md, worker, params, &settings->base);
-    if (status == UCS_OK && (status = set_up(iface, params, settings, &fault)) != UCS_OK)
+                              &iface->internal_ops, md, worker, params, &settings.base);
+    if (status == UCS_OK && (status = set_up(iface, params, &settings, &fault)) != UCS_OK)
         log_failure(params, &fault);
-    if (status == UCS_OK)
+    if (status == UCS_OK) {
+        rcx_notes_submit(&notes);
         *opened = &iface->base.public_part;
-    else
+    } else {
+        rcx_notes_discard(&notes);
         tear_down(iface);
+    }
     return status;
 }
 
@@ -217,5 +222,6 @@ void rcx_iface_close(uct_iface_h tl_iface)
     rcx_monitor_stop(&iface->monitor);
     rcx_iface_destroy_eps(iface);
     rcx_counters_log(iface);
+    rcx_notes_tell();
     tear_down(iface);
 }

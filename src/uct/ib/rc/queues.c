@@ -58,7 +58,7 @@ static ucs_status_t try_a_qp(rcx_iface_t *iface, rcx_fault_t *fault)
     return status;
 }
 
-static ucs_status_t create_queues(rcx_iface_t *iface, rcx_fault_t *fault)
+static ucs_status_t create_queues(rcx_iface_t *iface, rcx_notes_t *notes, rcx_fault_t *fault)
 {
     rcx_adapter_t *adapter = &iface->adapter;
     const rcx_plan_t *plan = &iface->plan;
@@ -74,7 +74,7 @@ static ucs_status_t create_queues(rcx_iface_t *iface, rcx_fault_t *fault)
     if (status == UCS_OK)
         status = try_a_qp(iface, fault);
     if (status == UCS_OK)
-        status = rcx_adapter_choose_mmio(adapter, &iface->mmio_mode, fault);
+        iface->mmio_mode = rcx_adapter_choose_mmio(adapter, notes);
     if (status == UCS_OK && plan->tags != 0)
         status = rcx_tags_create(iface, fault);
     return status;
@@ -112,7 +112,7 @@ static ucs_status_t open_with(rcx_iface_t *iface, const uct_iface_params_t *para
         .ring_blocks = iface->plan.ring_blocks,
         .counter_set = iface->plan.counter_set,
     };
-    status = create_queues(iface, fault);
+    status = create_queues(iface, input->settings->notes, fault);
     if (status == UCS_OK)
         rcx_plan_note_unused_settings(&iface->plan, input);
     else
@@ -135,11 +135,20 @@ static bool is_refusal(int error)
            error == EINVAL || error == EREMOTEIO || error == ENOTTY;
 }
 
+static void note_lack_of_devx(const rcx_iface_t *iface, rcx_notes_t *notes, const char *reason)
+{
+    static const char name[] = "UCX_IB_MLX5_DEVX";
+
+    if (iface->md.settings.devx != UCS_YES)
+        return;
+    rcx_notes_begin(notes, name, "y");
+    rcx_note_lack(notes, name, &iface->port, reason, "verbs");
+}
+
 ucs_status_t rcx_iface_open_queues(rcx_iface_t *iface, const uct_iface_params_t *params,
                                    const rcx_settings_t *settings, rcx_fault_t *fault)
 {
     uint64_t callbacks = UCT_IFACE_PARAM_FIELD_HW_TM_EAGER_CB | UCT_IFACE_PARAM_FIELD_HW_TM_RNDV_CB;
-    bool devx_demanded = iface->md.settings.devx == UCS_YES;
     rcx_plan_input_t input = {
         .settings = settings,
         .md = &iface->md,
@@ -149,22 +158,17 @@ ucs_status_t rcx_iface_open_queues(rcx_iface_t *iface, const uct_iface_params_t 
         .has_tag_callbacks = (params->field_mask & callbacks) == callbacks,
     };
 
-    if (devx_demanded && !iface->caps.devx)
-        return rcx_fail(fault, UCS_ERR_UNSUPPORTED,
-                        "UCX_IB_MLX5_DEVX=y cannot be honoured: the adapter refuses DEVX (%s)",
-                        strerror(iface->caps.devx_error));
+    if (!iface->caps.devx)
+        note_lack_of_devx(iface, settings->notes, strerror(iface->caps.devx_error));
 
     ucs_status_t status = open_with(iface, params, &input, fault);
     if (status == UCS_OK || !input.devx || !is_refusal(fault->error))
         return status;
-    if (devx_demanded) {
-        rcx_append(fault->text, sizeof(fault->text), "; UCX_IB_MLX5_DEVX=y forbids using verbs");
-        return status;
-    }
 
     rcx_fault_t refusal = *fault;
     input.devx = false;
     iface->devx_refused = true;
+    note_lack_of_devx(iface, settings->notes, strerror(refusal.error));
     status = open_with(iface, params, &input, fault);
     if (status == UCS_OK)
         ucs_diag("rcx: %s: %s; using verbs instead", iface->port.name, refusal.text);

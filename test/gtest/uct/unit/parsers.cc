@@ -36,12 +36,16 @@ protected:
     template <typename T>
     std::optional<T> read(const std::string &text, const rcx_value_type_t &type)
     {
-        T value;
-        return rcx_value_read(input_.assign(text + '\0').get(), &value, &type) != 0
-                   ? std::optional(value)
-                   : std::nullopt;
+        if (!rcx_value_parse(input_.assign(text + '\0').get(), &type, &reading) ||
+            reading.fit == rcx_reading_t::RCX_NO_NUMBER)
+            return std::nullopt;
+        if constexpr (std::is_floating_point_v<T>)
+            return reading.value.real;
+        else
+            return reading.value.number;
     }
 
+    rcx_reading_t reading = {};
     Random random{1};
 
 private:
@@ -92,11 +96,13 @@ TEST_F(Parsers, RandomAddressesAreRefusedOrSurviveARoundTrip)
     EXPECT_GT(accepted, 10000U);
 }
 
-const rcx_value_type_t bytes_type = {RCX_VALUE_BYTES, RCX_OR_AUTO, 64, 1 << 30, nullptr};
-const rcx_value_type_t count_type = {RCX_VALUE_COUNT, RCX_OR_INF, 0, 7, nullptr};
-const rcx_value_type_t hex_type = {RCX_VALUE_HEX, 0, 1, 0xffff, nullptr};
-const rcx_value_type_t choice_type = {RCX_VALUE_CHOICE, 0, 0, 0, rcx_ternary_words};
-const rcx_value_type_t time_type = {RCX_VALUE_SECONDS, RCX_OR_INF, 0, 60, nullptr};
+const rcx_value_type_t bytes_type = {RCX_VALUE_BYTES, RCX_OR_AUTO, 64, 1 << 30, nullptr, nullptr};
+const rcx_value_type_t count_type = {RCX_VALUE_COUNT, RCX_OR_INF, 0, 7, nullptr, nullptr};
+const rcx_value_type_t signed_type = {RCX_VALUE_COUNT, RCX_OR_INF | RCX_SIGNED, 1, 999, nullptr,
+                                      nullptr};
+const rcx_value_type_t hex_type = {RCX_VALUE_PKEY, 0, 1, 0xffff, nullptr, nullptr};
+const rcx_value_type_t choice_type = {RCX_VALUE_CHOICE, 0, 0, 0, rcx_ternary_words, nullptr};
+const rcx_value_type_t time_type = {RCX_VALUE_SECONDS, RCX_OR_INF, 0, 60, nullptr, nullptr};
 
 TEST_F(Parsers, ValuesMayBeTypedInManyWays)
 {
@@ -111,15 +117,55 @@ TEST_F(Parsers, ValuesMayBeTypedInManyWays)
     EXPECT_EQ(RCX_INF, read<unsigned long>("-1", count_type));
 }
 
-TEST_F(Parsers, ValuesOutOfRangeOrWithRubbishAreRefused)
+TEST_F(Parsers, ValuesThatStockRefusesTooAreRefused)
 {
-    for (const char *text : {"", " ", "63", "1073741825", "-1", "inf", "nan", "8x", "8 k b",
-                             "100.5", "1e999", "18446744073709559808", "k"})
+    for (const char *text : {"", " ", "nan", "8x", "8 k b", "100.5", "1e999", "k"})
         EXPECT_FALSE(read<unsigned long>(text, bytes_type)) << text;
-    for (const char *text : {"10", "0x0", "0x10000", "0x"})
+    for (const char *text : {"10", "0x", "0xg"})
         EXPECT_FALSE(read<unsigned long>(text, hex_type)) << text;
-    for (const char *text : {"-1s", "61", "nan", "1 parsec", "auto"})
+    for (const char *text : {"1 parsec", "auto", ""})
         EXPECT_FALSE(read<double>(text, time_type)) << text;
+}
+
+TEST_F(Parsers, ValuesOutOfRangeBecomeTheNearest)
+{
+    for (const auto &[text, nearest] : {std::pair{"63", 64U},
+                                        {"0", 64U},
+                                        {"1073741825", 1U << 30},
+                                        {"inf", 1U << 30},
+                                        {"-5", 1U << 30},
+                                        {"18446744073709559808", 1U << 30}}) {
+        EXPECT_EQ(nearest, read<unsigned long>(text, bytes_type)) << text;
+        EXPECT_EQ(rcx_reading_t::RCX_OUT_OF_RANGE, reading.fit) << text;
+    }
+    EXPECT_EQ(60, read<double>("2m", time_type));
+    EXPECT_EQ(0, read<double>("-1s", time_type));
+}
+
+TEST_F(Parsers, WhatOnlyStockReadsMeansWhatItDoesToStock)
+{
+    for (const char *text : {"5x", "5,6", "5.9", "5 times"}) {
+        EXPECT_EQ(5U, read<unsigned long>(text, count_type)) << text;
+        EXPECT_TRUE(reading.stock_alone_reads && !reading.stock_differs) << text;
+    }
+    EXPECT_DOUBLE_EQ(0.005, read<double>("5msec", time_type).value_or(0));
+}
+
+TEST_F(Parsers, ValuesThatStockReadsOtherwiseKeepOurMeaningAndTellOfStocks)
+{
+    for (const auto &[text, type, ours, stocks] : {std::tuple{"0x5", &count_type, 5U, 0U},
+                                                   {"4294967298", &count_type, 7U, 2U},
+                                                   {"010", &signed_type, 10U, 8U},
+                                                   {"1e2", &signed_type, 100U, 1U},
+                                                   {"0.5k", &signed_type, 512U, 0U}}) {
+        EXPECT_EQ(ours, read<unsigned long>(text, *type)) << text;
+        EXPECT_TRUE(reading.stock_differs) << text;
+        EXPECT_EQ(stocks, reading.stocks_value.number) << text;
+    }
+    for (const char *text : {"0x10", "16", " +16 ", "-1", "'0x11'"}) {
+        ASSERT_TRUE(read<unsigned long>(text, signed_type));
+        EXPECT_FALSE(reading.stock_differs) << text;
+    }
 }
 
 TEST_F(Parsers, RandomValuesAreRefusedOrInRangeAndPrintAsTheyRead)
@@ -132,7 +178,6 @@ TEST_F(Parsers, RandomValuesAreRefusedOrInRangeAndPrintAsTheyRead)
         std::string text;
         for (size_t count = random.below(5); count != 0; count--)
             text += random.pick(pieces);
-        char printed[64];
         for (const rcx_value_type_t *type : {&bytes_type, &count_type, &hex_type, &choice_type}) {
             const std::optional<unsigned long> value = read<unsigned long>(text, *type);
             if (!value)
@@ -142,7 +187,7 @@ TEST_F(Parsers, RandomValuesAreRefusedOrInRangeAndPrintAsTheyRead)
             ASSERT_TRUE((*value >= type->min && *value <= most) ||
                         (type->also != 0 && (*value == RCX_AUTO || *value == RCX_INF)))
                 << text;
-            rcx_value_write(printed, sizeof(printed), &*value, type);
+            const std::string printed = rcx_value_text(reading.value, type).text;
             ASSERT_EQ(value, read<unsigned long>(printed, *type)) << text << " as " << printed;
         }
         const double seconds = read<double>(text, time_type).value_or(0);

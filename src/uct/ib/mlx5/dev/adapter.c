@@ -90,25 +90,24 @@ void rcx_adapter_destroy_srq(rcx_adapter_t *adapter, rcx_receive_queue_t *srq)
     *srq = (rcx_receive_queue_t){0};
 }
 
-ucs_status_t rcx_adapter_choose_mmio(const rcx_adapter_t *adapter, rcx_mmio_mode_t *mode,
-                                     rcx_fault_t *fault)
+rcx_mmio_mode_t rcx_adapter_choose_mmio(const rcx_adapter_t *adapter, rcx_notes_t *notes)
 {
     bool one_thread = adapter->worker->thread_mode == UCS_THREAD_MODE_SINGLE;
+    rcx_mmio_mode_t wish = adapter->mmio_mode;
+    rcx_mmio_mode_t best = !adapter->blueflame      ? RCX_MMIO_DB
+                           : !adapter->own_register ? RCX_MMIO_DB_LOCK
+                           : one_thread             ? RCX_MMIO_BF_POST
+                                                    : RCX_MMIO_BF_POST_MT;
 
-    *mode = adapter->mmio_mode;
-    if (*mode == RCX_MMIO_AUTO) {
-        *mode = !adapter->blueflame      ? RCX_MMIO_DB
-                : !adapter->own_register ? RCX_MMIO_DB_LOCK
-                : one_thread             ? RCX_MMIO_BF_POST
-                                         : RCX_MMIO_BF_POST_MT;
-    }
-    if (!rcx_mmio_is_blueflame(*mode) || (adapter->blueflame && adapter->own_register))
-        return UCS_OK;
-    return rcx_fail(fault, UCS_ERR_UNSUPPORTED, "MMIO_MODE=%s needs %s; use auto or db",
-                    rcx_mmio_mode_names[*mode],
-                    adapter->blueflame ? "a BlueFlame register of the worker's own, and the "
-                                         "adapter has none left for a thread domain"
-                                       : "BlueFlame, which the adapter or platform lacks");
+    if (wish == RCX_MMIO_AUTO)
+        return best;
+    if (!rcx_mmio_is_blueflame(wish) || rcx_mmio_is_blueflame(best))
+        return wish;
+    rcx_note_lack(notes, "MMIO_MODE", adapter->port,
+                  adapter->blueflame ? "no BlueFlame register is left for this worker alone"
+                                     : "the adapter or platform has no BlueFlame",
+                  rcx_mmio_mode_names[best]);
+    return best;
 }
 
 rcx_demand_t rcx_adapter_qp_demand(const rcx_adapter_t *adapter, size_t pinned_bytes)

@@ -155,9 +155,8 @@ ucs_status_t rcx_adapter_create_srq(rcx_adapter_t *adapter, rcx_receive_queue_t 
                                     const rcx_srq_spec_t *spec, rcx_fault_t *fault);
 void rcx_adapter_destroy_srq(rcx_adapter_t *adapter, rcx_receive_queue_t *srq);
 
-/* Needs a QP to have been made. Refuses a mode whose promise the register cannot keep. */
-ucs_status_t rcx_adapter_choose_mmio(const rcx_adapter_t *adapter, rcx_mmio_mode_t *mode,
-                                     rcx_fault_t *fault);
+/* Needs a QP to have been made. Replaces a mode whose promise the register cannot keep. */
+rcx_mmio_mode_t rcx_adapter_choose_mmio(const rcx_adapter_t *adapter, rcx_notes_t *notes);
 
 /*
  * libmlx5 reports a verbs CQ that got no UAR as an invalid argument. If that explains `fault`, this
