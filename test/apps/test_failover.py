@@ -23,8 +23,14 @@ def loads(fault: str) -> list[object]:
 def fail_over(t: Case, transport: Transport, operation: str, load: tuple[int, int], fault: str) -> Process:
     if t.build.ucx_minor < 22:
         pytest.skip("failover needs UCX 1.22")
-    command = [ucp.program(t, "failover"), operation, *load, fault]
     rails = "2" if load[0] == LARGE[0] else "1"
+    # UCP resends a message only when its pieces on the good rail have ended, which may be after it
+    # has resent a newer one, and then drops it as old. So messages take one rail, or go singly.
+    if operation == "am" and "mlx5_1" in fault:
+        load = (load[0], 1)
+    elif operation == "am":
+        rails = "1"
+    command = [ucp.program(t, "failover"), operation, *load, fault]
     job = t.run([*t.simulator("--devices", "2"), *over(transport), *command],
                 {**ucp.SETTINGS, **t.build.quick_start, "UCX_LOG_LEVEL": "diag",
                  "UCX_MAX_RMA_RAILS": rails, "UCX_MAX_EAGER_RAILS": rails})
