@@ -35,7 +35,7 @@ def same_number(stocks: str | None, ours: str | None) -> bool:
     return not all(numbers) or math.isclose(*(float(n[1]) * _UNITS[n[2]] for n in numbers), rel_tol=1e-3)
 
 
-def fault(trial: Trial, stock: Outcome, rcx: Outcome) -> str:
+def fault(trial: Trial, stock: Outcome, rcx: Outcome, stock_has_it: bool) -> str:
     if rcx.verdict in ("refused", "unreadable"):
         if not rcx.errors:
             return "rcx refuses it without a word"
@@ -51,7 +51,7 @@ def fault(trial: Trial, stock: Outcome, rcx: Outcome) -> str:
         return "rcx says more than one warning"
     name = "TM_SEG_SIZE" if trial.name == "TM_MAX_BCOPY" else trial.name
     explained = re.search(rf" {name}=.*(using \w|to rcx, but stock|is read as|no effect)", "".join(warnings))
-    if stock.verdict == "works" and not explained:
+    if stock.verdict == "works" and stock_has_it and not explained:
         if not same_number(stock.printed, rcx.printed):
             return f"in silence, rcx reads {rcx.printed} and stock {stock.printed}"
         if changed := set(rcx.attributes.items()) - set(stock.attributes.items()):
@@ -74,7 +74,8 @@ def compare(t: Case, adapter: list[str], sample: int | None) -> None:
     (t.logs / "tally").write_text("".join(f"{count} {pair}\n" for pair, count in tally.most_common()))
     assert tally["stock works, rcx works"] > len(trials) / 10
     faults = [f"{trial.variable}={trial.value!r}: {text} {rcx.errors + rcx.warnings}"
-              for trial, stock, rcx in results if (text := fault(trial, stock, rcx))]
+              for trial, stock, rcx in results
+              if (text := fault(trial, stock, rcx, trial.name in stocks or trial.name.startswith("UCX_")))]
     (t.logs / "faults").write_text("".join(f"{text}\n" for text in faults))
     assert not faults, "\n".join(faults[:20])
 

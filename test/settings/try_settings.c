@@ -224,9 +224,9 @@ static void open_interface(const char *setting)
         .err_handler = on_error,
         .eager_cb = on_tagged,
         .rndv_cb = on_rendezvous};
-    uct_md_config_t *md_config;
-    uct_iface_config_t *config;
-    ucs_async_context_t *async;
+    uct_md_config_t *md_config = NULL;
+    uct_iface_config_t *config = NULL;
+    ucs_async_context_t *async = NULL;
 
     require(uct_md_config_read(component, NULL, NULL, &md_config) == UCS_OK &&
                 uct_md_open(component, "mlx5_0", md_config, &md) == UCS_OK &&
@@ -249,7 +249,7 @@ static uint32_t connect_to_self(void)
     uct_ep_params_t params = {.field_mask = UCT_EP_PARAM_FIELD_IFACE, .iface = iface};
     uint8_t addresses[2][ADDRESS_ROOM] = {{0}};
     uint8_t key[ADDRESS_ROOM];
-    uct_rkey_bundle_t bundle;
+    uct_rkey_bundle_t bundle = {0};
 
     for (int i = 0; i < 2; i++)
         require(uct_ep_create(&params, &eps[i]) == UCS_OK &&

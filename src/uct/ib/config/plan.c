@@ -161,7 +161,7 @@ static void plan_send_ring(rcx_plan_t *plan, const rcx_plan_input_t *in)
 }
 
 typedef struct {
-    const char *compression_name, *length_name;
+    const char *compression_name, *length_name, *growth_name;
     uint64_t entries;
     unsigned default_growth;
 } direction_needs_t;
@@ -169,9 +169,15 @@ typedef struct {
 static void plan_direction(rcx_direction_plan_t *plan, const rcx_plan_input_t *in,
                            const rcx_direction_settings_t *settings, direction_needs_t needs)
 {
-    unsigned growth = settings->buffers_per_chunk ?: needs.default_growth;
+    unsigned long growth = settings->buffers_per_chunk ?: needs.default_growth;
     bool by_old_name = settings->compress == UCS_NO;
 
+    /* The maximum would pin gigabytes at once. */
+    if (growth > RCX_MAX_GROWTH) {
+        growth = needs.default_growth;
+        rcx_note(in->settings->notes, needs.growth_name, RCX_NOTE_CHANGE,
+                 "is not from 0 to %d; using %lu", RCX_MAX_GROWTH, growth);
+    }
     plan->scatter = settings->scatter == 0 ? 0 : settings->scatter <= 32 ? 32 : 64;
     plan->cq.entry_size = plan->scatter == 64 ? 128 : 64;
     plan->cq.count = 1U << rcx_log2_up(fit_adapter(in, needs.length_name, needs.entries,
@@ -206,9 +212,10 @@ static void plan_completions(rcx_plan_t *plan, const rcx_plan_input_t *in)
     uint32_t buffers = plan->srq_depth * plan->strides;
     /* A handler may reuse a tag entry before its CQEs, in the same burst, are handed back. */
     uint64_t tag_cqes = plan->tags ? CQES_PER_TAG * (plan->tags + settings->rx.max_poll) : 0;
-    direction_needs_t tx = {"TX_CQE_ZIP_ENABLE", "TX_CQ_LEN", send_cq_entries(plan, in), 256};
-    direction_needs_t rx = {"RX_CQE_ZIP_ENABLE", "RX_QUEUE_LEN", buffers + tag_cqes + 1,
-                            rcx_max(buffers / 8 + 2, 64)};
+    direction_needs_t tx = {"TX_CQE_ZIP_ENABLE", "TX_CQ_LEN", "TX_BUFS_GROW",
+                            send_cq_entries(plan, in), 256};
+    direction_needs_t rx = {"RX_CQE_ZIP_ENABLE", "RX_QUEUE_LEN", "RX_BUFS_GROW",
+                            buffers + tag_cqes + 1, rcx_max(buffers / 8 + 2, 64)};
     rcx_direction_settings_t receives = settings->rx;
     rcx_direction_settings_t sends = settings->tx;
 

@@ -59,7 +59,7 @@ static ucs_config_field_t ib_fields[] = {
     {"TX_MAX_BUFS", "inf", "Most send buffers. inf means TX_CQ_LEN, or TX_QUEUE_LEN if that is more.",
      AT(tx.max_buffers), BUFFERS},
     {"TX_BUFS_GROW", "1024", "Send buffers to allocate at a time; 0 lets rcx choose.",
-     AT(tx.buffers_per_chunk), COUNT(0, MIB, 0)},
+     AT(tx.buffers_per_chunk), COUNT(0, RCX_MAX_GROWTH, RCX_UNBOUNDED)},
     {"TX_MAX_CHUNK_SIZE", "128M", "Largest single allocation of send buffers (UCX 1.14 and later).",
      AT(tx.max_chunk_size), BYTES(128 * KIB, 1024 * GIB, RCX_OR_INF)},
     {"TX_GROW_FACTOR", "1", "Each allocation of send buffers is this many times the one before\n"
@@ -84,7 +84,7 @@ static ucs_config_field_t ib_fields[] = {
     {"RX_MAX_BUFS", "inf", "Most receive buffers, posted or kept by the program. At the limit,\n"
      "senders wait and nothing is lost.", AT(rx.max_buffers), BUFFERS},
     {"RX_BUFS_GROW", "0", "Receive buffers to allocate at a time; 0 means an eighth of the queue.",
-     AT(rx.buffers_per_chunk), COUNT(0, MIB, 0)},
+     AT(rx.buffers_per_chunk), COUNT(0, RCX_MAX_GROWTH, RCX_UNBOUNDED)},
     {"RX_MAX_CHUNK_SIZE", "128M", "Largest single allocation of receive buffers (UCX 1.14 and later).",
      AT(rx.max_chunk_size), BYTES(128 * KIB, 1024 * GIB, RCX_OR_INF)},
     {"RX_GROW_FACTOR", "1", "Each allocation of receive buffers is this many times the one before\n"

@@ -6,7 +6,8 @@
 #include "uct/ib/base/port.h"
 
 enum {
-    RCX_MAX_SEGMENT = 65535 /* a receive CQE has 16 bits for the length */
+    RCX_MAX_SEGMENT = 65535, /* a receive CQE has 16 bits for the length */
+    RCX_MAX_GROWTH = 1 << 20 /* buffers in one allocation */
 };
 
 typedef enum {
