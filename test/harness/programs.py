@@ -4,7 +4,7 @@
 import math
 import subprocess
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import matrix
 from harness import googletest
@@ -58,7 +58,10 @@ def programs(build: Build) -> Iterator[Program]:
     for path in build.plain_gtests:
         yield Program(path.name, [str(path)])
     for path in build.sim_gtests:
-        yield Program(path.name, ["mlx5sim", "run", "--", str(path)], obstacle=build.lack_of_simulator())
+        plain = Program(path.name, ["mlx5sim", "run", "--", str(path)], obstacle=build.lack_of_simulator())
+        yield plain
+        # ThreadSanitizer cannot follow a child of fork that starts a thread.
+        yield replace(plain, name=f"{path.name}/threads", only="-Processes.*", group="threads")
     for path in build.uct_gtests:
         yield from (_row(build, path.name, str(path), row) for row in matrix.ROWS)
 

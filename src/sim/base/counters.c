@@ -42,12 +42,12 @@ void counters_forget(void)
 
 void counter_add(enum counter counter, int64_t amount)
 {
-    own.values[counter] += amount;
+    __atomic_fetch_add(&own.values[counter], amount, __ATOMIC_RELAXED);
     for (unsigned i = 0; i < num_totals; i++)
         __atomic_fetch_add(&totals[i]->values[counter], amount, __ATOMIC_RELAXED);
 }
 
 uint64_t counter_read(enum counter counter)
 {
-    return own.values[counter];
+    return __atomic_load_n(&own.values[counter], __ATOMIC_RELAXED);
 }

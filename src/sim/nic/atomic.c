@@ -56,7 +56,9 @@ bool atomic_execute(uint32_t pd, struct mkey_piece range, const struct atomic_re
         return false;
     address = (uintptr_t)dma.ranges[0].iov_base;
     if (dma.num_ranges == 1 && address % range.length == 0 && dma_is_writable(address)) {
+        dma_access_begin();
         *old = execute_in_place(dma.ranges[0].iov_base, range.length, request);
+        dma_access_end();
         return true;
     }
 

@@ -5,6 +5,7 @@
 #include "sim/base/counters.h"
 #include "sim/base/options.h"
 #include "sim/base/util.h"
+#include "sim/nic/dma.h"
 #include "sim/nic/hooks.h"
 #include "sim/nic/uar.h"
 
@@ -20,7 +21,7 @@
 
 /*
  * Several CQs share one arming register, so a store to it may be overwritten before it is seen.
- * The records tell which were meant. This value, which no driver writes, marks one as taken.
+ * The dbrecs tell which were meant. This value, which no driver writes, marks one as taken.
  */
 #define ARMING_TAKEN 0xffffffffU
 
@@ -79,10 +80,13 @@ static void raise_event_if_due(struct cq *cq)
 
 void cq_take_arming(struct cq *cq)
 {
-    uint32_t request =
-        be32toh(__atomic_exchange_n(&cq->dbrec[DBREC_ARMING], ARMING_TAKEN, __ATOMIC_ACQUIRE));
-    int sequence = (int)(request >> 28 & 3);
+    uint32_t request;
+    int sequence;
 
+    dma_access_begin();
+    request = be32toh(__atomic_exchange_n(&cq->dbrec[DBREC_ARMING], ARMING_TAKEN, __ATOMIC_ACQUIRE));
+    dma_access_end();
+    sequence = (int)(request >> 28 & 3);
     if (request == ARMING_TAKEN)
         return;
     count(COUNTER_cq_arms);
@@ -108,10 +112,12 @@ void cq_write_entry(const struct cq *cq, uint32_t index, const struct completion
         uint16_t both;
     } ownership = {{cq->compresses ? lap : 0, completion->cqe.op_own | (lap & 1)}};
 
+    dma_access_begin();
     if ((completion->cqe.op_own & FORMAT_MASK) == MLX5_INLINE_SCATTER_64)
         memcpy(entry, completion->data, sizeof(completion->data));
     memcpy(cqe, &completion->cqe, offsetof(struct mlx5_cqe64, signature));
     __atomic_store_n((uint16_t *)&cqe->signature, ownership.both, __ATOMIC_RELEASE);
+    dma_access_end();
 }
 
 static void write_cqe(struct cq *cq, uint32_t index, const struct completion *completion)
@@ -179,7 +185,7 @@ static bool compress(struct cq *cq, const struct completion *completion)
 static uint32_t unread(const struct cq *cq)
 {
     return index_distance(cq->produced,
-                          be32toh(__atomic_load_n(&cq->dbrec[DBREC_CONSUMED], __ATOMIC_ACQUIRE)));
+                          dma_read_dbrec(&cq->dbrec[DBREC_CONSUMED]));
 }
 
 void cq_break(struct cq *cq)

@@ -3,10 +3,46 @@
 #ifndef SIM_NIC_DMA_H
 #define SIM_NIC_DMA_H
 
+#include <endian.h>
+#include <linux/types.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/uio.h>
+
+/*
+ * What lies between these two stands for the adapter's own access to a ring or a buffer. That is
+ * ordered by doorbells and CQEs, which no rule of C describes, so ThreadSanitizer must not judge it.
+ */
+#ifdef __SANITIZE_THREAD__
+void AnnotateIgnoreReadsBegin(const char *file, int line); /* and writes, in this sanitizer */
+void AnnotateIgnoreReadsEnd(const char *file, int line);
+#define dma_access_begin() AnnotateIgnoreReadsBegin(__FILE__, __LINE__)
+#define dma_access_end() AnnotateIgnoreReadsEnd(__FILE__, __LINE__)
+#else
+static inline void dma_access_begin(void) {}
+static inline void dma_access_end(void) {}
+#endif
+
+/* Reads from a ring, which is resident. */
+static inline void dma_read_ring(void *to, const void *ring, size_t size)
+{
+    dma_access_begin();
+    memcpy(to, ring, size);
+    dma_access_end();
+}
+
+/* What the driver wrote before this value is visible afterwards. */
+static inline uint32_t dma_read_dbrec(const __be32 *dbrec)
+{
+    __be32 value;
+
+    dma_access_begin();
+    value = __atomic_load_n(dbrec, __ATOMIC_ACQUIRE);
+    dma_access_end();
+    return be32toh(value);
+}
 
 enum dma_direction {
     DMA_READ,

@@ -2,7 +2,7 @@
 /* Finds out which QPs and CQs a driver has rung the doorbell for. */
 /*
  * A store to a page raises no event, so the adapter polls the first word of each register and
- * clears it. Stores that come between two polls merge, and the records tell which QPs were meant.
+ * clears it. Stores that come between two polls merge, and the dbrecs tell which QPs were meant.
  */
 #include "sim/nic/doorbell.h"
 
@@ -83,11 +83,11 @@ static bool poll_page(struct uar *uar)
 
     for (unsigned i = 0; rung && i < uar->num_senders; i++) {
         struct uar_sender *sender = &uar->senders[i];
-        __be32 dbrec = __atomic_load_n(sender->dbrec, __ATOMIC_ACQUIRE);
+        uint32_t dbrec = dma_read_dbrec(sender->dbrec);
 
         if (dbrec != sender->seen) {
             sender->seen = dbrec;
-            qp_ring(sender->qp, be32toh(dbrec));
+            qp_ring(sender->qp, dbrec);
         }
     }
     return armed || rung;

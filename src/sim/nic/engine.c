@@ -365,11 +365,11 @@ bool engine_settle(unsigned timeout_ms)
 
 void engine_exit(void)
 {
-    const struct timespec deadline = to_timespec(clock_ns() + NS_PER_S);
+    const struct timespec deadline = {.tv_sec = time(NULL) + 2};
 
     /* The exit may come from a signal handler that interrupted a command. */
     if (engine.process != getpid() ||
-        pthread_mutex_clocklock(&engine.lock, CLOCK_MONOTONIC, &deadline) != 0)
+        pthread_mutex_timedlock(&engine.lock, &deadline) != 0)
         return;
     engine_catch_up(NULL);
     if (engine.is_running)

@@ -129,8 +129,11 @@ uint8_t scatter(uint32_t pd, struct scatter_list list, uint64_t offset, const vo
 
     dma_start(&dma, DMA_WRITE, data);
     for (unsigned i = 0; i < list.count && length; i++) {
-        struct mkey_piece range = segment_range(&list.segments[i]);
+        struct mlx5_wqe_data_seg segment;
+        struct mkey_piece range;
 
+        dma_read_ring(&segment, &list.segments[i], sizeof(segment));
+        range = segment_range(&segment);
         if (range.key == MLX5_INVALID_LKEY)
             break;
         if (offset >= range.length) {

@@ -25,15 +25,18 @@ struct scatter_list rq_list_at(const struct rq *rq, struct rq_cursor cursor)
 
 void rq_step(const struct rq *rq, struct rq_cursor *cursor)
 {
-    if (rq->order == RQ_LIST)
-        cursor->link =
-            be16toh(((const struct mlx5_wqe_srq_next_seg *)entry_at(rq, *cursor))->next_wqe_index);
+    struct mlx5_wqe_srq_next_seg next;
+
+    if (rq->order == RQ_LIST) {
+        dma_read_ring(&next, entry_at(rq, *cursor), sizeof(next));
+        cursor->link = be16toh(next.next_wqe_index);
+    }
     cursor->count++;
 }
 
 bool rq_take(struct rq *rq, struct rq_slot *slot)
 {
-    uint16_t posted = rq->entries ? be32toh(__atomic_load_n(rq->dbrec, __ATOMIC_ACQUIRE)) : 0;
+    uint16_t posted = rq->entries ? dma_read_dbrec(rq->dbrec) : 0;
 
     if (posted == rq->taken.count)
         return false;

@@ -16,7 +16,7 @@
 /* The doorbell records lie side by side, so that thousands are quick to look through. */
 struct uar_sender {
     const __be32 *dbrec;
-    __be32 seen;
+    uint32_t seen;
     struct qp *qp;
 };
 

@@ -168,7 +168,7 @@ void wqe_fetch(const struct qp *qp, uint16_t index, struct wqe *wqe)
     uint32_t second_word;
 
     memset(wqe, 0, offsetof(struct wqe, segments));
-    memcpy(wqe->segments, send_bb(qp, index), WQEBB_SIZE);
+    dma_read_ring(wqe->segments, send_bb(qp, index), WQEBB_SIZE);
     first_word = be32toh(wqe->control.opmod_idx_opcode);
     second_word = be32toh(wqe->control.qpn_ds);
 
@@ -181,7 +181,7 @@ void wqe_fetch(const struct qp *qp, uint16_t index, struct wqe *wqe)
     wqe->num_segments = second_word & MAX_SEGMENTS;
     wqe->bbs = MAX(1, MIN(howmany(wqe->num_segments, per_bb), posted_bbs));
     for (size_t bb = 1; bb < wqe->bbs; bb++)
-        memcpy(&wqe->segments[bb * per_bb], send_bb(qp, index + bb), WQEBB_SIZE);
+        dma_read_ring(&wqe->segments[bb * per_bb], send_bb(qp, index + bb), WQEBB_SIZE);
 
     if (!wqe->num_segments || wqe->num_segments > wqe->bbs * per_bb ||
         (uint16_t)(first_word >> 8) != index || second_word >> 8 != qp->number)

@@ -4,6 +4,7 @@
 
 #include "sim/base/options.h"
 #include "sim/fabric/port.h"
+#include "sim/nic/engine.h"
 #include "sim/nic/identity.h"
 #include "sim/os/lifetime.h"
 
@@ -167,12 +168,14 @@ static void walk_device(struct walk *walk, unsigned device)
 static bool walk_all(struct walk *walk)
 {
     simulator_init();
+    engine_lock(); /* a fault may change the options at any time */
     print(walk->directory, "/sys/class/infiniband_verbs");
     show(walk, S_IFREG, "abi_version", "%d\n", IB_USER_VERBS_ABI_VERSION);
     for (unsigned device = 0; device < sim_options.devices && !walk->is_done; device++) {
         walk->node.device = device;
         walk_device(walk, device);
     }
+    engine_unlock();
     return walk->is_done;
 }
 

@@ -77,7 +77,7 @@ static bool ring(struct uar *uar, struct mmio_progress *half, const struct mmio_
         return false;
     }
     count(COUNTER_doorbells);
-    posted = be32toh(__atomic_load_n(qp->sq.dbrec, __ATOMIC_ACQUIRE));
+    posted = dma_read_dbrec(qp->sq.dbrec);
     if ((int16_t)(posted - half->wqe_index - 1) < 0)
         strict_violation("MMIO write before the doorbell record: QP 0x%x, WQE %u, record %u",
                          half->qpn, half->wqe_index, posted);

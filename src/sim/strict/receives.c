@@ -14,8 +14,10 @@ struct rq_watch {
 static uint64_t digest_at(const struct rq *rq, struct rq_cursor cursor)
 {
     const struct scatter_list list = rq_list_at(rq, cursor);
+    uint8_t wqe[MAX_RECEIVE_WQE];
 
-    return strict_digest(0, list.segments, list.count * sizeof(*list.segments));
+    dma_read_ring(wqe, list.segments, list.count * sizeof(*list.segments));
+    return strict_digest(0, wqe, list.count * sizeof(*list.segments));
 }
 
 void receives_check(struct rq *rq, uint16_t posted)

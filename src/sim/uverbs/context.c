@@ -35,9 +35,9 @@ void contexts_inherit(void)
  * so a write to it fails, which is how one is told from all others at no cost. In strict mode it
  * is empty, and each access to a mapping raises SIGBUS.
  */
-static int create_file(unsigned device, int flags)
+static int create_file(unsigned device, int flags, bool is_strict)
 {
-    off_t size = sim_options.strict ? 0 : (off_t)FILE_PAGES * getpagesize();
+    off_t size = is_strict ? 0 : (off_t)FILE_PAGES * getpagesize();
     char name[32];
     int fd;
 
@@ -51,16 +51,27 @@ static int create_file(unsigned device, int flags)
     return fd;
 }
 
+static bool read_strictness(void)
+{
+    bool is_strict;
+
+    engine_lock();
+    is_strict = sim_options.strict != STRICT_OFF;
+    engine_unlock();
+    return is_strict;
+}
+
 int context_open(unsigned device, int flags)
 {
+    const bool is_strict = read_strictness();
     const struct kernel_services services = {
         .deliver_events = channel_flush_all,
         .set_tripwire = os_services.set_tripwire,
         .remove_tripwire = os_services.remove_tripwire,
-        .strict = sim_options.strict ? &strict_hooks : NULL,
+        .strict = is_strict ? &strict_hooks : NULL,
     };
     struct context *context = calloc(1, sizeof(*context));
-    int fd = context ? create_file(device, flags) : -1;
+    int fd = context ? create_file(device, flags, is_strict) : -1;
     int error = fd < 0 ? errno : engine_hold(&services);
 
     if (fd < 0 || error) {

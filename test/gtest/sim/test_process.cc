@@ -88,6 +88,8 @@ private:
     ibv_mr remote_region = {};
 };
 
+using OneProcess = Rig;
+
 static size_t entries_of(const char *path)
 {
     DIR *directory = made(opendir(path));
@@ -224,7 +226,7 @@ TEST_F(Processes, LackOfDescriptorsIsNamed)
     EXPECT_EQ(status, IBV_WC_RETRY_EXC_ERR);
 }
 
-TEST_F(Processes, NoSignalIsTakenByDefault)
+TEST_F(OneProcess, NoSignalIsTakenByDefault)
 {
     for (int number : {SIGSEGV, SIGBUS, SIGTRAP}) {
         struct sigaction ignoring = {}, before, after;
@@ -264,7 +266,7 @@ TEST_F(Processes, ClosingLeavesNoThreadOrDescriptor)
     EXPECT_TRUE(eventually([&] { return entries_of("/proc/self/task") == threads - 1; }));
 }
 
-TEST_F(Processes, IdleAdapterDoesNotPollOften)
+TEST_F(OneProcess, IdleAdapterDoesNotPollOften)
 {
     rusage before, after;
     timespec start, stop;
@@ -282,7 +284,7 @@ TEST_F(Processes, IdleAdapterDoesNotPollOften)
     EXPECT_LE(after.ru_nvcsw - before.ru_nvcsw, 2 * milliseconds);
 }
 
-TEST_F(Processes, LongIdleAdapterSleepsUntilItIsRung)
+TEST_F(OneProcess, LongIdleAdapterSleepsUntilItIsRung)
 {
     uffdio_api api = {UFFD_API, UFFD_FEATURE_WP_HUGETLBFS_SHMEM, 0};
     int faults = int(syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY));
@@ -305,7 +307,7 @@ TEST_F(Processes, LongIdleAdapterSleepsUntilItIsRung)
     }
 }
 
-TEST_F(Processes, ThousandsOfQpsWorkWithResidentRings)
+TEST_F(OneProcess, ThousandsOfQpsWorkWithResidentRings)
 {
     const size_t count = 4000;
     Shape shape = {IBV_QPT_RC, srq(1), cq(count), 64};
@@ -328,7 +330,7 @@ TEST_F(Processes, ThousandsOfQpsWorkWithResidentRings)
     EXPECT_EQ(*reinterpret_cast<uint64_t *>(sum.data), count);
 }
 
-TEST_F(Processes, SysfsLooksLikeTheKernels)
+TEST_F(OneProcess, SysfsLooksLikeTheKernels)
 {
     char path[PATH_MAX];
     char text[16] = "";
