@@ -10,6 +10,11 @@
 #include <string.h>
 #include <unistd.h>
 
+/* So that it can be linted against any UCX. */
+#if UCP_API_MINOR < 22
+#define UCP_ERR_HANDLING_MODE_FAILOVER (abort(), UCP_ERR_HANDLING_MODE_PEER)
+#endif
+
 enum {
     FEATURES = UCP_FEATURE_RMA | UCP_FEATURE_AM,
     ROUNDS = 4,
