@@ -109,12 +109,6 @@ void Fixture::expect_working(Endpoint &endpoint, size_t operations)
     run_together({&forth, &back}, operations);
 }
 
-void RcxFixture::SetUp()
-{
-    if (!on_rcx())
-        GTEST_SKIP() << "stock " << what_stock_does_;
-}
-
 void SimulatorFixture::SetUp()
 {
     if (!sim::present())

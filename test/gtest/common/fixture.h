@@ -64,17 +64,6 @@ private:
     size_t files_before_;
 };
 
-/* For what only rcx promises. */
-class RcxFixture : public Fixture
-{
-protected:
-    explicit RcxFixture(const char *what_stock_does) : what_stock_does_(what_stock_does) {}
-    void SetUp() override;
-
-private:
-    const char *what_stock_does_;
-};
-
 /* For what needs faults or counters. */
 class SimulatorFixture : public Fixture
 {

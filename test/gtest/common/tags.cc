@@ -41,12 +41,11 @@ NodeOptions TagFixture::with_tags(const Settings &settings)
     return options;
 }
 
-bool TagFixture::open_tag_pair(const Settings &settings)
+void TagFixture::open_tag_pair(const Settings &settings)
 {
     open_pair(with_tags(settings));
     if (!sender->has(UCT_IFACE_FLAG_TAG_EAGER_BCOPY | UCT_IFACE_FLAG_TAG_RNDV_ZCOPY))
         give_up("the interface offers no tag matching");
-    return true;
 }
 
 void *TagFixture::send(uct_ep_h endpoint, const TagSend &message, Caller caller)

@@ -27,7 +27,7 @@ protected:
 
     NodeOptions with_tags(const Settings &settings = {});
     /* Opens the pair, and fails the test unless it matches tags. */
-    bool open_tag_pair(const Settings &settings = {});
+    void open_tag_pair(const Settings &settings = {});
 
     /* Returns the handle of a rendezvous. */
     static void *send(uct_ep_h endpoint, const TagSend &message, Caller caller = Caller());
