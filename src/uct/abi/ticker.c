@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <ucs/async/async_fwd.h>
 
-double ucs_arch_get_clocks_per_sec(void);
+double ucs_get_cpu_clocks_per_sec(void);
 
 /* Removing the timer waits for its callback, so that must not need the lock held meanwhile. */
 static pthread_mutex_t timer_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -30,7 +30,7 @@ static void tick(int id, ucs_event_set_types_t events, void *arg)
 
 ucs_status_t rcx_ticker_start(rcx_ticker_t *ticker)
 {
-    ucs_time_t second = (ucs_time_t)ucs_arch_get_clocks_per_sec();
+    ucs_time_t second = (ucs_time_t)ucs_get_cpu_clocks_per_sec();
     ucs_status_t status = UCS_OK;
 
     pthread_mutex_lock(&timer_lock);
