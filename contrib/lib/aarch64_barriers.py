@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: BSD-3-Clause
-"""usage: aarch64_barriers.py OBJDUMP OBJECT...
+"""usage: aarch64_barriers.py OBJDUMP LIBRARY
 
 Follows every path through the transport's AArch64 code, and checks the order of its barriers,
 which no emulator on a strongly ordered host can show.
@@ -73,9 +73,16 @@ def step_of_poll(stage: Stage, instruction: str) -> Stage:
     """A CQE is handed on only behind the barrier after its owner bit."""
     if instruction in ("dmb oshld", "dmb osh"):
         return Stage.CQE_ORDERED
-    if stage == Stage.START and instruction.startswith(("bl ", "blr ")):
+    # A poll from inside a callback takes its CQE by rcx_cq_take_nested, which has the barrier.
+    if stage == Stage.START and instruction.startswith(("bl ", "blr ")) and "_nested" not in instruction:
         raise Disorder("a CQE that is handled with no barrier after its owner bit")
     return stage
+
+
+def step_of_nested_take(stage: Stage, instruction: str) -> Stage:
+    if stage == Stage.START and instruction == "ret":
+        raise Disorder("a CQE that is returned with no barrier after its owner bit")
+    return Stage.CQE_ORDERED if instruction == "dmb oshld" else stage
 
 
 def follow(function: Function, step: Callable[[Stage, str], Stage], first: Stage) -> None:
@@ -98,9 +105,9 @@ def follow(function: Function, step: Callable[[Stage, str], Stage], first: Stage
             paths.append((at + 4, stage))
 
 
-def main(objdump: str, *objects: str) -> None:
+def main(objdump: str, library: str) -> None:
     posts = polls = 0
-    for function in (each for path in objects for each in functions_in(objdump, path)):
+    for function in functions_in(objdump, library):
         if function.name not in NOT_DOORBELLS:
             has_no_wqe = function.name == "rcx_cq_arm"
             follow(function, step_of_post, Stage.WQE_ORDERED if has_no_wqe else Stage.START)
@@ -108,6 +115,8 @@ def main(objdump: str, *objects: str) -> None:
         if POLLS.fullmatch(function.name):
             follow(function, step_of_poll, Stage.START)
             polls += 1
+        if function.name == "rcx_cq_take_nested":
+            follow(function, step_of_nested_take, Stage.START)
     if not posts or not polls:
         sys.exit(f"found {posts} functions that post and {polls} that poll; is this the transport?")
     print(f"The barriers are in order in {posts} functions that post and {polls} that poll")
