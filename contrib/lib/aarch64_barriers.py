@@ -71,10 +71,10 @@ def step_of_post(stage: Stage, instruction: str) -> Stage:
 
 def step_of_poll(stage: Stage, instruction: str) -> Stage:
     """A CQE is handed on only behind the barrier after its owner bit."""
-    if instruction in ("dmb oshld", "dmb osh"):
-        return Stage.CQE_ORDERED
     # A poll from inside a callback takes its CQE by rcx_cq_take_nested, which has the barrier.
-    if stage == Stage.START and instruction.startswith(("bl ", "blr ")) and "_nested" not in instruction:
+    if instruction in ("dmb oshld", "dmb osh") or re.match(r"bl .*_nested[\w.]*>", instruction):
+        return Stage.CQE_ORDERED
+    if stage == Stage.START and instruction.startswith(("bl ", "blr ")):
         raise Disorder("a CQE that is handled with no barrier after its owner bit")
     return stage
 
