@@ -61,7 +61,7 @@ def programs(build: Build) -> Iterator[Program]:
         plain = Program(path.name, ["mlx5sim", "run", "--", str(path)], obstacle=build.lack_of_simulator())
         yield plain
         # ThreadSanitizer cannot follow a child of fork that starts a thread.
-        yield replace(plain, name=f"{path.name}/threads", only="-Processes.*", group="threads")
+        yield replace(plain, name=f"{path.name}/threads", only="-*Processes.*", group="threads")
     for path in build.uct_gtests:
         yield from (_row(build, path.name, str(path), row) for row in matrix.ROWS)
 

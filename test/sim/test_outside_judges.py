@@ -78,3 +78,5 @@ def test_rdma_core_suite(t: Case) -> None:
     report = t.run(command, {"PYTHONPATH": str(t.dir)}, cwd=t.dir).err
     counts = re.search(r"Ran (\d+) tests.*OK \(skipped=(\d+)\)", report, re.S)
     assert counts and int(counts[1]) - int(counts[2]) >= 100
+    for name in ("test_dc_rdma_write", "test_dc_send"):
+        assert re.search(rf"^{name} .* ok$", report, re.M), name

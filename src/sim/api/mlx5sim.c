@@ -63,6 +63,10 @@ static bool read_attribute(const struct qp *qp, const char *name, uint64_t *valu
     } attributes[] = {
         {"state", qp->state},
         {"devx", OWNER_OF(qp->listener, struct object, listener)->is_devx},
+        {"dci", qp->ops->type == QP_DCI},
+        {"dct", qp->ops->type == QP_DCT},
+        {"dc_key", attrs->dc_key},
+        {"offloads_rendezvous", qp->offloads_rendezvous},
         {"port", attrs->port.number},
         {"dest_qp", attrs->dest_qpn},
         {"dlid", attrs->path.dlid},
@@ -110,7 +114,7 @@ SIM_EXPORT bool mlx5sim_qp_attribute(uint32_t qp_number, const char *name, uint6
 
     engine_lock();
     qp = qp_find(qp_number);
-    found = qp && read_attribute(qp, name, value);
+    found = qp && !qp->dct && read_attribute(qp, name, value);
     engine_unlock();
     return found;
 }

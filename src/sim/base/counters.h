@@ -19,7 +19,8 @@
     X(dm_reads) X(bytes_sent) X(packets_lost) X(retransmits) X(rnr_naks) X(writes_reordered) \
     X(commands) X(commands_failed) X(devx_commands) X(strict_violations) X(live_objects) \
     X(live_qps) X(live_cqs) X(live_mkeys) X(live_uars) X(pinned_bytes) X(engine_rounds) \
-    X(engine_steps)
+    X(engine_steps) X(wqes_dc) X(dc_connects) X(dc_key_violations) X(dc_aborts) \
+    X(live_dc_connections)
 /* clang-format on */
 
 enum counter {

@@ -45,5 +45,6 @@ const char *const feature_names[] = {
     "pci-atomics",
     "host-order-atomics",
     "relaxed-ordering",
+    "dc",
     NULL,
 };

@@ -19,6 +19,7 @@ enum feature {
     FEATURE_PCI_ATOMICS = 1 << 10,
     FEATURE_HOST_ORDER_ATOMICS = 1 << 11,
     FEATURE_RELAXED_ORDERING = 1 << 12,
+    FEATURE_DC = 1 << 13,
 };
 
 struct firmware_version {

@@ -195,10 +195,14 @@ enum prm_status devx_create_xrq(struct firmware_call *call)
 
     if (status != STATUS_OK)
         return status;
-    if (prm_get(in, XRQC_TOPOLOGY) != TOPOLOGY_TAGS || prm_get(in, XRQC_DC))
+    if (prm_get(in, XRQC_TOPOLOGY) != TOPOLOGY_TAGS ||
+        (prm_get(in, XRQC_DC) && !has_feature(FEATURE_DC)))
         return STATUS_BAD_PARAMETER;
     call->rq->cq = call->use->cq(call, prm_get(in, XRQC_CQN));
     call->rq->user_index = prm_get(in, XRQC_USER_INDEX);
-    return devx_status(
-        tag_list_add(call->rq, call->device, prm_get(in, XRQC_LOG_MATCHING_LIST_SZ)));
+    status =
+        devx_status(tag_list_add(call->rq, call->device, prm_get(in, XRQC_LOG_MATCHING_LIST_SZ)));
+    if (status == STATUS_OK)
+        call->rq->tags->is_for_dc = prm_get(in, XRQC_DC);
+    return status;
 }

@@ -2,6 +2,7 @@
 /* Firmware commands that make, change and report queue pairs. */
 #include "sim/devx/qp.h"
 
+#include "sim/nic/dci.h"
 #include "sim/nic/engine.h"
 #include "sim/nic/identity.h"
 #include "sim/nic/qp_state.h"
@@ -18,44 +19,45 @@
 #define QP_WQ_UMEM_OFFSET PRM_FIELD(0x800, 64)
 #define QP_WQ_UMEM_ID     PRM_FIELD(0x840, 32)
 
-#define QPC_STATE               QPC(0x000, 4)
-#define QPC_ST                  QPC(0x008, 8)
-#define QPC_OFFLOAD_TYPE        QPC(0x018, 4)
-#define QPC_PD                  QPC(0x028, 24)
-#define QPC_MTU                 QPC(0x040, 3)
-#define QPC_LOG_MSG_MAX         QPC(0x043, 5)
-#define QPC_LOG_RQ_SIZE         QPC(0x049, 4)
-#define QPC_LOG_RQ_STRIDE       QPC(0x04d, 3)
-#define QPC_NO_SQ               QPC(0x050, 1)
-#define QPC_LOG_SQ_SIZE         QPC(0x051, 4)
-#define QPC_COUNTER_SET_ID      QPC(0x060, 8)
-#define QPC_UAR_PAGE            QPC(0x068, 24)
-#define QPC_SEND_DBR_MODE       QPC(0x080, 2)
-#define QPC_USER_INDEX          QPC(0x088, 24)
-#define QPC_REMOTE_QPN          QPC(0x0a8, 24)
-#define QPC_LOG_ACK_REQ_FREQ    QPC(0x380, 4)
-#define QPC_LOG_SRA_MAX         QPC(0x388, 3)
-#define QPC_RETRY_COUNT         QPC(0x38d, 3)
-#define QPC_RNR_RETRY           QPC(0x390, 3)
-#define QPC_NEXT_SEND_PSN       QPC(0x3c8, 24)
-#define QPC_CQN_SND             QPC(0x3e8, 24)
-#define QPC_LOG_RRA_MAX         QPC(0x488, 3)
-#define QPC_ATOMIC_MODE         QPC(0x48c, 4)
-#define QPC_RRE                 QPC(0x490, 1)
-#define QPC_RWE                 QPC(0x491, 1)
-#define QPC_RAE                 QPC(0x492, 1)
-#define QPC_MIN_RNR_NAK         QPC(0x4a3, 5)
-#define QPC_NEXT_RCV_PSN        QPC(0x4a8, 24)
-#define QPC_CQN_RCV             QPC(0x4e8, 24)
-#define QPC_DBR_ADDR            QPC(0x500, 64)
-#define QPC_Q_KEY               QPC(0x540, 32)
-#define QPC_RQ_TYPE             QPC(0x565, 3)
-#define QPC_SRQN_RMPN_XRQN      QPC(0x568, 24)
-#define QPC_HW_SQ_WQEBB_COUNTER QPC(0x5a0, 16)
-#define QPC_SW_SQ_WQEBB_COUNTER QPC(0x5b0, 16)
-#define QPC_CS_REQ              QPC(0x630, 8)
-#define QPC_CS_RES              QPC(0x638, 8)
-#define QPC_DBR_UMEM_ID         QPC(0x720, 32)
+#define QPC_STATE                       QPC(0x000, 4)
+#define QPC_ST                          QPC(0x008, 8)
+#define QPC_OFFLOAD_TYPE                QPC(0x018, 4)
+#define QPC_PD                          QPC(0x028, 24)
+#define QPC_MTU                         QPC(0x040, 3)
+#define QPC_LOG_MSG_MAX                 QPC(0x043, 5)
+#define QPC_LOG_RQ_SIZE                 QPC(0x049, 4)
+#define QPC_LOG_RQ_STRIDE               QPC(0x04d, 3)
+#define QPC_NO_SQ                       QPC(0x050, 1)
+#define QPC_LOG_SQ_SIZE                 QPC(0x051, 4)
+#define QPC_COUNTER_SET_ID              QPC(0x060, 8)
+#define QPC_UAR_PAGE                    QPC(0x068, 24)
+#define QPC_SEND_DBR_MODE               QPC(0x080, 2)
+#define QPC_USER_INDEX                  QPC(0x088, 24)
+#define QPC_REMOTE_QPN                  QPC(0x0a8, 24)
+#define QPC_LOG_ACK_REQ_FREQ            QPC(0x380, 4)
+#define QPC_LOG_SRA_MAX                 QPC(0x388, 3)
+#define QPC_RETRY_COUNT                 QPC(0x38d, 3)
+#define QPC_RNR_RETRY                   QPC(0x390, 3)
+#define QPC_NEXT_SEND_PSN               QPC(0x3c8, 24)
+#define QPC_LOG_NUM_DCI_STREAM_CHANNELS QPC(0x3e4, 4)
+#define QPC_CQN_SND                     QPC(0x3e8, 24)
+#define QPC_LOG_RRA_MAX                 QPC(0x488, 3)
+#define QPC_ATOMIC_MODE                 QPC(0x48c, 4)
+#define QPC_RRE                         QPC(0x490, 1)
+#define QPC_RWE                         QPC(0x491, 1)
+#define QPC_RAE                         QPC(0x492, 1)
+#define QPC_MIN_RNR_NAK                 QPC(0x4a3, 5)
+#define QPC_NEXT_RCV_PSN                QPC(0x4a8, 24)
+#define QPC_CQN_RCV                     QPC(0x4e8, 24)
+#define QPC_DBR_ADDR                    QPC(0x500, 64)
+#define QPC_Q_KEY                       QPC(0x540, 32)
+#define QPC_RQ_TYPE                     QPC(0x565, 3)
+#define QPC_SRQN_RMPN_XRQN              QPC(0x568, 24)
+#define QPC_HW_SQ_WQEBB_COUNTER         QPC(0x5a0, 16)
+#define QPC_SW_SQ_WQEBB_COUNTER         QPC(0x5b0, 16)
+#define QPC_CS_REQ                      QPC(0x630, 8)
+#define QPC_CS_RES                      QPC(0x638, 8)
+#define QPC_DBR_UMEM_ID                 QPC(0x720, 32)
 
 #define ADS_PKEY_INDEX     ADS(0x010, 16)
 #define ADS_GRH            ADS(0x028, 1)
@@ -127,9 +129,10 @@ static bool take_rings(struct firmware_call *call)
 
 static const struct qp_ops *ops_of(enum qp_type type)
 {
-    static const struct qp_ops *const all[] = {[QP_RC] = &rc_ops, [QP_UD] = &ud_ops};
+    static const struct qp_ops *const all[] = {
+        [QP_RC] = &rc_ops, [QP_UD] = &ud_ops, [QP_DCI] = &dci_ops};
 
-    return type < COUNT_OF(all) ? all[type] : NULL;
+    return type < COUNT_OF(all) && (type != QP_DCI || has_feature(FEATURE_DC)) ? all[type] : NULL;
 }
 
 enum prm_status devx_create_qp(struct firmware_call *call)
@@ -145,7 +148,10 @@ enum prm_status devx_create_qp(struct firmware_call *call)
     unsigned response = prm_get(in, QPC_CS_REQ);
     struct qp *qp = call->qp;
 
-    if (!ops || prm_get(in, QPC_SEND_DBR_MODE) ||
+    if (!ops ||
+        (ops->type == QP_DCI &&
+         (rq_type == RQ_TYPE_OWN || prm_get(in, QPC_LOG_NUM_DCI_STREAM_CHANNELS))) ||
+        prm_get(in, QPC_SEND_DBR_MODE) ||
         (rq_type != RQ_TYPE_OWN && rq_type != RQ_TYPE_SHARED && rq_type != RQ_TYPE_NONE) ||
         (response && response != CS_REQ_32 && response != CS_REQ_64) ||
         prm_get(in, QPC_CS_RES) > 2 ||
@@ -165,7 +171,7 @@ enum prm_status devx_create_qp(struct firmware_call *call)
     qp->inline_response = 32 * (response & 0xf);
     qp->inline_receive = 32 * prm_get(in, QPC_CS_RES);
     qp->offloads_rendezvous = prm_get(in, QPC_OFFLOAD_TYPE) == OFFLOAD_RENDEZVOUS;
-    if (qp->offloads_rendezvous && (qp->sq.bbs || !qp->rq || !qp->rq->tags))
+    if (qp->offloads_rendezvous && (ops->type != QP_RC || qp->sq.bbs || !qp->rq || !qp->rq->tags))
         return STATUS_BAD_PARAMETER;
     return STATUS_OK;
 }

@@ -31,6 +31,7 @@ static void fill_general(uint8_t *page, unsigned device)
     bool is_roce = port_is_roce((struct port){device, 1});
     bool has_tags = matches_tags(device);
     bool has_strides = has_tags && has_feature(FEATURE_MULTI_PACKET);
+    bool has_dc = has_feature(FEATURE_DC);
     bool compresses = has_feature(FEATURE_CQE_COMPRESSION);
     bool has_indirect = has_feature(FEATURE_INDIRECT_KEYS);
     bool is_relaxed = has_feature(FEATURE_RELAXED_ORDERING);
@@ -48,7 +49,9 @@ static void fill_general(uint8_t *page, unsigned device)
         {{0x100, 8}, has_indirect ? 4 : 0},               /* max_indirection */
         {{0x108, 1}, has_indirect},                       /* fixed_buffer_size */
         {{0x11a, 6}, has_indirect ? 11 : 0},              /* log_max_klm_list_size */
+        {{0x12a, 6}, has_dc ? LOG_MAX_READS : 0},         /* log_max_ra_req_dc */
         {{0x138, 1}, !is_roce},                           /* ooo_sl_mask */
+        {{0x13a, 6}, has_dc ? LOG_MAX_READS : 0},         /* log_max_ra_res_dc */
         {{0x14a, 6}, LOG_MAX_READS},                      /* log_max_ra_req_qp */
         {{0x15a, 6}, LOG_MAX_READS},                      /* log_max_ra_res_qp */
         {{0x1a8, 1}, has_feature(FEATURE_DEVICE_MEMORY)}, /* device_memory */
@@ -60,6 +63,7 @@ static void fill_general(uint8_t *page, unsigned device)
         {{0x200, 1}, 1},                                  /* compact_address_vector */
         {{0x208, 1}, !has_indirect},                      /* umr_modify_atomic_disabled */
         {{0x215, 1}, 1},                                  /* sctr_data_cqe */
+        {{0x21a, 1}, has_dc},                             /* dct */
         {{0x21d, 1}, is_roce},                            /* roce */
         {{0x21e, 1}, 1},                                  /* atomic */
         {{0x220, 1}, 1},                                  /* cq_oi */
@@ -72,6 +76,7 @@ static void fill_general(uint8_t *page, unsigned device)
         {{0x26b, 5}, log2_floor(2UL * UAR_HALF_SIZE)},    /* log_bf_reg_size */
         {{0x290, 16}, 1UL * MAX_SEGMENTS * SEGMENT_SIZE}, /* max_wqe_sz_sq */
         {{0x2b0, 16}, MAX_RECEIVE_WQE},                   /* max_wqe_sz_rq */
+        {{0x2d0, 16}, 1UL * has_dc * MAX_SEGMENTS * SEGMENT_SIZE}, /* max_wqe_sz_sq_dc */
         {{0x32b, 5}, log2_floor(MAX_OBJECTS)},            /* log_max_pd */
         {{0x380, 1}, 1},                                  /* basic_cyclic_rcv_wqe */
         {{0x383, 5}, log2_floor(MAX_OBJECTS)},            /* log_max_rmp */
@@ -85,6 +90,7 @@ static void fill_general(uint8_t *page, unsigned device)
         {{0x5bf, 1}, compresses},                         /* cqe_compression */
         {{0x5f0, 1}, has_tags},                           /* tag_matching */
         {{0x5f1, 1}, has_tags},                           /* rndv_offload_rc */
+        {{0x5f2, 1}, has_tags && has_dc},                 /* rndv_offload_dc */
         {{0x5f3, 5}, has_tags ? LOG_MAX_TAGS : 0},        /* log_tag_matching_list_sz */
         {{0x5fb, 5}, has_tags ? log2_floor(MAX_OBJECTS) : 0}, /* log_max_xrq */
     };

@@ -57,6 +57,10 @@ enum packet_kind {
      * it can tell a real loss from a peer that is waiting for a processor.
      */
     PACKET_LOST,
+    /* A DCI's: `address` is the target's key, `key` numbers the session, and `psn` is its first. */
+    PACKET_DC_CONNECT,
+    /* This one is never lost, and so also stands for a target's giving up on a silent DCI. */
+    PACKET_DC_DISCONNECT,
 };
 
 struct packet {
@@ -91,6 +95,11 @@ struct atomic_request {
 static inline bool packet_is_request(const struct packet *packet)
 {
     return packet->kind < PACKET_ACK;
+}
+
+static inline bool packet_is_answer(const struct packet *packet)
+{
+    return packet->kind >= PACKET_ACK && packet->kind < PACKET_LOST;
 }
 
 /* Whether it is one that a peer must answer. */

@@ -94,6 +94,15 @@ bool gid_is_ipv4(const struct gid *gid)
     return memcmp(gid->bytes, ipv4_prefix, sizeof(ipv4_prefix)) == 0;
 }
 
+bool paths_are_equal(const struct path *a, const struct path *b)
+{
+    return a->dlid == b->dlid && a->sl == b->sl && a->is_global == b->is_global &&
+           (!a->is_global ||
+            (memcmp(&a->dgid, &b->dgid, sizeof(a->dgid)) == 0 && a->sgid_index == b->sgid_index &&
+             a->flow_label == b->flow_label && a->traffic_class == b->traffic_class &&
+             a->hop_limit == b->hop_limit));
+}
+
 bool port_path_is_valid(struct port port, const struct path *path)
 {
     struct gid source;

@@ -38,6 +38,7 @@ bool port_gid(struct port port, unsigned index, struct gid *gid);
 enum network port_gid_network(struct port port, unsigned index);
 bool gid_is_ipv4(const struct gid *gid);
 
+bool paths_are_equal(const struct path *a, const struct path *b);
 bool port_path_is_valid(struct port port, const struct path *path);
 
 /* Fills in a packet's headers. False if the packet would get nowhere. */

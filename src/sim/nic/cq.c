@@ -84,7 +84,8 @@ void cq_take_arming(struct cq *cq)
     int sequence;
 
     dma_access_begin();
-    request = be32toh(__atomic_exchange_n(&cq->dbrec[DBREC_ARMING], ARMING_TAKEN, __ATOMIC_ACQUIRE));
+    request =
+        be32toh(__atomic_exchange_n(&cq->dbrec[DBREC_ARMING], ARMING_TAKEN, __ATOMIC_ACQUIRE));
     dma_access_end();
     sequence = (int)(request >> 28 & 3);
     if (request == ARMING_TAKEN)
@@ -184,8 +185,7 @@ static bool compress(struct cq *cq, const struct completion *completion)
 
 static uint32_t unread(const struct cq *cq)
 {
-    return index_distance(cq->produced,
-                          dma_read_dbrec(&cq->dbrec[DBREC_CONSUMED]));
+    return index_distance(cq->produced, dma_read_dbrec(&cq->dbrec[DBREC_CONSUMED]));
 }
 
 void cq_break(struct cq *cq)

@@ -13,13 +13,13 @@
 
 /*
  * What lies between these two stands for the adapter's own access to a ring or a buffer. That is
- * ordered by doorbells and CQEs, which no rule of C describes, so ThreadSanitizer must not judge it.
+ * ordered by doorbells and CQEs, not by the rules of C, so ThreadSanitizer must not judge it.
  */
 #ifdef __SANITIZE_THREAD__
 void AnnotateIgnoreReadsBegin(const char *file, int line); /* and writes, in this sanitizer */
 void AnnotateIgnoreReadsEnd(const char *file, int line);
 #define dma_access_begin() AnnotateIgnoreReadsBegin(__FILE__, __LINE__)
-#define dma_access_end() AnnotateIgnoreReadsEnd(__FILE__, __LINE__)
+#define dma_access_end()   AnnotateIgnoreReadsEnd(__FILE__, __LINE__)
 #else
 static inline void dma_access_begin(void) {}
 static inline void dma_access_end(void) {}

@@ -98,7 +98,7 @@ static void run_timers(void)
     if (nic.now < nic.next_deadline)
         return;
     nic.next_deadline = NEVER;
-    requester_run_timers();
+    scheduler_run_timers();
     responder_run_timers();
     cq_release_delayed(nic.now);
 }
@@ -368,8 +368,7 @@ void engine_exit(void)
     const struct timespec deadline = {.tv_sec = time(NULL) + 2};
 
     /* The exit may come from a signal handler that interrupted a command. */
-    if (engine.process != getpid() ||
-        pthread_mutex_timedlock(&engine.lock, &deadline) != 0)
+    if (engine.process != getpid() || pthread_mutex_timedlock(&engine.lock, &deadline) != 0)
         return;
     engine_catch_up(NULL);
     if (engine.is_running)

@@ -57,7 +57,8 @@ static void break_cqs(struct cq_selection cqs)
         for (uint32_t slot = 0; slot < nic.qps.size; slot++) {
             const struct qp *qp = table_find(&nic.qps, slot);
 
-            if (qp && qp->attrs.port.device == cqs.device)
+            if (qp && qp->attrs.port.device == cqs.device &&
+                (cqs.choice == CQS_RECEIVE || (qp->ops->type != QP_DCT && !qp->dct)))
                 cq_break(cqs.choice == CQS_SEND ? qp->send_cq : qp_receive_cq(qp));
         }
     } else {

@@ -32,6 +32,7 @@ enum nic_event {
     EVENT_QP_ACCESS_ERROR = 0x11,
     EVENT_LAST_WQE = 0x13,
     EVENT_SRQ_LIMIT = 0x14,
+    EVENT_DCT_KEY_VIOLATION = 0x1d,
 };
 
 /* Whoever created a queue hears of its events through this. */
@@ -64,6 +65,7 @@ struct nic {
     LIST_HEAD(, cq) written_cqs;
     TAILQ_HEAD(, delayed_completion) delayed;
     LIST_HEAD(, held_write) held_writes;
+    LIST_HEAD(, loans) dci_loans; /* strict mode's */
     bool cq_broke;
 };
 

@@ -10,6 +10,7 @@
 #define MAX_READS (1 << LOG_MAX_READS)
 
 struct qp;
+struct wqe;
 
 enum atomic_mode {
     ATOMIC_MODE_NONE = 0,
@@ -21,6 +22,7 @@ enum atomic_mode {
 /* What a state change can set. */
 struct qp_attrs {
     struct path path;
+    uint64_t dc_key; /* a target's own, or that of an initiator's target */
     struct port port;
     uint16_t pkey_index;
     uint16_t mtu;
@@ -104,13 +106,23 @@ struct receive_progress {
 enum qp_type {
     QP_RC = 0,
     QP_UD = 2,
+    QP_DCI = 5,
+    QP_DCT = 0x100, /* to the firmware an object of another kind */
+};
+
+/* What follows the rendezvous header on DC: the sender's own target. */
+struct rendezvous_address {
+    __be32 sl_dct;
+    __be32 reserved;
+    __be64 dc_key;
 };
 
 /* All in which one type of QP differs from another. */
 struct qp_ops {
     enum qp_type type;
-    bool has_av;      /* each WQE names its destination in an address vector */
-    bool is_datagram; /* it only sends, and at most an MTU */
+    bool has_av;          /* each WQE names its destination in an address vector */
+    bool is_datagram;     /* it only sends, and at most an MTU */
+    bool raises_last_wqe; /* once it has failed, if it shares a receive queue */
 
     /* Whether it can go to RTR or RTS with these. NULL if any will do. */
     bool (*attrs_are_valid)(const struct qp *qp, const struct qp_attrs *attrs);
@@ -118,6 +130,32 @@ struct qp_ops {
     bool (*send)(struct qp *qp);
     /* Takes a packet that its port has accepted. False if that is not for this QP. */
     bool (*receive)(struct qp *qp, const struct packet *packet);
+    /* Its timer is due. */
+    void (*expire)(struct qp *qp);
+
+    /* The rest may be NULL. */
+
+    /* Points `attrs` at the WQE's destination. False if earlier WQEs must finish first. */
+    bool (*aim)(struct qp *qp, const struct wqe *wqe);
+    /* It is about to send a packet while it waits for the answer to no other. */
+    void (*connect)(struct qp *qp);
+    /* It has failed, or starts again. */
+    void (*disconnect)(struct qp *qp);
+    /* Another QP that is to run a rendezvous from this address, or NULL if memory ran out. */
+    struct qp *(*fetcher)(struct qp *qp, const struct rendezvous_address *sender);
+};
+
+/* An initiator's connection to the target in its `attrs`. */
+struct dci_state {
+    uint32_t session; /* 0 until it has tried to connect */
+    uint32_t first_psn;
+};
+
+struct dct_state {
+    void *connections; /* trees of tsearch */
+    void *fetchers;
+    uint32_t key_violations;
+    bool is_armed; /* for an event at the next violation */
 };
 
 struct qp {
@@ -136,12 +174,18 @@ struct qp {
     uint8_t inline_receive;
     bool offloads_rendezvous;
 
+    struct qp *dct; /* set in the QPs that a DC target makes for itself */
+
     uint32_t number;
     uint32_t index_in_uar;
     enum ibv_qp_state state;
     struct qp_attrs attrs;
     struct send_progress tx;
     struct receive_progress rx;
+    union {
+        struct dci_state initiator;
+        struct dct_state target;
+    };
     bool is_flushing;
     struct qp_line *line; /* in which it waits for a turn, or NULL */
     TAILQ_ENTRY(qp) in_line;

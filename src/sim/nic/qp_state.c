@@ -10,12 +10,12 @@
 #include "sim/nic/hooks.h"
 #include "sim/nic/receive.h"
 #include "sim/nic/reorder.h"
+#include "sim/nic/responder.h"
 #include "sim/nic/scheduler.h"
 #include "sim/nic/wqe.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 static bool has_own_ring(const struct qp *qp)
 {
@@ -26,7 +26,8 @@ int qp_start(struct qp *qp)
 {
     uint32_t slot;
 
-    if (nic.qps.used >= sim_options.max_qps || !table_insert(&nic.qps, qp, MAX_QPS, &slot))
+    if ((!qp->dct && counter_read(COUNTER_live_qps) >= sim_options.max_qps) ||
+        !table_insert(&nic.qps, qp, MAX_QPS, &slot))
         return ENOMEM;
     if (has_own_ring(qp) && !doorbell_attach(qp)) {
         table_remove(&nic.qps, slot);
@@ -34,7 +35,7 @@ int qp_start(struct qp *qp)
     }
     qp->number = link_node() << NODE_SHIFT | slot;
     qp->state = IBV_QPS_RESET;
-    count(COUNTER_live_qps);
+    counter_add(COUNTER_live_qps, !qp->dct);
     return 0;
 }
 
@@ -45,6 +46,8 @@ static void reset(struct qp *qp)
         receive_abort(qp);
     if (qp->sq.is_internal)
         wqe_flush_all(qp);
+    if (qp->ops->disconnect)
+        qp->ops->disconnect(qp);
     /* No CQE of the QP's may appear once the command has returned. */
     STRICT_HOOK(qp_interrupted, qp);
     cq_release_delayed(NEVER);
@@ -71,7 +74,7 @@ void qp_stop(struct qp *qp)
         free(qp->sq.bbs);
     STRICT_HOOK(qp_stopped, qp);
     table_remove(&nic.qps, qp->number % MAX_QPS);
-    counter_add(COUNTER_live_qps, -1);
+    counter_add(COUNTER_live_qps, -!qp->dct);
 }
 
 static bool may_change(enum ibv_qp_state from, enum ibv_qp_state to)
@@ -116,10 +119,8 @@ int qp_modify(struct qp *qp, enum ibv_qp_state state, const struct qp_attrs *att
     if (!attrs_are_valid(qp, state, attrs))
         return EINVAL;
 
-    if (state == IBV_QPS_RTR) {
-        qp->rx.expected_psn = attrs->receive_psn & PSN_MASK;
-        memset(qp->rx.result_psns, 0xff, sizeof(qp->rx.result_psns));
-    }
+    if (state == IBV_QPS_RTR)
+        responder_start(qp, attrs->receive_psn);
     if (state == IBV_QPS_RTS && qp->state == IBV_QPS_RTR)
         qp->tx.next_psn = qp->tx.oldest_psn = qp->tx.acked_psn = qp->tx.sent_psn =
             attrs->send_psn & PSN_MASK;
@@ -128,4 +129,11 @@ int qp_modify(struct qp *qp, enum ibv_qp_state state, const struct qp_attrs *att
     if (qp->tx.posted != qp->tx.oldest)
         qp_make_ready(qp);
     return 0;
+}
+
+int qp_make_receptive(struct qp *qp, const struct qp_attrs *attrs)
+{
+    int error = qp_modify(qp, IBV_QPS_INIT, attrs);
+
+    return error ? error : qp_modify(qp, IBV_QPS_RTR, attrs);
 }

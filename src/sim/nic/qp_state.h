@@ -8,6 +8,8 @@
 /* Each returns 0 or an errno. */
 int qp_start(struct qp *qp);
 int qp_modify(struct qp *qp, enum ibv_qp_state state, const struct qp_attrs *attrs);
+/* Goes from RESET through INIT to RTR. */
+int qp_make_receptive(struct qp *qp, const struct qp_attrs *attrs);
 void qp_stop(struct qp *qp);
 
 #endif

@@ -15,7 +15,8 @@ static bool attrs_are_valid(const struct qp *qp, const struct qp_attrs *attrs)
 
 static bool receive(struct qp *qp, const struct packet *packet)
 {
-    if (packet->kind == PACKET_DATAGRAM || packet->src_qpn != qp->attrs.dest_qpn)
+    if (packet->src_qpn != qp->attrs.dest_qpn ||
+        !(packet_is_reliable_request(packet) || packet_is_answer(packet)))
         return false;
     if (packet_is_request(packet)) {
         STRICT_HOOK(peer_spoke, qp);
@@ -28,7 +29,9 @@ static bool receive(struct qp *qp, const struct packet *packet)
 
 const struct qp_ops rc_ops = {
     .type = QP_RC,
+    .raises_last_wqe = true,
     .attrs_are_valid = attrs_are_valid,
     .send = requester_send,
     .receive = receive,
+    .expire = requester_expire,
 };

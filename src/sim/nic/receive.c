@@ -83,8 +83,11 @@ enum verdict receive_send(struct qp *qp, const struct fragment *fragment)
 
 void receive_abort(struct qp *qp)
 {
+    /* A DC target lives on, so its driver must be able to tell this from a flush. */
     if (qp->rx.target == INBOUND_RECEIVE)
-        receive_fail(qp, &qp->rx.slot, MLX5_CQE_SYNDROME_WR_FLUSH_ERR);
+        receive_fail(qp, &qp->rx.slot,
+                     qp->dct ? MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR
+                             : MLX5_CQE_SYNDROME_WR_FLUSH_ERR);
     else if (qp->rx.target == INBOUND_TAG)
         tag_cancel_message(qp, qp->rx.tag_index);
     qp->rx.target = INBOUND_NONE;

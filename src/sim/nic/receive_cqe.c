@@ -5,13 +5,14 @@
 #include <string.h>
 
 #define CQE_APP_TAG_MATCHING 1
+#define VENDOR_SYNDROME_PSN  0x99
 #define STRIDE_INDEX_OFFSET  20
 
 struct completion receive_completion(const struct qp *qp, const struct packet *packet)
 {
     struct completion completion = {
         .cqe.srqn_uidx = htobe32(qp->rq->cq ? qp->rq->user_index : qp->user_index),
-        .cqe.sop_drop_qpn = htobe32(qp->number),
+        .cqe.sop_drop_qpn = htobe32(qp->dct ? qp->dct->number : qp->number),
         .cqe.app = qp->rq->tags ? CQE_APP_TAG_MATCHING : 0,
         .cqe.op_own = MLX5_CQE_RESP_SEND << 4,
     };
@@ -49,6 +50,9 @@ enum verdict receive_fail(const struct qp *qp, const struct rq_slot *slot, uint8
 
     receive_name_slot(&completion, slot);
     completion.cqe.op_own = MLX5_CQE_RESP_ERR << 4;
+    if (syndrome == MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR)
+        ((uint8_t *)&completion.cqe)[offsetof(struct mlx5_err_cqe, vendor_err_synd)] =
+            VENDOR_SYNDROME_PSN;
     cq_post_error(qp_receive_cq(qp), &completion, syndrome);
     return syndrome == MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR ? VERDICT_TOO_LONG : VERDICT_BAD_BUFFER;
 }

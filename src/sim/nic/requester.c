@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The sending half of a reliable connection: go-back-N, straight from the ring. */
+/* The sending half of a reliable connection, RC or DC: go-back-N, straight from the ring. */
 #include "sim/nic/requester.h"
 
 #include "sim/base/counters.h"
@@ -134,6 +134,8 @@ static enum step send_burst(struct qp *qp, const struct wqe *wqe)
     if (!wqe_fetches(wqe) && !tx->next_offset && !wqe_gather(qp, wqe, 0, NULL, wqe->length))
         return refuse(qp, MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
 
+    if (qp->ops->aim && !qp->ops->aim(qp, wqe))
+        return STEP_BLOCKED;
     /* The time that it spent in line for the link does not count against the peer. */
     if (!timer_is_set(&tx->timer) || tx->next_psn == tx->acked_psn)
         start_waiting(qp);
@@ -141,6 +143,8 @@ static enum step send_burst(struct qp *qp, const struct wqe *wqe)
         qp_stall(qp, peer_node(qp));
         return STEP_BLOCKED;
     }
+    if (qp->ops->connect && tx->next_psn == tx->acked_psn)
+        qp->ops->connect(qp);
     packet = qp_new_packet(qp, &qp->attrs.path, qp->attrs.dest_qpn, &header);
     if (packet) {
         if (wqe->kind == WQE_ATOMIC)
@@ -356,7 +360,7 @@ static bool waits_in_vain(const struct qp *qp)
            (qp->tx.lost_request && psn_distance(qp->tx.lost_psn, qp->tx.acked_psn) <= 0);
 }
 
-static void expire(struct qp *qp)
+void requester_expire(struct qp *qp)
 {
     uint64_t since = qp->tx.waiting_since;
     uint64_t last_sign = MIN(MAX(since, link_last_heard(peer_node(qp))), since + BUSY_PEER_NS);
@@ -375,24 +379,13 @@ static void expire(struct qp *qp)
     }
 }
 
-void requester_run_timers(void)
-{
-    struct timer *timer;
-
-    while ((timer = timers_first(&nic.qp_timers)) && timer->deadline <= nic.now) {
-        count(COUNTER_engine_steps);
-        expire(OWNER_OF(timer, struct qp, tx.timer));
-    }
-    if (timer)
-        nic_wake_by(timer->deadline);
-}
-
 bool requester_all_settled(uint64_t round)
 {
     for (uint32_t i = 1; i <= nic.qp_timers.count; i++) {
         const struct qp *qp = OWNER_OF(nic.qp_timers.heap[i], struct qp, tx.timer);
 
-        if (qp->tx.rnr_round <= round && !(waits_in_vain(qp) && qp->tx.timer.deadline == NEVER))
+        if (qp->sq.bbs && qp->tx.rnr_round <= round &&
+            !(waits_in_vain(qp) && qp->tx.timer.deadline == NEVER))
             return false;
     }
     return true;

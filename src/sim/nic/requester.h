@@ -9,7 +9,7 @@
 bool requester_send(struct qp *qp);
 void requester_receive(struct qp *qp, const struct packet *packet);
 
-void requester_run_timers(void);
+void requester_expire(struct qp *qp);
 
 /* Whether nothing is in flight but messages that have met an RNR since this round. */
 bool requester_all_settled(uint64_t round);

@@ -13,6 +13,12 @@
 
 #include <string.h>
 
+void responder_start(struct qp *qp, uint32_t first_psn)
+{
+    qp->rx.expected_psn = first_psn & PSN_MASK;
+    memset(qp->rx.result_psns, 0xff, sizeof(qp->rx.result_psns));
+}
+
 static struct packet *start_answer(struct qp *qp, struct packet header)
 {
     return qp_new_packet(qp, &qp->attrs.path, qp->attrs.dest_qpn, &header);

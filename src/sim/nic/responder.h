@@ -5,6 +5,7 @@
 
 #include "sim/nic/qp.h"
 
+void responder_start(struct qp *qp, uint32_t first_psn);
 void responder_receive(struct qp *qp, const struct packet *packet);
 void responder_run_timers(void);
 

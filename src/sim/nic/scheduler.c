@@ -24,12 +24,14 @@ static void flush(struct qp *qp)
         return;
     qp->is_flushing = true;
     receive_abort(qp);
+    if (qp->ops->disconnect)
+        qp->ops->disconnect(qp);
     if (qp->own_rq.entries) {
         TAILQ_INSERT_TAIL(&nic.flushing.qps, qp, in_flushing);
         nic.flushing.length++;
         receive_flush(qp);
     }
-    if (qp->rq != &qp->own_rq) {
+    if (qp->ops->raises_last_wqe && qp->rq != &qp->own_rq) {
         cq_release_delayed(NEVER);
         cq_finish_round();
         qp->listener->notify(qp->listener, EVENT_LAST_WQE);
@@ -71,10 +73,24 @@ bool scheduler_run_all(void)
     for (unsigned node = 0; nic.num_stalled && node <= MAX_NODES; node++)
         while (nic.stalled[node].length && link_has_room(node))
             progressed |= take_turn(&nic.stalled[node]);
-    for (unsigned turns = nic.ready.length; turns > 0; turns--)
+    for (unsigned turns = nic.ready.length; turns > 0 && nic.ready.length; turns--)
         progressed |= take_turn(&nic.ready);
     qp_fail_users_of_broken_cqs();
     return progressed;
+}
+
+void scheduler_run_timers(void)
+{
+    struct timer *timer;
+
+    while ((timer = timers_first(&nic.qp_timers)) && timer->deadline <= nic.now) {
+        struct qp *qp = OWNER_OF(timer, struct qp, tx.timer);
+
+        count(COUNTER_engine_steps);
+        qp->ops->expire(qp);
+    }
+    if (timer)
+        nic_wake_by(timer->deadline);
 }
 
 void scheduler_flush_receives(struct qp *qp)
@@ -99,7 +115,8 @@ static bool accepts(const struct qp *qp, const struct packet *packet)
 {
     if (qp->state != IBV_QPS_RTR && qp->state != IBV_QPS_RTS && qp->state != IBV_QPS_SQE)
         return false;
-    return port_accepts(qp->attrs.port, qp->attrs.pkey_index, &packet->route);
+    return packet->kind == PACKET_DC_DISCONNECT ||
+           port_accepts(qp->attrs.port, qp->attrs.pkey_index, &packet->route);
 }
 
 void scheduler_deliver(const struct packet *packet)
@@ -109,10 +126,10 @@ void scheduler_deliver(const struct packet *packet)
     if (qp && packet->kind != PACKET_LOST && accepts(qp, packet) && qp->ops->receive(qp, packet))
         return;
 
-    counter_add(COUNTER_packets_lost, packet->kind != PACKET_LOST);
+    counter_add(COUNTER_packets_lost, packet->kind < PACKET_LOST);
     if (packet_is_reliable_request(packet))
         qp_report_loss(packet->src_qpn, packet->dest_qpn);
-    else if (qp && !packet_is_request(packet))
+    else if (qp && (packet_is_answer(packet) || packet->kind == PACKET_LOST))
         qp->tx.saw_loss = true;
 }
 

@@ -11,6 +11,8 @@ bool scheduler_any_is_ready(void);
 /* Gives each ready QP a turn. False if none got anywhere. */
 bool scheduler_run_all(void);
 
+void scheduler_run_timers(void);
+
 /* Posting a receive rings no doorbell, yet in the error state it must come back. */
 void scheduler_flush_receives(struct qp *qp);
 /* Does that for up to so many QPs, in turn. */

@@ -23,6 +23,7 @@ enum list_operation {
 struct rendezvous_header {
     struct ibv_tmh tag;
     struct ibv_rvh source;
+    struct rendezvous_address sender; /* on DC alone */
 };
 
 /* A rendezvous is two WQEs on a ring of the adapter's own. */
@@ -262,8 +263,9 @@ static bool can_offload(const struct qp *qp, const struct tag_entry *entry,
                         const struct fragment *fragment)
 {
     const struct rendezvous_header *header = (const struct rendezvous_header *)fragment->data;
+    size_t size = qp->ops->fetcher ? sizeof(*header) : offsetof(struct rendezvous_header, sender);
 
-    return qp->offloads_rendezvous && fragment->length >= sizeof(*header) &&
+    return qp->offloads_rendezvous && fragment->length >= size &&
            fragment->packet->total <= MAX_RENDEZVOUS_HEADER &&
            be32toh(header->source.len) <= buffer_size(&entry->buffer);
 }
@@ -299,7 +301,8 @@ static void post_internal(struct qp *qp, struct mlx5_wqe_ctrl_seg *control, uint
     qp_make_ready(qp);
 }
 
-static void start_rendezvous(struct qp *qp, const struct rendezvous_header *header)
+static void start_rendezvous(const struct qp *qp, struct qp *fetcher,
+                             const struct rendezvous_header *header)
 {
     struct ibv_tmh echo = {IBV_TMH_FIN, {0}, header->tag.app_ctx, header->tag.tag};
     struct rendezvous_read read = {
@@ -313,10 +316,10 @@ static void start_rendezvous(struct qp *qp, const struct rendezvous_header *head
     };
 
     read.buffer.byte_count = header->source.len;
-    post_internal(qp, (struct mlx5_wqe_ctrl_seg *)&read, MLX5_OPCODE_RDMA_READ,
+    post_internal(fetcher, (struct mlx5_wqe_ctrl_seg *)&read, MLX5_OPCODE_RDMA_READ,
                   header->source.len ? sizeof(read) : offsetof(struct rendezvous_read, buffer));
     memcpy(finish.header, &echo, sizeof(echo));
-    post_internal(qp, (struct mlx5_wqe_ctrl_seg *)&finish, MLX5_OPCODE_SEND, sizeof(finish));
+    post_internal(fetcher, (struct mlx5_wqe_ctrl_seg *)&finish, MLX5_OPCODE_SEND, sizeof(finish));
     count(COUNTER_tag_rendezvous);
 }
 
@@ -327,10 +330,14 @@ enum verdict tag_receive_first(struct qp *qp, struct tag_entry *entry,
     bool is_one_packet = fragment->packet->total <= qp->attrs.mtu;
     bool is_rendezvous = header->opcode == IBV_TMH_RNDV;
     bool offloaded = is_rendezvous && can_offload(qp, entry, fragment);
+    const struct rendezvous_header *rendezvous = (const struct rendezvous_header *)header;
+    struct qp *fetcher = qp;
 
     if (is_rendezvous && !is_one_packet)
         return VERDICT_INVALID;
-    if (offloaded && !make_room_for_rendezvous(qp))
+    if (offloaded && qp->ops->fetcher)
+        fetcher = qp->ops->fetcher(qp, &rendezvous->sender);
+    if (offloaded && (!fetcher || !make_room_for_rendezvous(fetcher)))
         return VERDICT_NOT_READY;
     unlist(qp->rq->tags, entry);
     count(COUNTER_tag_matches);
@@ -344,7 +351,7 @@ enum verdict tag_receive_first(struct qp *qp, struct tag_entry *entry,
     report_match(qp, header);
     if (!offloaded)
         return tag_receive_more(qp, fragment);
-    start_rendezvous(qp, (const struct rendezvous_header *)header);
+    start_rendezvous(qp, fetcher, rendezvous);
     return VERDICT_DONE;
 }
 

@@ -17,7 +17,17 @@ struct tag_entry {
     bool is_active;
 };
 
+/* How the adapter fetches the data of a rendezvous that came by DC. */
+struct tag_dc_params {
+    uint16_t mtu; /* 0 until they are set */
+    uint16_t pkey_index;
+    uint8_t sl;
+    uint8_t timeout;
+};
+
 struct tag_list {
+    bool is_for_dc;
+    struct tag_dc_params dc;
     uint16_t size;
     uint16_t append_index;
     uint16_t unexpected; /* messages passed to software, modulo 2^16 */

@@ -4,6 +4,7 @@
 
 #include "sim/base/counters.h"
 #include "sim/fabric/link.h"
+#include "sim/nic/av.h"
 #include "sim/nic/hooks.h"
 #include "sim/nic/receive_cqe.h"
 #include "sim/nic/wqe.h"
@@ -13,7 +14,6 @@
 
 #define MAX_BACKLOG     (16U << 20) /* for a peer that has stopped; beyond it datagrams are lost */
 #define USE_OWN_QKEY    0x80000000U
-#define AV_HAS_GRH      (1U << 30)
 #define CQE_HAS_GRH     (1U << 28)
 #define CQE_ROCE_IPV6   (1U << 24)
 #define CQE_ROCE_IPV4   (2U << 24)
@@ -21,33 +21,12 @@
 #define HEADERS_SIZE    24 /* transport headers and checksum */
 #define UDP_SIZE        8
 
-static struct path path_of(const struct qp *qp, const struct mlx5_wqe_av *address)
-{
-    bool is_roce = port_is_roce(qp->attrs.port);
-    struct path path = {
-        .dlid = be16toh(address->rlid),
-        .sl = is_roce ? address->stat_rate_sl >> 1 & 7 : address->stat_rate_sl & 0xf,
-    };
-
-    if (be32toh(address->dqp_dct) & MLX5_EXTENDED_UD_AV) {
-        uint32_t word = be32toh(address->grh_gid_fl);
-
-        path.is_global = is_roce || (word & AV_HAS_GRH);
-        path.sgid_index = word >> 20;
-        path.flow_label = word & 0xfffff;
-        path.traffic_class = address->tclass;
-        path.hop_limit = address->hop_limit;
-        memcpy(&path.dgid, address->rgid, sizeof(path.dgid));
-    }
-    return path;
-}
-
 static uint8_t transmit(struct qp *qp, const struct wqe *wqe)
 {
-    const struct mlx5_wqe_av *address = (const struct mlx5_wqe_av *)&wqe->segments[1];
-    const struct path path = path_of(qp, address);
+    const struct mlx5_wqe_av *address = av_of(wqe);
+    const struct path path = av_path(qp, address);
     uint32_t qkey = be32toh(address->key.qkey.qkey);
-    uint32_t dest_qpn = be32toh(address->dqp_dct) & QPN_MASK;
+    uint32_t dest_qpn = av_dest_qpn(address);
     const struct packet header = {
         .kind = PACKET_DATAGRAM,
         .length = wqe->length,
@@ -181,6 +160,7 @@ const struct qp_ops ud_ops = {
     .type = QP_UD,
     .has_av = true,
     .is_datagram = true,
+    .raises_last_wqe = true,
     .send = send_all,
     .receive = receive,
 };

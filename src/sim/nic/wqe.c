@@ -207,6 +207,8 @@ bool wqe_begin(struct qp *qp, const struct wqe *wqe)
     STRICT_HOOK(wqe_started, qp, wqe);
     nic.wqes_started++;
     count(COUNTER_wqes);
+    if (qp->ops->type == QP_DCI)
+        count(COUNTER_wqes_dc);
     if (wqe->kind != WQE_MALFORMED)
         count(opcodes[wqe->opcode].counter);
     if (wqe_is_fenced(wqe))

@@ -24,6 +24,8 @@ struct loan {
 };
 
 struct loans {
+    struct qp *dci; /* NULL unless these are an initiator's, and in `nic.dci_loans` */
+    LIST_ENTRY(loans) in_dcis;
     uint16_t wqes_returned; /* counts of WQEBBs, which trail `tx.oldest` */
     uint16_t payloads_returned;
     uint16_t fetches; /* reads and atomics that are posted and not finished */
@@ -86,6 +88,10 @@ void loans_open(struct qp *qp, uint16_t first)
 
     if (!qp->sq.loans) {
         qp->sq.loans = calloc(1, sizeof(struct loans) + size * sizeof(struct loan));
+        if (qp->sq.loans && qp->ops->type == QP_DCI) {
+            qp->sq.loans->dci = qp;
+            LIST_INSERT_HEAD(&nic.dci_loans, qp->sq.loans, in_dcis);
+        }
         loans_cancel(qp);
     }
     if (!qp->sq.loans)
@@ -171,18 +177,29 @@ void loans_return(struct qp *qp, uint16_t end)
 
 void loans_return_payloads(struct qp *qp)
 {
+    struct loans *loans;
+
     if (qp->sq.loans)
         close_until(qp, &qp->sq.loans->payloads_returned, qp->tx.oldest);
+    /* On DC an answer comes to a target, and nothing says to which initiator's request. */
+    if (qp->ops->type == QP_DCT)
+        LIST_FOREACH(loans, &nic.dci_loans, in_dcis)
+            close_until(loans->dci, &loans->payloads_returned, loans->dci->tx.oldest);
 }
 
 void loans_cancel(struct qp *qp)
 {
-    if (qp->sq.loans)
-        *qp->sq.loans =
-            (struct loans){.wqes_returned = qp->tx.oldest, .payloads_returned = qp->tx.oldest};
+    struct loans *loans = qp->sq.loans;
+
+    if (!loans)
+        return;
+    loans->wqes_returned = loans->payloads_returned = qp->tx.oldest;
+    loans->fetches = loans->fetches_before_fence = 0;
 }
 
 void loans_free(struct qp *qp)
 {
+    if (qp->sq.loans && qp->sq.loans->dci)
+        LIST_REMOVE(qp->sq.loans, in_dcis);
     free(qp->sq.loans);
 }

@@ -3,9 +3,11 @@
 #include "sim/base/counters.h"
 #include "sim/base/options.h"
 #include "sim/base/util.h"
+#include "sim/devx/dct.h"
 #include "sim/devx/objects.h"
 #include "sim/devx/qp.h"
 #include "sim/devx/query.h"
+#include "sim/nic/qp_state.h"
 #include "sim/uverbs/command.h"
 #include "sim/uverbs/devx_screen.h"
 #include "sim/uverbs/resources.h"
@@ -57,11 +59,16 @@ static const struct firmware_spec firmware[] = {
     {OP_2ERR_QP, devx_modify_qp, 0x10, OBJECT_QP, 0, FEATURE_DEVX},
     {OP_2RST_QP, devx_modify_qp, 0x10, OBJECT_QP, 0, FEATURE_DEVX},
     {OP_QUERY_QP, devx_query_qp, 0x10, OBJECT_QP, 0, FEATURE_DEVX},
+    {OP_CREATE_DCT, devx_create_dct, 0x80, OBJECT_DCT, sizeof(struct qp),
+     FEATURE_DC | FEATURE_DEVX_QUEUES},
+    {OP_QUERY_DCT, devx_query_dct, 0x10, OBJECT_DCT, 0, FEATURE_DC},
+    {OP_ARM_DCT_FOR_KEY_VIOLATION, devx_arm_dct, 0x10, OBJECT_DCT, 0, FEATURE_DC},
+    {OP_SET_XRQ_DC_PARAMS_ENTRY, devx_set_xrq_dc_params, 0x30, OBJECT_SRQ, 0, FEATURE_DC},
 };
 
 static uint32_t number_of(const struct object *object)
 {
-    if (object->type == OBJECT_QP)
+    if (object_is_qp(object))
         return object->qp->number;
     return object->type == OBJECT_MKEY ? object->mkey->key >> 8 : object->handle;
 }
@@ -109,6 +116,8 @@ static const struct object_finder finder = {use_pd, use_umem, use_uar, use_cq, u
 /* Returns 0 or an errno. */
 static int start(struct object *object)
 {
+    int error;
+
     switch (object->type) {
     case OBJECT_MKEY:
         return resource_start_mkey(object, object->mkey->key);
@@ -116,6 +125,9 @@ static int start(struct object *object)
         return resource_start_cq(object);
     case OBJECT_QP:
         return resource_start_qp(object);
+    case OBJECT_DCT:
+        error = resource_start_qp(object);
+        return error ? error : qp_make_receptive(object->qp, &object->qp->attrs);
     case OBJECT_SRQ:
         resource_start_srq(object);
         return 0;

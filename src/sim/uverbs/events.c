@@ -19,7 +19,7 @@ static void notify_subscribers(const struct object *object, enum nic_event event
         prm_set(entry, EQE_ERROR_CQN, object->handle);
         prm_set(entry, EQE_CQ_SYNDROME, SYNDROME_CQ_OVERRUN);
     } else {
-        prm_set(entry, EQE_NUMBER, object->type == OBJECT_QP ? object->qp->number : object->handle);
+        prm_set(entry, EQE_NUMBER, object_is_qp(object) ? object->qp->number : object->handle);
     }
     subscriptions_notify(&object->subscriptions, event, entry);
 }
@@ -36,11 +36,14 @@ void events_notify_object(struct listener *listener, enum nic_event event)
         [EVENT_SRQ_LIMIT] = IBV_EVENT_SRQ_LIMIT_REACHED,
     };
     struct object *object = OWNER_OF(listener, struct object, listener);
-    const struct ib_uverbs_async_event_desc async = {object->user_handle, verbs_events[event], 0};
 
-    if (object->is_devx) {
+    /* Linux passes no event of a DC target on to verbs. */
+    if (object->is_devx || object->type == OBJECT_DCT) {
         notify_subscribers(object, event);
     } else if (event != EVENT_COMPLETION) {
+        const struct ib_uverbs_async_event_desc async = {object->user_handle, verbs_events[event],
+                                                         0};
+
         object->async_events++;
         channel_post(object->context->async, &object->queued_events, &async, sizeof(async));
     } else if (object->completion_channel) {

@@ -19,6 +19,7 @@ enum object_type {
     OBJECT_CQ,
     OBJECT_SRQ,
     OBJECT_QP,
+    OBJECT_DCT,
 };
 
 /* What the kernel remembers of a verbs QP, beside the adapter's context. */
@@ -71,6 +72,12 @@ struct object {
  * destroyed, so a handler has nothing to undo.
  */
 struct object *object_new(struct context *context, enum object_type type, size_t body_size);
+
+/* A DC target is a QP to verbs and to the adapter, and not to the firmware's commands. */
+static inline bool object_is_qp(const struct object *object)
+{
+    return object->type == OBJECT_QP || object->type == OBJECT_DCT;
+}
 
 /* NULL unless the context has an object of this type with this handle. */
 struct object *object_find(struct context *context, enum object_type type, uint64_t handle);

@@ -201,6 +201,8 @@ static int query_device_extended(const struct command *command)
             .max_ops = 1 << LOG_MAX_SEND_BBS,
             .max_sge = 1,
         };
+    if (has_feature(FEATURE_DC))
+        driver->flags = MLX5_IB_QUERY_DEV_RESP_FLAGS_SCAT2CQE_DCT;
     driver->response_length = MIN(sizeof(*driver), command->driver_response_size);
     return 0;
 }

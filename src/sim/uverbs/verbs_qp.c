@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Commands that make and destroy queue pairs. */
 #include "sim/base/util.h"
+#include "sim/nic/dci.h"
+#include "sim/nic/dct.h"
 #include "sim/nic/rc.h"
 #include "sim/nic/ud.h"
 #include "sim/uverbs/command.h"
@@ -11,9 +13,10 @@
 
 #define REGISTERS_PER_UAR 4 /* as libmlx5 numbers them; the last two have no BlueFlame */
 
+#define DC_FLAGS (MLX5_QP_FLAG_TYPE_DCT | MLX5_QP_FLAG_TYPE_DCI)
 #define KNOWN_DRIVER_FLAGS                                                                         \
     (MLX5_QP_FLAG_SCATTER_CQE | MLX5_QP_FLAG_ALLOW_SCATTER_CQE | MLX5_QP_FLAG_BFREG_INDEX |        \
-     MLX5_QP_FLAG_UAR_PAGE_INDEX)
+     MLX5_QP_FLAG_UAR_PAGE_INDEX | DC_FLAGS)
 
 static uint32_t choose_uar(const struct command *command)
 {
@@ -68,55 +71,94 @@ static int take_rings(struct object *object, const struct mlx5_ib_create_qp *dri
     return size ? resource_pin_ring(object, driver->buf_addr, size) : 0;
 }
 
+/* NULL for a type that is not modelled, or that the adapter lacks. */
+static const struct qp_ops *ops_of(uint8_t type, uint32_t driver_flags)
+{
+    uint32_t dc_type = driver_flags & DC_FLAGS;
+
+    if (type == IBV_QPT_DRIVER && has_feature(FEATURE_DC))
+        return dc_type == MLX5_QP_FLAG_TYPE_DCI   ? &dci_ops
+               : dc_type == MLX5_QP_FLAG_TYPE_DCT ? &dct_ops
+                                                  : NULL;
+    if (dc_type)
+        return NULL;
+    return type == IBV_QPT_RC ? &rc_ops : type == IBV_QPT_UD ? &ud_ops : NULL;
+}
+
+/* All but a DC target have a UAR, a send CQ and rings. */
+static int take_send_side(const struct command *command, struct object *object,
+                          const struct ib_uverbs_ex_create_qp *request)
+{
+    const struct mlx5_ib_create_qp *driver = command->driver_request;
+    const struct object *uar = object_use(object, OBJECT_UAR, choose_uar(command));
+    const struct object *send_cq = object_use(object, OBJECT_CQ, request->send_cq_handle);
+    struct qp *qp = object->qp;
+    int error = uar && send_cq ? take_rings(object, driver) : EINVAL;
+
+    if (error)
+        return error;
+    qp->uar = uar->uar;
+    qp->send_cq = send_cq->cq;
+    qp->offloads_rendezvous = qp->ops == &rc_ops && qp->rq && qp->rq->tags && !qp->sq.bbs;
+    if ((driver->flags & MLX5_QP_FLAG_SCATTER_CQE) && !qp->ops->is_datagram) {
+        if (qp->ops == &rc_ops)
+            qp->inline_receive = qp->receive_cq->ring.entry_size / 2;
+        if (request->sq_sig_all || (driver->flags & MLX5_QP_FLAG_ALLOW_SCATTER_CQE))
+            qp->inline_response = qp->send_cq->ring.entry_size / 2;
+    }
+    return 0;
+}
+
+static int take_target(struct qp *dct, const struct mlx5_ib_create_qp *driver)
+{
+    dct->send_cq = dct->receive_cq;
+    dct->attrs.dc_key = driver->access_key;
+    if ((driver->flags & MLX5_QP_FLAG_SCATTER_CQE) && dct->receive_cq->ring.entry_size == 128)
+        dct->inline_receive = 64;
+    return dct->rq ? 0 : EINVAL;
+}
+
 static int create_qp_from(const struct command *command,
                           const struct ib_uverbs_ex_create_qp *request)
 {
     const struct mlx5_ib_create_qp *driver = command->driver_request;
-    const struct object *uar, *send_cq, *receive_cq, *srq;
+    const struct qp_ops *ops = ops_of(request->qp_type, driver->flags);
+    bool is_target = ops == &dct_ops;
+    const struct object *receive_cq, *srq;
     struct object *object;
     struct qp *qp;
     int error;
 
-    if ((request->qp_type != IBV_QPT_RC && request->qp_type != IBV_QPT_UD) || request->comp_mask ||
+    if (!ops || request->comp_mask ||
         (request->create_flags & ~IB_UVERBS_QP_CREATE_BLOCK_MULTICAST_LOOPBACK) ||
         (driver->flags & ~KNOWN_DRIVER_FLAGS))
         return EOPNOTSUPP;
-    object = object_new(command->context, OBJECT_QP, sizeof(struct qp));
+    object = object_new(command->context, is_target ? OBJECT_DCT : OBJECT_QP, sizeof(struct qp));
     if (!object)
         return ENOMEM;
-    uar = object_use(object, OBJECT_UAR, choose_uar(command));
-    send_cq = object_use(object, OBJECT_CQ, request->send_cq_handle);
     receive_cq = object_use(object, OBJECT_CQ, request->recv_cq_handle);
     srq = request->is_srq ? object_use(object, OBJECT_SRQ, request->srq_handle) : NULL;
-    if (!uar || !send_cq || !receive_cq || (request->is_srq && !srq) ||
+    if (!receive_cq || (request->is_srq && !srq) ||
         !object_use(object, OBJECT_PD, request->pd_handle))
         return EINVAL;
-    error = take_rings(object, driver);
-    if (error)
-        return error;
 
     qp = object->qp;
-    qp->uar = uar->uar;
-    qp->send_cq = send_cq->cq;
+    qp->ops = ops;
     qp->receive_cq = receive_cq->cq;
     qp->rq = srq ? srq->rq : NULL;
     qp->pd = request->pd_handle;
     qp->user_index = driver->uidx & QPN_MASK;
-    qp->ops = request->qp_type == IBV_QPT_UD ? &ud_ops : &rc_ops;
-    qp->offloads_rendezvous = srq && srq->rq->tags && !qp->sq.bbs;
     qp->attrs.log_max_message = LOG_MAX_MESSAGE;
-    if ((driver->flags & MLX5_QP_FLAG_SCATTER_CQE) && !qp->ops->is_datagram) {
-        qp->inline_receive = qp->receive_cq->ring.entry_size / 2;
-        if (request->sq_sig_all || (driver->flags & MLX5_QP_FLAG_ALLOW_SCATTER_CQE))
-            qp->inline_response = qp->send_cq->ring.entry_size / 2;
-    }
+    error = is_target ? take_target(qp, driver) : take_send_side(command, object, request);
+    if (error)
+        return error;
     object->user_handle = request->user_handle;
     object->verbs_qp.signals_all = request->sq_sig_all;
     error = resource_start_qp(object);
 
     *(struct ib_uverbs_create_qp_resp *)command->response = (struct ib_uverbs_create_qp_resp){
         .qp_handle = object->handle,
-        .qpn = qp->number,
+        .qpn = is_target ? 0 : qp->number, /* a target learns its number in RTR */
         .max_send_wr = request->max_send_wr,
         .max_recv_wr = request->max_recv_wr,
         .max_send_sge = request->max_send_sge,
@@ -148,7 +190,9 @@ static int destroy_qp(const struct command *command)
 {
     const struct ib_uverbs_destroy_qp *request = command->request;
     struct event_counts counts = {0};
-    int error = command_destroy(command->context, OBJECT_QP, request->qp_handle, &counts);
+    bool is_target = object_find(command->context, OBJECT_DCT, request->qp_handle);
+    int error = command_destroy(command->context, is_target ? OBJECT_DCT : OBJECT_QP,
+                                request->qp_handle, &counts);
 
     ((struct ib_uverbs_destroy_qp_resp *)command->response)->events_reported = counts.async;
     return error;

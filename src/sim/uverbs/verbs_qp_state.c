@@ -12,34 +12,62 @@
 #define CONTROLLED_QKEY 0x80000000U /* for privileged programs alone */
 #define FLOW_LABEL_MASK 0xfffff
 
-/* The attributes that InfiniBand requires and allows in a change of state. */
-static bool mask_fits(const struct qp *qp, enum ibv_qp_state from, enum ibv_qp_state to,
+#define PLACE   (IBV_QP_PKEY_INDEX | IBV_QP_PORT)
+#define RETRIES (IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC)
+#define CONNECTION                                                                                 \
+    (IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |   \
+     IBV_QP_MIN_RNR_TIMER)
+
+#define DCT_QUERY                                                                                  \
+    (IBV_QP_STATE | PLACE | IBV_QP_ACCESS_FLAGS | IBV_QP_MIN_RNR_TIMER | IBV_QP_AV |               \
+     IBV_QP_PATH_MTU)
+
+/* The attributes that a move to INIT, RTR or RTS requires when it is a new state, and allows. */
+static const struct mask_rule {
+    enum qp_type type;
+    enum ibv_qp_state to;
+    uint32_t required;
+    uint32_t optional;
+} mask_rules[] = {
+    {QP_RC, IBV_QPS_INIT, PLACE | IBV_QP_ACCESS_FLAGS, PLACE | IBV_QP_ACCESS_FLAGS},
+    {QP_RC, IBV_QPS_RTR, CONNECTION, IBV_QP_PKEY_INDEX | IBV_QP_ACCESS_FLAGS},
+    {QP_RC, IBV_QPS_RTS, IBV_QP_SQ_PSN | RETRIES,
+     IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_MIN_RNR_TIMER | IBV_QP_PATH_MIG_STATE},
+    {QP_UD, IBV_QPS_INIT, PLACE | IBV_QP_QKEY, PLACE | IBV_QP_QKEY},
+    {QP_UD, IBV_QPS_RTR, 0, IBV_QP_PKEY_INDEX | IBV_QP_QKEY},
+    {QP_UD, IBV_QPS_RTS, IBV_QP_SQ_PSN, IBV_QP_CUR_STATE | IBV_QP_QKEY},
+    {QP_DCI, IBV_QPS_INIT, PLACE, PLACE},
+    {QP_DCI, IBV_QPS_RTR, IBV_QP_PATH_MTU, IBV_QP_PKEY_INDEX | IBV_QP_AV},
+    {QP_DCI, IBV_QPS_RTS, IBV_QP_SQ_PSN | RETRIES, IBV_QP_MIN_RNR_TIMER},
+    {QP_DCT, IBV_QPS_INIT, PLACE | IBV_QP_ACCESS_FLAGS, 0},
+    {QP_DCT, IBV_QPS_RTR, IBV_QP_MIN_RNR_TIMER | IBV_QP_AV | IBV_QP_PATH_MTU, 0},
+};
+
+static bool mask_fits(enum qp_type type, enum ibv_qp_state from, enum ibv_qp_state to,
                       uint32_t mask)
 {
-    const uint32_t init = IBV_QP_PKEY_INDEX | IBV_QP_PORT |
-                          (qp->ops->is_datagram ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
-    const uint32_t connection = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-                                IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-    const uint32_t retries =
-        IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
-    uint32_t required = 0;
-    uint32_t optional = 0;
+    uint32_t required = type == QP_DCI || type == QP_DCT ? IBV_QP_STATE : 0;
+    uint32_t optional = IBV_QP_STATE;
 
-    if (to == IBV_QPS_INIT) {
-        required = from == IBV_QPS_RESET ? init : 0;
-        optional = init;
-    } else if (to == IBV_QPS_RTR) {
-        required = qp->ops->is_datagram ? 0 : connection;
-        optional = init & ~IBV_QP_PORT;
-    } else if (to == IBV_QPS_RTS) {
-        if (from == IBV_QPS_RTR)
-            required = IBV_QP_SQ_PSN | (qp->ops->is_datagram ? 0 : retries);
-        optional = IBV_QP_CUR_STATE |
-                   (qp->ops->is_datagram
-                        ? IBV_QP_QKEY
-                        : IBV_QP_ACCESS_FLAGS | IBV_QP_MIN_RNR_TIMER | IBV_QP_PATH_MIG_STATE);
+    /* A target goes to RTR once, and no further. */
+    if (type == QP_DCT && (to != from + 1 || to > IBV_QPS_RTR))
+        return false;
+    for (const struct mask_rule *rule = mask_rules; rule < mask_rules + COUNT_OF(mask_rules);
+         rule++) {
+        if (rule->type == type && rule->to == to) {
+            required |= to == from + 1 ? rule->required : 0;
+            optional |= rule->optional;
+        }
     }
-    return (mask & required) == required && !(mask & ~(required | optional | IBV_QP_STATE));
+    return (mask & required) == required && !(mask & ~(required | optional));
+}
+
+/* NULL unless verbs made it. */
+static struct object *find_qp(struct context *context, uint32_t handle)
+{
+    struct object *object = object_find_any(context, handle);
+
+    return object && object_is_qp(object) && !object->is_devx ? object : NULL;
 }
 
 static struct path path_from(const struct ib_uverbs_qp_dest *dest)
@@ -84,11 +112,13 @@ static void apply_mask(struct qp_attrs *attrs, const struct ib_uverbs_modify_qp 
         attrs->min_rnr_timer = request->min_rnr_timer % 32;
     if (mask & IBV_QP_SQ_PSN)
         attrs->send_psn = request->sq_psn;
+    if (mask & IBV_QP_AV)
+        attrs->path = path_from(&request->dest);
+    if (mask & IBV_QP_PATH_MTU)
+        attrs->mtu = mtu_bytes(request->path_mtu);
 
     /* The rest come in two sets, each whole or not at all. */
-    if (mask & IBV_QP_AV) {
-        attrs->path = path_from(&request->dest);
-        attrs->mtu = mtu_bytes(request->path_mtu);
+    if (mask & IBV_QP_DEST_QPN) {
         attrs->dest_qpn = request->dest_qp_num & QPN_MASK;
         attrs->receive_psn = request->rq_psn;
         attrs->max_reads_in = read_depth(request->max_dest_rd_atomic);
@@ -142,7 +172,7 @@ static int check_change(const struct qp *qp, enum ibv_qp_state from, enum ibv_qp
         return EOPNOTSUPP;
     if ((mask & IBV_QP_QKEY) && (request->qkey & CONTROLLED_QKEY))
         return EPERM;
-    if (!mask_fits(qp, from, to, mask) || (from == IBV_QPS_RESET && to == IBV_QPS_ERR))
+    if (!mask_fits(qp->ops->type, from, to, mask) || (from == IBV_QPS_RESET && to == IBV_QPS_ERR))
         return EINVAL;
     if ((mask & IBV_QP_AV) &&
         (request->dest.port_num != qp->attrs.port.number ||
@@ -154,14 +184,14 @@ static int check_change(const struct qp *qp, enum ibv_qp_state from, enum ibv_qp
 static int modify_qp(const struct command *command)
 {
     const struct ib_uverbs_modify_qp *request = command->request;
-    struct object *object = object_find(command->context, OBJECT_QP, request->qp_handle);
+    struct object *object = find_qp(command->context, request->qp_handle);
     enum ibv_qp_state from;
     enum ibv_qp_state to;
     struct verbs_qp kept;
     struct qp_attrs attrs;
     int error;
 
-    if (!object || object->is_devx)
+    if (!object)
         return object_lookup_error(command->context, request->qp_handle);
     engine_catch_up(object->qp);
     kept = object->verbs_qp;
@@ -174,6 +204,8 @@ static int modify_qp(const struct command *command)
         return error;
 
     attrs = object->qp->attrs;
+    if (object->type == OBJECT_DCT)
+        attrs.max_reads_in = kept.responder_depth = MAX_READS;
     apply_mask(&attrs, request);
     apply_access(&attrs, &kept, request);
     if ((request->attr_mask & IBV_QP_AV) && port_is_roce(attrs.port))
@@ -182,9 +214,15 @@ static int modify_qp(const struct command *command)
         attrs.counter_set = port_counter_set(attrs.port);
     kept.state = to;
     error = qp_modify(object->qp, to, &attrs);
-    if (!error)
-        object->verbs_qp = kept;
-    return error;
+    if (error)
+        return error;
+    object->verbs_qp = kept;
+    if (object->type == OBJECT_DCT && to == IBV_QPS_RTR)
+        *(struct mlx5_ib_modify_qp_resp *)command->driver_response =
+            (struct mlx5_ib_modify_qp_resp){.response_length =
+                                                sizeof(struct mlx5_ib_modify_qp_resp),
+                                            .dctn = object->qp->number};
+    return 0;
 }
 
 static int modify_qp_extended(const struct command *command)
@@ -199,13 +237,16 @@ static int query_qp(const struct command *command)
 {
     const struct ib_uverbs_query_qp *request = command->request;
     struct ib_uverbs_query_qp_resp *response = command->response;
-    struct object *object = object_find(command->context, OBJECT_QP, request->qp_handle);
+    struct object *object = find_qp(command->context, request->qp_handle);
     const struct qp_attrs *attrs;
     const struct qp *qp;
 
-    if (!object || object->is_devx)
+    if (!object)
         return object_lookup_error(command->context, request->qp_handle);
     qp = object->qp;
+    if (object->type == OBJECT_DCT &&
+        (object->verbs_qp.state != IBV_QPS_RTR || (request->attr_mask & ~DCT_QUERY)))
+        return EINVAL;
     object->verbs_qp.state = qp->state;
     attrs = &qp->attrs;
     *response = (struct ib_uverbs_query_qp_resp){

@@ -100,7 +100,7 @@ TEST_F(Kernel, ForbiddenCommandsDifferFromThoseNotModelled)
     EXPECT_EQ(general_command(0x101), EOPNOTSUPP) << "QUERY_ADAPTER";
     EXPECT_EQ(creation_error(firmware_command(0x802, {})), EINVAL) << "ALLOC_UAR";
     EXPECT_EQ(creation_error(firmware_command(0x800, {{0x20, 16, 1}})), EINVAL) << "tunnelled";
-    EXPECT_EQ(creation_error(firmware_command(0x710, {})), EOPNOTSUPP) << "CREATE_DCT";
+    EXPECT_EQ(creation_error(firmware_command(0x705, {})), EOPNOTSUPP) << "CREATE_XRC_SRQ";
 }
 
 TEST_F(Kernel, UmemTakesFewRightsAndNeedsAPageSize)
