@@ -15,7 +15,7 @@ from enum import Enum, auto
 
 # The first writes a payload to device memory; the second is checked as a part of its callers.
 NOT_DOORBELLS = {"rcx_move_to_device", "rcx_doorbell_write_head_locked"}
-POLLS = re.compile(r"progress_\w+_busy|reap_plain|reap_observed")
+POLLS = re.compile(r"poll_(sends|receives)_(plain|traced|each)")
 BRANCH = re.compile(r"(b|b\.\w+|cbn?z|tbn?z) .*?(\w+) <")
 
 

@@ -22,7 +22,7 @@ int main(int argc, char **argv)
 
     inject("dead=mlx5_0");
     while (first->callbacks == 0) {
-        if (ucp_worker_progress(first->worker) == 0 && first->callbacks == 0)
+        if (ucp_worker_progress(first->worker) == 0)
             REQUIRE(ucp_worker_wait(first->worker) == UCS_OK);
     }
     puts("the sleeper was told");

@@ -77,6 +77,10 @@ def test_program_that_ends_well_on_stock_is_not_aborted(t: Case, story: str) -> 
     assert job.output.count(DIAGNOSIS) == 1 and "DEBUG" not in job.output
 
 
+def test_lost_grant_alone_does_not_abort_at_once(t: Case) -> None:
+    assert_ended_well(run(t, "plain", "outlives-a-sender", env={"UCX_RC_MLX5_FAILURE_GRACE": "100s"}))
+
+
 def test_grace_can_be_endless(t: Case) -> None:
     need_ucp_that_carries_on(t)
     assert_ended_well(run(t, "plain", "idles", env={"UCX_RC_MLX5_FAILURE_GRACE": "inf"}))

@@ -177,6 +177,11 @@ static inline bool rcx_wants_remote_flush(const uct_iface_params_t *params)
 #endif
 }
 
+/* For lines that the user has asked for by a setting, and that so ignore the log level. */
+#define rcx_print(...)                                                                             \
+    ucs_log_dispatch(__FILE__, __LINE__, __func__, UCS_LOG_LEVEL_PRINT,                            \
+                     &ucs_global_opts.log_component, __VA_ARGS__)
+
 RCX_INLINE void rcx_complete(uct_completion_t *comp, ucs_status_t status)
 {
     if (status != UCS_OK && comp->status == UCS_OK)

@@ -41,7 +41,7 @@ protected:
         while (!done()) {
             if (seconds_now() > deadline)
                 give_up("timed out");
-            if (uct_worker_progress(node.worker) != 0 || done())
+            if (uct_worker_progress(node.worker) != 0)
                 continue;
             ucs_status_t status = uct_iface_event_arm(node.iface, events);
             if (status == UCS_OK && !wakes(node))

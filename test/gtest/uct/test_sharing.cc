@@ -165,8 +165,8 @@ TEST_F(Sharing, PinnedSendMemoryDoesNotGrowWithTheEndpoints)
         }
     }
     EXPECT_GE(buffers, 4096U);
-    /* Stock takes 40 MiB. Each region may count twice, for its strictly ordered twin. */
-    EXPECT_LE(pinned(), 2 * 40U << 20);
+    /* Stock takes 40 MiB, and the replies of atomics one more; each counts twice, for two keys. */
+    EXPECT_LE(pinned(), 2 * 41U << 20);
     for (Endpoint *endpoint : endpoints)
         ASSERT_EQ(UCS_OK, flush(*endpoint));
 }

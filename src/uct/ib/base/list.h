@@ -17,6 +17,30 @@ RCX_INLINE void rcx_list_leave(ucs_list_link_t *link)
     ucs_list_head_init(link);
 }
 
+/* Appends all of `from` to `to`, and leaves it empty. */
+RCX_INLINE void rcx_list_move_all(ucs_list_link_t *to, ucs_list_link_t *from)
+{
+    ucs_list_splice_tail(to, from);
+    ucs_list_head_init(from);
+}
+
+RCX_INLINE ucs_list_link_t *rcx_list_pop(ucs_list_link_t *list)
+{
+    ucs_list_link_t *first = list->next;
+
+    rcx_list_leave(first);
+    return first;
+}
+
+/* The list must not be empty. */
+#define rcx_list_take_first(list, type, member) rcx_container_of(rcx_list_pop(list), type, member)
+
+/* libucs's own test takes no constant list. */
+RCX_INLINE bool rcx_list_is_empty(const ucs_list_link_t *list)
+{
+    return list->next == list;
+}
+
 /*
  * The body may remove the element. libucs's loops end by taking the list's head for an element,
  * which is a misaligned pointer where elements are aligned to cache lines.

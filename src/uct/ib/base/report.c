@@ -142,7 +142,7 @@ static void follow_up(rcx_reporter_t *reporter, rcx_diagnosis_t *diagnosis, rcx_
     if (handling == RCX_HANDLED)
         return;
     if ((handling != RCX_UNHANDLED && is_mpi_job()) ||
-        (handling == RCX_UNHANDLED_NO_CALLBACK && lost_work))
+        (handling == RCX_UNHANDLED_NO_CALLBACK && (lost_work || verdict.answer != UCS_OK)))
         start_grace(reporter, diagnosis, verdict.ucp_worker);
     else if (handling != RCX_UNHANDLED_CLOSING && (handling != RCX_UNHANDLED_UNSEEN || lost_work))
         warn_once(reporter, diagnosis);
@@ -168,6 +168,9 @@ void rcx_report_begin(rcx_reporter_t *reporter, rcx_diagnosis_t *diagnosis)
 /* Stock survives a flushed request, whatever the handler says. */
 static bool is_fatal(const rcx_diagnosis_t *diagnosis, rcx_verdict_t verdict)
 {
+    /* A flush here does not wait for credits, so a grant finds its peer gone more often. */
+    if (diagnosis->lost_nothing && verdict.handling == RCX_UNHANDLED_NO_CALLBACK)
+        return false;
     if (diagnosis->status == UCS_ERR_CANCELED &&
         (diagnosis->lost_nothing || verdict.handling == RCX_UNHANDLED_NO_CALLBACK))
         return false;

@@ -152,11 +152,11 @@ static void plan_receive_ring(rcx_plan_t *plan, const rcx_plan_input_t *in)
 static void plan_send_ring(rcx_plan_t *plan, const rcx_plan_input_t *in)
 {
     const rcx_settings_t *settings = in->settings;
-    uint32_t blocks = fit_adapter(in, "TX_QUEUE_LEN", settings->tx.queue_length,
-                                  1U << rcx_log2(in->caps->max_send_requests));
+    uint32_t bbs = fit_adapter(in, "TX_QUEUE_LEN", settings->tx.queue_length,
+                               1U << rcx_log2(in->caps->max_send_requests));
 
-    plan->ring_blocks = rcx_max(1U << rcx_log2_up(blocks), RCX_TXWQ_MIN_BLOCKS);
-    plan->max_in_flight = rcx_min(plan->ring_blocks, settings->max_blocks);
+    plan->ring_bbs = rcx_max(1U << rcx_log2_up(bbs), RCX_TXWQ_MIN_BBS);
+    plan->max_in_flight = rcx_min(plan->ring_bbs, settings->max_bbs);
     plan->signal_interval = 1U << rcx_log2(rcx_min(settings->moderation, plan->max_in_flight / 4));
 }
 
@@ -195,11 +195,11 @@ static void plan_direction(rcx_direction_plan_t *plan, const rcx_plan_input_t *i
                       : "the adapter has no enhanced CQE compression at this CQE size");
 }
 
-/* Each block in flight needs a CQE, so a long ring is of no use without a CQ to match. */
+/* Each WQEBB in flight needs a CQE, so a long ring is of no use without a CQ to match. */
 static uint64_t send_cq_entries(const rcx_plan_t *plan, const rcx_plan_input_t *in)
 {
     uint64_t for_ring = plan->max_in_flight > LONGEST_RING_FOR_CQ_LEN
-                            ? rcx_min((uint64_t)RINGS_IN_SEND_CQ * plan->ring_blocks,
+                            ? rcx_min((uint64_t)RINGS_IN_SEND_CQ * plan->ring_bbs,
                                       1U << rcx_log2(in->caps->max_cq_entries))
                             : MIN_SEND_CQ;
 
@@ -221,7 +221,7 @@ static void plan_completions(rcx_plan_t *plan, const rcx_plan_input_t *in)
 
     /* Stock's one CQ bounds its buffers in flight. Ours grow with the endpoints, and so cannot. */
     if (sends.max_buffers == RCX_INF)
-        sends.max_buffers = rcx_max(settings->cq_length, plan->ring_blocks);
+        sends.max_buffers = rcx_max(settings->cq_length, plan->ring_bbs);
 
     plan_direction(&plan->tx, in, &sends, tx);
     /* UCP writes before the data of a fragment, and finds no room for that in a CQE. */

@@ -19,9 +19,9 @@ typedef struct {
 } rcx_overheads_t;
 
 typedef struct {
-    uint32_t ring_blocks;
-    uint32_t max_in_flight;   /* blocks */
-    uint32_t signal_interval; /* blocks; a power of two */
+    uint32_t ring_bbs;
+    uint32_t max_in_flight;   /* WQEBBs */
+    uint32_t signal_interval; /* WQEBBs; a power of two */
     int64_t window, soft_credits, hard_credits;
     uint8_t fence_flag; /* 0 if fences do nothing */
     bool fence_on_flush;

@@ -50,7 +50,7 @@ static ucs_config_field_t ib_fields[] = {
 
     {"TX_QUEUE_LEN", "256", "64-byte blocks in each endpoint's send ring, rounded up to a power of\n"
      "two and to 16. A request takes one to four.", AT(tx.queue_length),
-     COUNT(1, RCX_TXWQ_MAX_BLOCKS, 0)},
+     COUNT(1, RCX_TXWQ_MAX_BBS, 0)},
     {"TX_MAX_POLL", "16", "Most send completions that one progress call takes from a queue.",
      AT(tx.max_poll), COUNT(1, 1024, 0)},
     {"TX_INLINE_RESP", "64", "Read responses up to this size, rounded to 32 or 64, arrive inside\n"
@@ -203,8 +203,8 @@ static ucs_config_field_t rc_fields[] = {
      COUNT(0, GIB, RCX_OR_INF)},
     {"TX_CQ_LEN", "4096", "Entries in the first send CQ, rounded up to a power of two and to 128;\n"
      "at least 8 times a TX_QUEUE_LEN above 512. rcx adds CQs as endpoints need them.", AT(cq_length), COUNT(1, 4 * MIB, 0)},
-    {"TX_MAX_BB", "inf", "Most blocks in flight on an endpoint.", AT(max_blocks),
-     COUNT(RCX_WQE_MAX_BLOCKS, GIB, RCX_OR_INF)},
+    {"TX_MAX_BB", "inf", "Most blocks in flight on an endpoint.", AT(max_bbs),
+     COUNT(RCX_BLUEFLAME_BBS, GIB, RCX_OR_INF)},
     {"SRQ_TOPO", "cyclic_emulated", "Kinds of receive queue, in order of preference. list posts\n"
      "buffers in the order in which they come back. cyclic posts them in place, needs DEVX, and stops\n"
      "behind a sender that dies in mid-message. cyclic_emulated is in place until then, and then a list.",

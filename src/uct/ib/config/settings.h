@@ -37,7 +37,7 @@ typedef struct {
 
     unsigned long reads, retries, rnr_retries, log_backoff, log_ack_frequency, direct_placement;
     double timeout, rnr_timeout;
-    unsigned long fence, max_get, get_bytes, poll_always, moderation, cq_length, max_blocks;
+    unsigned long fence, max_get, get_bytes, poll_always, moderation, cq_length, max_bbs;
     unsigned long flow_control, window;
     double soft_threshold, hard_threshold;
     const char *srq_topologies;

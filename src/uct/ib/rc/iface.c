@@ -1,227 +1,146 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Opens and closes an interface. */
-#include "uct/abi/heap.h"
-#include "uct/abi/stock.h"
-#include "uct/ib/rc/tags.h"
+/* Leads from UCT's calls down to an endpoint's parts, and from the parts back up to the endpoint.
+ */
+#include "uct/ib/rc/iface.h"
 
-#include <stdlib.h>
+#include "uct/abi/handler.h"
+#include "uct/ib/iface/query.h"
+#include "uct/ib/proto/flush.h"
+#include "uct/ib/proto/lifecycle.h"
+#include "uct/ib/rc/connect.h"
+#include "uct/ib/rc/failure.h"
+#include "uct/ib/rc/post.h"
+#include "uct/ib/tag/rendezvous.h"
 
-/* For fetching atomics. So many are in flight at most, as many as stock's CQ holds. */
-static const rcx_uct_pool_config_t reply_pool = {4096, 1024, SIZE_MAX, 1};
-
-static ucs_status_t check_params(const uct_iface_params_t *params, const rcx_uct_worker_t *worker,
-                                 rcx_fault_t *fault)
+static rcx_sender_t *sender_of(uct_ep_h ep)
 {
-    if (worker->thread_mode == UCS_THREAD_MODE_MULTI)
-        return rcx_fail(fault, UCS_ERR_INVALID_PARAM,
-                        "the worker is UCS_THREAD_MODE_MULTI; use one worker for each thread, or "
-                        "UCS_THREAD_MODE_SERIALIZED and a lock");
-    if (!(params->open_mode & UCT_IFACE_OPEN_MODE_DEVICE))
-        return rcx_fail(fault, UCS_ERR_UNSUPPORTED, "only UCT_IFACE_OPEN_MODE_DEVICE is supported");
+    return &rcx_rc_ep_of(ep)->sender;
+}
+
+static ucs_status_t ep_connect(uct_ep_h ep, const uct_device_addr_t *device_address,
+                               const uct_ep_addr_t *ep_address)
+{
+    return rcx_rc_ep_connect(ep, device_address, ep_address, &(rcx_connect_params_t){0});
+}
+
+static ucs_status_t ep_pending_add(uct_ep_h ep, uct_pending_req_t *request, unsigned flags)
+{
+    (void)flags;
+    return rcx_sender_add_pending(sender_of(ep), request);
+}
+
+static void ep_pending_purge(uct_ep_h ep, uct_pending_purge_callback_t purge, void *arg)
+{
+    rcx_sender_purge_pending(sender_of(ep), purge, arg);
+}
+
+static ucs_status_t ep_flush(uct_ep_h ep, unsigned flags, uct_completion_t *comp)
+{
+    if (rcx_unlikely(rcx_rc_ep_of(ep)->sq.failed))
+        rcx_handler_note_flush(flags);
+    return rcx_sender_flush(sender_of(ep), flags, comp);
+}
+
+static ucs_status_t ep_fence(uct_ep_h ep, unsigned flags)
+{
+    (void)flags;
+    rcx_sender_fence(sender_of(ep));
     return UCS_OK;
 }
 
-static ucs_status_t create_pools(rcx_iface_t *iface, const uct_iface_params_t *params,
-                                 rcx_fault_t *fault)
+static ucs_status_t ep_check(uct_ep_h ep, unsigned flags, uct_completion_t *comp)
 {
-    const rcx_plan_t *plan = &iface->plan;
-    ucs_status_t status = rcx_receive_pool_init(&iface->receive_pool, &iface->base, params,
-                                                plan->segment_size, &plan->rx.pool, fault);
+    return rcx_sender_check(sender_of(ep), flags, comp);
+}
 
-    if (status == UCS_OK)
-        status =
-            rcx_pool_init(&iface->buffers, &iface->base, plan->segment_size, &plan->tx.pool, fault);
-    if (status == UCS_OK && plan->strides > 1)
-        status = rcx_pool_init(&iface->tag_buffers, &iface->base, plan->tag_segment_size,
-                               &plan->tx.pool, fault);
-    if (status == UCS_OK)
-        status = rcx_pool_init(&iface->replies, &iface->base, 0, &reply_pool, fault);
-    if (status != UCS_OK)
-        return status;
-
-    iface->records.iface = &iface->base;
-    if (!rcx_pool_refill(&iface->records))
-        return rcx_fail_allocation(fault, "completion records", sizeof(rcx_op_t));
-    if (!rcx_pool_refill(&iface->replies))
-        return rcx_iface_fail_pool(iface, "buffers for the replies of atomics", &reply_pool, 0,
-                                   fault);
-    iface->sink = rcx_op_memory(rcx_pool_take(&iface->replies));
+static ucs_status_t ep_cancel_rendezvous(uct_ep_h ep, void *handle)
+{
+    rcx_rendezvous_cancel(rcx_iface_of(ep->iface)->tags, &rcx_rc_ep_of(ep)->tag_peer,
+                          (uintptr_t)handle);
     return UCS_OK;
 }
 
-/* Device memory is scarce, and a job runs well without it. Returns why there is none, or NULL. */
-static const char *join_device_pool(rcx_iface_t *iface, rcx_fault_t *fault)
+static void init(rcx_iface_t *iface, uct_iface_ops_t *ops)
 {
-    rcx_shared_key_t key = {iface->base.worker, iface->md.pd, RCX_SHARED_DEVICE_MEMORY, 0};
+    rcx_rc_iface_t *rc = rcx_rc_iface_of(iface);
 
-    iface->device_slots = &iface->no_slots;
-    if (!rcx_caps_have_device_memory(&iface->caps))
-        return "the adapter has none";
-    if (iface->plan.dm_count == 0)
-        return "DM_COUNT or DM_SIZE is 0";
-    if (!iface->adapter.blueflame)
-        return "it needs write combining";
-    if (rcx_device_pool_join(key, &iface->caps, iface->plan.dm_size, iface->plan.dm_count,
-                             &iface->device_pool, fault) != UCS_OK) {
-        ucs_diag("rcx: %s: sending without device memory: %s", iface->port.name, fault->text);
-        return fault->text;
-    }
-    iface->device_slots = &iface->device_pool->slots;
-    iface->device_slot_size = iface->device_pool->slot_size;
-    return NULL;
+    rc->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    ucs_list_head_init(&rc->endpoints);
+    ucs_list_head_init(&rc->retired);
+
+    ops->iface_get_address = rcx_rc_iface_address;
+    ops->iface_get_device_address = rcx_rc_device_address;
+    ops->ep_create = rcx_rc_ep_create;
+    ops->ep_get_address = rcx_rc_ep_address;
+    ops->ep_connect_to_ep = ep_connect;
+    ops->ep_pending_add = ep_pending_add;
+    ops->ep_pending_purge = ep_pending_purge;
+    ops->ep_flush = ep_flush;
+    ops->ep_fence = ep_fence;
+    ops->ep_check = ep_check;
+    ops->ep_tag_rndv_cancel = ep_cancel_rendezvous;
+    ops->ep_destroy = rcx_rc_ep_destroy;
 }
 
-static void log_opening(const rcx_iface_t *iface, const char *why_no_device_memory)
+static void take_fc_bits(rcx_rx_t *rx, const rcx_cqe_t *cqe, uint8_t bits)
 {
-    const rcx_plan_t *plan = &iface->plan;
-    char offloads[900] = "";
+    rcx_rc_ep_t *ep = rcx_rc_ep_receiving(rx, cqe);
 
-    if (plan->tags != 0)
-        rcx_append(offloads, sizeof(offloads), "tags=%u strides=%u", plan->tags, plan->strides);
-    else
-        rcx_append(offloads, sizeof(offloads), "tags=off");
-    if (why_no_device_memory == NULL)
-        rcx_append(offloads, sizeof(offloads), " dm=%u", iface->device_slot_size);
-    else
-        rcx_append(offloads, sizeof(offloads), " dm=off (%s)", why_no_device_memory);
-
-    ucs_info(
-        "rcx: %s: opened %s, mmio=%s simd=%s queues=%s srq=%s tx_cqe=%u%s rx_cqe=%u%s ring=%u %s",
-        iface->port.name, rcx_address_text(&iface->port.address).text,
-        rcx_mmio_mode_names[iface->mmio_mode], plan->avx2 ? "avx2" : "portable",
-        iface->adapter.driver->name, rcx_topology_names[plan->topology], plan->tx.cq.entry_size,
-        plan->tx.cq.compressed ? "+zip" : "", plan->rx.cq.entry_size,
-        plan->rx.cq.compressed ? "+zip" : "", plan->ring_blocks, offloads);
+    if (ep != NULL && rcx_rc_ep_state(ep) != RCX_EP_RETIRED)
+        rcx_sender_take_fc_bits(&ep->sender, bits);
 }
 
-static ucs_status_t learn_from_stock(rcx_iface_t *iface, const uct_iface_params_t *params,
-                                     const rcx_settings_t *settings, rcx_fault_t *fault)
+static rcx_origin_t origin(rcx_rx_t *rx, const rcx_cqe_t *cqe)
 {
-    ucs_status_t status = rcx_md_facts(iface->base.md, iface->base.worker, iface->port.name,
-                                       !iface->devx_refused, &iface->facts);
+    rcx_rc_ep_t *ep = rcx_rc_ep_receiving(rx, cqe);
 
-    if (status != UCS_OK) {
-        rcx_fail(fault, status,
-                 "a stock interface, opened once to read the memory domain's keys, failed: %s",
-                 ucs_status_string(status));
-        return rcx_adapter_blame_uncached_uar(&iface->adapter, status, fault);
-    }
-    iface->publishes_flush_key = iface->facts.has_flush_key && rcx_wants_remote_flush(params);
-    iface->paths = settings->port.paths != RCX_AUTO
-                       ? settings->port.paths
-                       : rcx_max(iface->facts.paths, iface->port.path_bits_count);
-    return UCS_OK;
+    if (ep == NULL)
+        return (rcx_origin_t){NULL, NULL};
+    return (rcx_origin_t){rcx_rc_ep_state(ep) != RCX_EP_RETIRED ? &ep->public_part : NULL,
+                          &ep->sender.peer.address};
 }
 
-static void note_breakdown(rcx_monitor_t *monitor)
+static rcx_tag_peer_t *find_tag_peer(rcx_rx_t *rx, const rcx_cqe_t *cqe)
 {
-    rcx_iface_add_chore(rcx_container_of(monitor, rcx_iface_t, monitor), RCX_CHORE_DEVICE_DIED);
+    rcx_rc_ep_t *ep = rcx_rc_ep_receiving(rx, cqe);
+
+    return ep != NULL ? &ep->tag_peer : NULL;
 }
 
-static ucs_status_t set_up(rcx_iface_t *iface, const uct_iface_params_t *params,
-                           const rcx_settings_t *settings, rcx_fault_t *fault)
+static void rewind_rendezvous(rcx_sender_t *sender, uint64_t position)
 {
-    ucs_status_t status = check_params(params, iface->base.worker, fault);
+    rcx_rc_ep_t *ep = rcx_container_of(sender, rcx_rc_ep_t, sender);
 
-    if (status == UCS_OK)
-        status = rcx_port_open(&iface->port, &iface->md, params->mode.device.dev_name,
-                               &settings->port, settings->notes, fault);
-    if (status == UCS_OK)
-        status =
-            rcx_caps_query(&iface->port, iface->md.settings.devx != UCS_NO, &iface->caps, fault);
-    if (status == UCS_OK)
-        status = rcx_iface_open_queues(iface, params, settings, fault);
-    if (status == UCS_OK)
-        status = create_pools(iface, params, fault);
-    if (status == UCS_OK)
-        status = learn_from_stock(iface, params, settings, fault);
-    if (status != UCS_OK)
-        return status;
-
-    const char *why_no_device_memory = join_device_pool(iface, fault);
-    if (iface->tags != NULL)
-        rcx_tags_set_callbacks(iface->tags, params);
-    rcx_iface_set_limits(iface);
-    rcx_iface_choose_data_path(iface);
-    rcx_monitor_start(&iface->monitor, &iface->base, &iface->adapter, settings->failure_grace,
-                      note_breakdown);
-    log_opening(iface, why_no_device_memory);
-    return UCS_OK;
+    rcx_rendezvous_end_all(rcx_rc_ep_iface(ep)->tags, &ep->tag_peer, position, UCS_OK);
 }
 
-static void tear_down(rcx_iface_t *iface)
+static void invalidate(rcx_sender_t *sender)
 {
-    rcx_iface_close_queues(iface);
-    if (iface->device_pool != NULL)
-        rcx_device_pool_leave(iface->device_pool);
-    rcx_pool_cleanup(&iface->records);
-    rcx_pool_cleanup(&iface->replies);
-    rcx_pool_cleanup(&iface->buffers);
-    rcx_pool_cleanup(&iface->tag_buffers);
-    rcx_receive_pool_cleanup(&iface->receive_pool);
-    pthread_mutex_destroy(&iface->control_lock);
-    free(iface);
+    rcx_rc_ep_invalidate(&rcx_container_of(sender, rcx_rc_ep_t, sender)->public_part);
 }
 
-static void log_failure(const uct_iface_params_t *params, const rcx_fault_t *fault)
-{
-    bool names_port = params->open_mode & UCT_IFACE_OPEN_MODE_DEVICE;
-
-    ucs_error("rcx: %s: cannot open an interface: %s",
-              names_port ? params->mode.device.dev_name : "", fault->text);
-}
-
-ucs_status_t rcx_iface_open(uct_md_h md, uct_worker_h worker, const uct_iface_params_t *params,
-                            const uct_iface_config_t *config, uct_iface_h *opened)
-{
-    rcx_settings_t settings;
-    rcx_notes_t notes = {0};
-    uct_iface_ops_t ops;
-    rcx_fault_t fault;
-    rcx_md_t view;
-    int classes_begun = 1;
-
-    if (!rcx_md_inspect(md, &view))
-        return rcx_stock_open(md, worker, params, opened);
-
-    rcx_iface_t *iface = rcx_allocate_cache_lines(sizeof(*iface));
-    if (iface == NULL) {
-        rcx_fail_allocation(&fault, "an interface", sizeof(*iface));
-        log_failure(params, &fault);
-        return UCS_ERR_NO_MEMORY;
-    }
-    memset(iface, 0, sizeof(*iface));
-    iface->md = view;
-    pthread_mutex_init(&iface->control_lock, NULL);
-    rcx_iface_init_eps(iface);
-    rcx_iface_control_ops(&ops);
-    rcx_settings_read((const rcx_config_t *)config, &settings, &notes);
-    rcx_internal_ops_init(&iface->internal_ops, &rcx_v2_calls);
-
-    ucs_status_t status =
-        uct_base_iface_t_init(&iface->base, &uct_base_iface_t_class, &classes_begun, &ops,
-                              &iface->internal_ops, md, worker, params, &settings.base);
-    if (status == UCS_OK && (status = set_up(iface, params, &settings, &fault)) != UCS_OK)
-        log_failure(params, &fault);
-    if (status == UCS_OK) {
-        rcx_notes_submit(&notes);
-        *opened = &iface->base.public_part;
-    } else {
-        rcx_notes_discard(&notes);
-        tear_down(iface);
-    }
-    return status;
-}
-
-void rcx_iface_close(uct_iface_h tl_iface)
-{
-    rcx_iface_t *iface = rcx_iface_of(tl_iface);
-
-    /* UCP may close an interface whose progress is still enabled. */
-    uct_base_iface_progress_disable(tl_iface, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
-    rcx_monitor_stop(&iface->monitor);
-    rcx_iface_destroy_eps(iface);
-    rcx_counters_log(iface);
-    rcx_notes_tell();
-    tear_down(iface);
-}
+const rcx_transport_t rcx_rc_transport = {
+    .iface_size = sizeof(rcx_rc_iface_t),
+    .format = rcx_rc_format,
+    .posts[RCX_WIDTH_PORTABLE] = {&rcx_rc_bf_portable, &rcx_rc_bf_mt_portable, &rcx_rc_db_portable,
+                                  &rcx_rc_db_lock_portable, &rcx_rc_slow_portable},
+#ifdef __x86_64__
+    .posts[RCX_WIDTH_AVX2] = {&rcx_rc_bf_avx2, &rcx_rc_bf_mt_avx2, &rcx_rc_db_avx2,
+                              &rcx_rc_db_lock_avx2, &rcx_rc_slow_avx2},
+#endif
+    .init = init,
+    .destroy_eps = rcx_rc_destroy_eps,
+    .describe = rcx_rc_describe_addresses,
+    .v2 = {.estimate = rcx_iface_estimate,
+           .invalidate = rcx_rc_ep_invalidate,
+           .connect = rcx_rc_ep_connect,
+           .is_reachable = rcx_rc_is_reachable,
+           .is_connected = rcx_rc_ep_is_connected},
+    .finish_failure = rcx_rc_finish_failure,
+    .fail_all_eps = rcx_rc_fail_all_eps,
+    .reap_retired_eps = rcx_rc_reap_retired_eps,
+    .tx = {.resume = rcx_sender_resume, .failed = rcx_rc_send_failed},
+    .rx = {.take_fc_bits = take_fc_bits, .failed = rcx_rc_receive_failed, .origin = origin},
+    .sender = {.cancel = rcx_rc_cancel, .rewind = rewind_rendezvous, .invalidate = invalidate},
+    .find_tag_peer = find_tag_peer,
+};

@@ -3,6 +3,7 @@
 #include "uct/abi/stock.h"
 #include "uct/ib/config/listing.h"
 #include "uct/ib/config/lost_ports.h"
+#include "uct/ib/iface/open.h"
 #include "uct/ib/rc/iface.h"
 
 /* Which ports are up, and pass the domain's filters, is the memory domain's knowledge. */
@@ -16,10 +17,16 @@ static ucs_status_t list_devices(uct_md_h md, rcx_uct_device_t **devices, unsign
     return status;
 }
 
+static ucs_status_t open_iface(uct_md_h md, uct_worker_h worker, const uct_iface_params_t *params,
+                               const uct_iface_config_t *config, uct_iface_h *opened)
+{
+    return rcx_iface_open(&rcx_rc_transport, md, worker, params, config, opened);
+}
+
 static rcx_uct_transport_t transport = {
     .name = RCX_TRANSPORT_NAME,
     .list_devices = list_devices,
-    .open = rcx_iface_open,
+    .open = open_iface,
     .settings = {.name = RCX_SETTINGS_TITLE,
                  .prefix = "RC_MLX5_",
                  .table = rcx_settings_table,

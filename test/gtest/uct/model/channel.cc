@@ -107,7 +107,9 @@ void Channel::note_completion(Request &request)
     ledger.note_completion(request);
     if (request.completion.status != UCS_OK)
         run_.count("completion with an error");
+    resending_ = request.completion.status != UCS_OK;
     act_in_callback();
+    resending_ = false;
 }
 
 void Channel::act_in_callback()
@@ -151,7 +153,8 @@ void Channel::enqueue(Request &request)
     };
     const ucs_status_t status = uct_ep_pending_add(endpoint, &pending, 0);
     if (status == UCS_OK) {
-        queue_.push_back(&pending);
+        /* What a failed request's completion queues stands for that request, which is older. */
+        queue_.insert(resending_ ? queue_.begin() + resent_++ : queue_.end(), &pending);
         return;
     }
     ledger.require(status == UCS_ERR_BUSY && attempt(request) != UCS_ERR_NO_RESOURCE, request,
@@ -176,6 +179,7 @@ ucs_status_t Channel::run_pending(std::deque<Request *> &requests)
 void Channel::purge()
 {
     uct_ep_pending_purge(endpoint, Pending::count_purge, nullptr);
+    resent_ = 0;
     for (const Pending *pending : std::exchange(queue_, {})) {
         run_.require(pending->purges == 1, "a purge left a pending request out");
         run_.count("pending request purged");

@@ -70,6 +70,8 @@ private:
     std::deque<Pending> pending_;
     std::deque<Pending *> queue_;
     bool running_pending_ = false;
+    bool resending_ = false;
+    ptrdiff_t resent_ = 0;
 };
 
 } // namespace model

@@ -14,7 +14,7 @@ protected:
 
     void open(bool compressed)
     {
-        const rcx_cq_memory_t memory = {entries_, count,  GetParam(), record,
+        const rcx_cq_memory_t memory = {entries_, count,  GetParam(), dbrec,
                                         uar,      number, compressed};
         rcx_cq_init(&cq, &memory, compressed ? plain_ : nullptr, burst);
     }
@@ -57,7 +57,7 @@ protected:
 
     void check(rcx_cqe_t *cqe, uint8_t opcode = MLX5_CQE_RESP_SEND)
     {
-        EXPECT_TRUE(rcx_cqe_state_is(rcx_cqe_state(cqe, cq.owner), opcode));
+        EXPECT_EQ(opcode == MLX5_CQE_REQ, rcx_cqe_state_is_usual(rcx_cqe_state(cqe, cq.owner)));
         EXPECT_EQ(consumed, rcx_cqe_length(cqe));
         EXPECT_EQ(counter_of(opcode, consumed), rcx_cqe_counter(cqe));
         EXPECT_EQ(77U, rcx_cqe_qpn(cqe));
@@ -74,20 +74,20 @@ protected:
         do {
             if (!rcx_cqe_state_is_ready(rcx_cqe_state(cqe, cq.owner)))
                 break;
-            cq.current = cqe;
+            rcx_cq_accept(&cq, cqe);
             check(cqe, opcode);
             if (callback)
                 callback();
         } while (rcx_cq_advance(&cq, &cqe));
         rcx_cq_end(&cq, cqe);
-        EXPECT_EQ(consumed & 0xffffff, big_endian_at(record, 0, 4));
+        EXPECT_EQ(consumed & 0xffffff, big_endian_at(dbrec, 0, 4));
         return consumed - before;
     }
 
     size_t room() const { return count - (produced - consumed); }
 
     rcx_cq_t cq = {};
-    __be32 record[2] = {};
+    __be32 dbrec[2] = {};
     alignas(8) uint8_t uar[64] = {};
     uint32_t produced = 0, consumed = 0;
     Random random{1};
@@ -119,7 +119,7 @@ TEST_P(CompletionRing, CallbackThatPollsGoesOnWhereTheBurstIs)
     auto poll_from_callback = [&] {
         for (size_t polls = random.below(3) * random.below(count); polls != 0; polls--) {
             ASSERT_EQ(consumed, rcx_cq_taken(&cq));
-            ASSERT_EQ((consumed - big_endian_at(record, 0, 4)) & 0xffffff, rcx_cq_held(&cq));
+            ASSERT_EQ((consumed - big_endian_at(dbrec, 0, 4)) & 0xffffff, rcx_cq_held(&cq));
             rcx_cq_release(&cq, consumed);
             if (random.one_in(2) && room() != 0)
                 produce();
@@ -151,8 +151,10 @@ TEST_P(CompletionRing, FindsDataThatWasScatteredToTheCqe)
     ASSERT_TRUE(rcx_cq_is_ready(&cq));
     EXPECT_TRUE(rcx_cqe_has_data(cq.next));
     EXPECT_EQ(fields - (GetParam() - 64), rcx_cqe_data(cq.next));
-    EXPECT_TRUE(rcx_cqe_state_is(rcx_cqe_state(cq.next, cq.owner), MLX5_CQE_RESP_SEND));
-    EXPECT_FALSE(rcx_cqe_state_is(rcx_cqe_state(cq.next, cq.owner), MLX5_CQE_RESP_ERR));
+    rcx_cq_set_usual(&cq, MLX5_CQE_RESP_SEND);
+    EXPECT_TRUE(rcx_cqe_state_is_usual(rcx_cqe_state(cq.next, cq.owner)));
+    rcx_cq_set_usual(&cq, MLX5_CQE_RESP_ERR);
+    EXPECT_FALSE(rcx_cqe_state_is_usual(rcx_cqe_state(cq.next, cq.owner)));
 }
 
 TEST_P(CompletionRing, ArmingNamesTheEventCountAndTheIndex)
@@ -163,7 +165,7 @@ TEST_P(CompletionRing, ArmingNamesTheEventCountAndTheIndex)
         cq.events = event;
         rcx_cq_arm(&cq, solicited);
         const uint64_t request = (event % 4) << 28 | uint64_t{solicited} << 24 | consumed;
-        ASSERT_EQ(request, big_endian_at(record, 4, 4));
+        ASSERT_EQ(request, big_endian_at(dbrec, 4, 4));
         ASSERT_EQ(request << 32 | number, big_endian_at(uar, 0x20, 8));
         produce();
         consume();

@@ -34,18 +34,18 @@ TEST(Wqe, ControlSegmentIsAsRdmaCoreWritesIt)
 {
     Random random(1);
     for (int i = 0; i < 1000; i++) {
-        const rcx_verb_t verb = {
+        const rcx_ctrl_t ctrl = {
             static_cast<uint8_t>(random.next()), static_cast<uint8_t>(random.next()),
             static_cast<uint8_t>(random.next()), static_cast<__be32>(random.next())};
         const uint32_t qpn = random.below(1 << 24);
         const uint64_t position = random.next();
         const size_t segments = random.between(1, RCX_WQE_MAX_SEGMENTS);
         mlx5_wqe_ctrl_seg expected = {};
-        mlx5dv_set_ctrl_seg(&expected, position, verb.opcode, verb.modifier, qpn, verb.flags,
-                            segments, 0, verb.immediate);
+        mlx5dv_set_ctrl_seg(&expected, position, ctrl.opcode, ctrl.modifier, qpn, ctrl.flags,
+                            segments, 0, ctrl.immediate);
         rcx_wqe_t wqe;
         memset(&wqe, 0xff, sizeof(wqe));
-        rcx_wqe_set_control(&wqe, rcx_qpn_word(qpn), position, segments, verb);
+        rcx_wqe_set_ctrl(&wqe, rcx_qpn_word(qpn), position, segments, ctrl);
         ASSERT_EQ(bytes_at(&expected, sizeof(expected)), bytes_at(&wqe, sizeof(expected)));
     }
 }
@@ -65,13 +65,17 @@ TEST(Wqe, OtherSegmentsAreBigEndian)
     EXPECT_EQ(reinterpret_cast<uint8_t *>(&wqe) + 52, data);
 }
 
-TEST(Wqe, InlineRoomIsExactlyWhatItsBlocksHold)
+TEST(Wqe, InlineRoomIsExactlyWhatItsWqebbsHold)
 {
-    for (size_t blocks = 1; blocks <= RCX_WQE_MAX_BLOCKS; blocks++) {
-        for (size_t before : {0, 1}) {
-            const size_t room = RCX_INLINE_ROOM(blocks, before);
-            EXPECT_EQ(blocks, rcx_blocks_for(1 + before + rcx_inline_segments(room)));
-            EXPECT_EQ(blocks + 1, rcx_blocks_for(1 + before + rcx_inline_segments(room + 1)));
+    for (uint8_t prefix : {0, 1, 3}) {
+        const rcx_wqe_format_t format = {prefix, RCX_WQE_MAX_BBS};
+        for (size_t bbs = prefix == 3 ? 2 : 1; bbs <= RCX_WQE_MAX_BBS; bbs++) {
+            for (size_t before : {0, 1}) {
+                const size_t room = rcx_inline_room(format, bbs, before);
+                EXPECT_EQ(64 * bbs, 16 * (1 + prefix + before) + 4 + room);
+                EXPECT_EQ(4 * bbs, rcx_inline_wqe_segments(format, before, room));
+                EXPECT_EQ(4 * bbs + 1, rcx_inline_wqe_segments(format, before, room + 1));
+            }
         }
     }
 }
@@ -79,35 +83,35 @@ TEST(Wqe, InlineRoomIsExactlyWhatItsBlocksHold)
 class SendRing : public testing::TestWithParam<rcx_mmio_mode_t>
 {
 protected:
-    static constexpr size_t count = 16, block = 64, half = 256;
+    static constexpr size_t count = 16, bb = 64, half = 256;
 
     SendRing()
     {
-        const rcx_txwq_memory_t memory = {reinterpret_cast<rcx_block_t *>(ring + block), count,
-                                          &record[1], 0xabcdef};
+        const rcx_txwq_memory_t memory = {reinterpret_cast<rcx_bb_t *>(ring + bb), count, &dbrec[1],
+                                          0xabcdef};
         rcx_txwq_init(&txwq, &memory, &doorbell);
     }
 
-    /* Adds a WQE of random size and content, and returns its blocks. */
+    /* Adds a WQE of random size and content, and returns its WQEBBs. */
     std::string add()
     {
         const size_t segments = random.between(1, RCX_WQE_MAX_SEGMENTS);
-        const size_t blocks = rcx_blocks_for(segments);
+        const size_t bbs = rcx_bbs_for(segments);
         rcx_wqe_t aside;
-        rcx_wqe_t *wqe = rcx_txwq_slot_or(&txwq, &aside);
-        std::generate_n(reinterpret_cast<uint64_t *>(wqe), blocks * block / 8,
+        rcx_wqe_t *wqe = rcx_txwq_slot_or(&txwq, RCX_WQE_MAX_BBS, &aside);
+        std::generate_n(reinterpret_cast<uint64_t *>(wqe), bbs * bb / 8,
                         [&] { return random.next(); });
-        rcx_wqe_set_control(wqe, txwq.qpn_word, txwq.head, segments, {MLX5_OPCODE_SEND, 0, 0, 0});
+        rcx_wqe_set_ctrl(wqe, txwq.qpn_word, txwq.head, segments, {MLX5_OPCODE_SEND, 0, 0, 0});
         if (wqe == &aside)
-            rcx_txwq_place(&txwq, wqe, blocks);
-        txwq.head += blocks;
-        return bytes_at(wqe, blocks * block);
+            rcx_txwq_place(&txwq, wqe, bbs);
+        txwq.head += bbs;
+        return bytes_at(wqe, bbs * bb);
     }
 
     std::string in_ring(uint64_t position, size_t length) const
     {
-        const std::string once = bytes_at(ring + block, count * block);
-        return (once + once).substr(position % count * block, length);
+        const std::string once = bytes_at(ring + bb, count * bb);
+        return (once + once).substr(position % count * bb, length);
     }
 
     /* Returns what was written to the register, with its halves in turn, and clears it. */
@@ -124,10 +128,10 @@ protected:
         return bytes + std::string(2 * half - bytes.size(), '\0');
     }
 
-    alignas(block) uint8_t ring[(count + 2) * block] = {}; /* with a guard block at each end */
+    alignas(bb) uint8_t ring[(count + 2) * bb] = {}; /* with a guard WQEBB at each end */
     alignas(2 * half) uint8_t blueflame[2 * half] = {};
-    __be32 record[2] = {};
-    rcx_doorbell_t doorbell = {reinterpret_cast<rcx_block_t *>(blueflame)};
+    __be32 dbrec[2] = {};
+    rcx_doorbell_t doorbell = {reinterpret_cast<rcx_bb_t *>(blueflame)};
     rcx_txwq_t txwq = {};
     Random random{1};
 
@@ -143,17 +147,20 @@ TEST_P(SendRing, EachRequestReachesRingRecordAndRegisterAcrossEveryWrap)
         const std::string wqe = add();
         rcx_txwq_ring(&txwq, GetParam(), start, start);
         ASSERT_EQ(wqe, in_ring(start, wqe.size()));
-        ASSERT_EQ(txwq.head & UINT16_MAX, big_endian_at(record, 0, 8));
-        ASSERT_EQ(padded(rcx_mmio_is_blueflame(GetParam()) ? wqe : wqe.substr(0, 8)), take_mmio());
+        ASSERT_EQ(txwq.head & UINT16_MAX, big_endian_at(dbrec, 0, 8));
+        ASSERT_EQ(padded(rcx_mmio_is_blueflame(GetParam()) && wqe.size() <= half
+                             ? wqe
+                             : wqe.substr(0, 8)),
+                  take_mmio());
 
         rcx_wqe_t copy;
         rcx_txwq_read(&txwq, start, &copy);
         ASSERT_EQ(wqe, bytes_at(&copy, wqe.size()));
-        wrapped += start % count + wqe.size() / block > count;
+        wrapped += start % count + wqe.size() / bb > count;
     }
     EXPECT_GT(wrapped, 0U);
-    EXPECT_EQ(std::string(2 * block, '\0'),
-              bytes_at(ring, block) + bytes_at(ring + (count + 1) * block, block));
+    EXPECT_EQ(std::string(2 * bb, '\0'),
+              bytes_at(ring, bb) + bytes_at(ring + (count + 1) * bb, bb));
 }
 
 TEST_P(SendRing, SeveralRequestsRingOnceWithTheHeadOfTheLast)
@@ -163,9 +170,9 @@ TEST_P(SendRing, SeveralRequestsRingOnceWithTheHeadOfTheLast)
         add();
         const uint64_t last = txwq.head;
         const std::string wqe = add();
-        ASSERT_EQ(first, big_endian_at(record, 0, 8));
+        ASSERT_EQ(first, big_endian_at(dbrec, 0, 8));
         rcx_txwq_ring(&txwq, GetParam(), first, last);
-        ASSERT_EQ(txwq.head, big_endian_at(record, 0, 8));
+        ASSERT_EQ(txwq.head, big_endian_at(dbrec, 0, 8));
         ASSERT_EQ(padded(wqe.substr(0, 8)), take_mmio());
     }
 }
@@ -183,7 +190,7 @@ TEST_F(SendPositions, CqeFreesAllUpToTheEndOfItsRequest)
         txwq.reported = txwq.tail = origin;
         std::deque<uint64_t> starts;
         for (int round = 0; round < 500; round++) {
-            while (txwq.head + RCX_WQE_MAX_BLOCKS <= rcx_txwq_tail(&txwq) + count) {
+            while (txwq.head + RCX_WQE_MAX_BBS <= rcx_txwq_tail(&txwq) + count) {
                 starts.push_back(txwq.head);
                 add();
             }
@@ -197,7 +204,7 @@ TEST_F(SendPositions, CqeFreesAllUpToTheEndOfItsRequest)
     }
 }
 
-TEST_F(SendPositions, SeekingBackAcrossTheRingsEndReusesTheSameBlocks)
+TEST_F(SendPositions, SeekingBackAcrossTheRingsEndReusesTheSameWqebbs)
 {
     for (int round = 0; round < 200; round++) {
         const uint64_t start = txwq.head;

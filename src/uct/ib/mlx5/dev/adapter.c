@@ -90,6 +90,14 @@ void rcx_adapter_destroy_srq(rcx_adapter_t *adapter, rcx_receive_queue_t *srq)
     *srq = (rcx_receive_queue_t){0};
 }
 
+ucs_status_t rcx_adapter_halt_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, rcx_fault_t *fault)
+{
+    ucs_status_t status = qp->halted ? UCS_OK : adapter->driver->halt_qp(adapter, qp, fault);
+
+    qp->halted = status == UCS_OK;
+    return status;
+}
+
 rcx_mmio_mode_t rcx_adapter_choose_mmio(const rcx_adapter_t *adapter, rcx_notes_t *notes)
 {
     bool one_thread = adapter->worker->thread_mode == UCS_THREAD_MODE_SINGLE;

@@ -31,7 +31,7 @@ typedef struct {
     rcx_uct_worker_t *worker;
     rcx_mmio_mode_t mmio_mode; /* as set; rcx_adapter_choose_mmio resolves "auto" */
     unsigned completion_vector;
-    uint32_t ring_blocks;
+    uint32_t ring_bbs;
     uint8_t counter_set; /* the DEVX driver resolves RCX_COUNTER_SET_OF_PORT */
 
     /* The driver fills in the rest. */
@@ -56,7 +56,7 @@ typedef struct {
         struct mlx5dv_devx_obj *object;
     };
     uint32_t number;
-    rcx_pinned_t ring, record;
+    rcx_pinned_t ring, dbrec;
     rcx_umem_t *own_umem;
 } rcx_handle_t;
 
@@ -76,6 +76,7 @@ typedef struct {
     rcx_handle_t handle;
     rcx_doorbell_t doorbell; /* unless the worker's is shared by its QPs */
     rcx_last_wqe_t last_wqe;
+    bool halted;
 } rcx_qp_t;
 
 typedef struct {
@@ -93,7 +94,7 @@ typedef struct {
 } rcx_srq_spec_t;
 
 typedef struct {
-    uint32_t blocks; /* 0 leaves the send side to the adapter, for rendezvous */
+    uint32_t bbs; /* 0 leaves the send side to the adapter, for rendezvous */
     const rcx_completion_queue_t *send_cq, *receive_cq;
     const rcx_receive_queue_t *srq;
     uint8_t scatter_responses, scatter_receives; /* 0, 32 or 64 bytes */
@@ -154,6 +155,9 @@ uint64_t rcx_adapter_activity(rcx_adapter_t *adapter);
 ucs_status_t rcx_adapter_create_srq(rcx_adapter_t *adapter, rcx_receive_queue_t *srq,
                                     const rcx_srq_spec_t *spec, rcx_fault_t *fault);
 void rcx_adapter_destroy_srq(rcx_adapter_t *adapter, rcx_receive_queue_t *srq);
+
+/* As the driver's halt_qp, but only once. */
+ucs_status_t rcx_adapter_halt_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, rcx_fault_t *fault);
 
 /* Needs a QP to have been made. Replaces a mode whose promise the register cannot keep. */
 rcx_mmio_mode_t rcx_adapter_choose_mmio(const rcx_adapter_t *adapter, rcx_notes_t *notes);

@@ -2,6 +2,7 @@
 /* Asks verbs, and then the firmware, for the adapter's capabilities. */
 #include "uct/ib/mlx5/dev/caps.h"
 
+#include "uct/ib/base/buffer_pool.h"
 #include "uct/ib/mlx5/dev/prm.h"
 
 #include <errno.h>
@@ -139,4 +140,15 @@ ucs_status_t rcx_caps_query(const rcx_port_t *port, bool try_devx, rcx_caps_t *c
     if (try_devx)
         caps->devx_error = query_firmware(port, caps);
     return UCS_OK;
+}
+
+ucs_status_t rcx_caps_fail_pool(const rcx_caps_t *caps, const char *what,
+                                const rcx_uct_pool_config_t *pool, size_t buffer_size,
+                                rcx_fault_t *fault)
+{
+    size_t bytes = rcx_buffer_pool_chunk_size(pool, buffer_size);
+    char call[128] = "";
+
+    rcx_append(call, sizeof(call), "allocating and registering %s", what);
+    return rcx_fail_call(fault, call, ENOMEM, rcx_caps_demand(caps, RCX_SUPPLY_KEYS, bytes));
 }

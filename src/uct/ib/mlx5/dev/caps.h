@@ -48,6 +48,11 @@ static inline rcx_demand_t rcx_caps_demand(const rcx_caps_t *caps, rcx_supply_t 
         .pinned_bytes = pinned_bytes, .supply = supply, .supply_size = caps->supplies[supply]};
 }
 
+/* Words the failure of a pool to get its first buffers, of which libucs gives no reason. */
+ucs_status_t rcx_caps_fail_pool(const rcx_caps_t *caps, const char *what,
+                                const rcx_uct_pool_config_t *pool, size_t buffer_size,
+                                rcx_fault_t *fault);
+
 static inline bool rcx_caps_have_device_memory(const rcx_caps_t *caps)
 {
     return caps->supplies[RCX_SUPPLY_DEVICE_MEMORY] != 0;

@@ -56,17 +56,26 @@ const char *rcx_syndrome_name(uint8_t syndrome)
     return syndromes[syndrome] != NULL ? syndromes[syndrome] : "unknown error";
 }
 
-/* Adds up the data segments, and lists them if there is a description to write to. */
-static size_t walk_data(const rcx_wqe_t *wqe, rcx_description_t *description)
+/* A request that sends no packet has no prefix. */
+static size_t body_start(const rcx_wqe_t *wqe, rcx_wqe_format_t format)
 {
-    const opcode_t *opcode = &opcodes[wqe->control.opcode];
-    size_t end = rcx_min(wqe->control.segments, RCX_WQE_MAX_SEGMENTS) - 1;
+    return wqe->ctrl.opcode == MLX5_OPCODE_NOP || wqe->ctrl.opcode == RCX_OPCODE_TAG_LIST
+               ? 0
+               : format.prefix;
+}
+
+/* Adds up the data segments, and lists them if there is a description to write to. */
+static size_t walk_data(const rcx_wqe_t *wqe, rcx_wqe_format_t format,
+                        rcx_description_t *description)
+{
+    const opcode_t *opcode = &opcodes[wqe->ctrl.opcode];
+    size_t end = rcx_min(wqe->ctrl.segments, RCX_WQE_MAX_SEGMENTS) - 1;
     size_t total = 0;
 
-    if (wqe->control.segments == 0)
+    if (wqe->ctrl.segments == 0)
         return 0;
     /* The operands of an atomic vary in size, but one pointer always ends it. */
-    size_t at = (size_t)opcode->remote + opcode->operands;
+    size_t at = body_start(wqe, format) + opcode->remote + opcode->operands;
     if (opcode->remote && opcode->operands != 0)
         at = end - 1;
     while (at < end) {
@@ -85,29 +94,29 @@ static size_t walk_data(const rcx_wqe_t *wqe, rcx_description_t *description)
     return total;
 }
 
-size_t rcx_wqe_payload(const rcx_wqe_t *wqe)
+size_t rcx_wqe_payload(const rcx_wqe_t *wqe, rcx_wqe_format_t format)
 {
-    return walk_data(wqe, NULL);
+    return walk_data(wqe, format, NULL);
 }
 
-rcx_description_t rcx_describe_wqe(const rcx_wqe_t *wqe)
+rcx_description_t rcx_describe_wqe(const rcx_wqe_t *wqe, rcx_wqe_format_t format)
 {
-    const rcx_control_t *control = &wqe->control;
+    const rcx_ctrl_seg_t *ctrl = &wqe->ctrl;
     rcx_description_t description = {""};
 
-    ADD(&description, "%s #%u%s%s%s of %zu bytes", rcx_opcode_name(control->opcode),
-        be16toh(control->index), control->flags & RCX_WQE_SIGNALLED ? " signalled" : "",
-        control->flags & RCX_WQE_SOLICITED ? " solicited" : "",
-        control->flags & RCX_WQE_FENCE ? " fenced" : "", rcx_wqe_payload(wqe));
-    if (opcodes[control->opcode].remote) {
-        const struct mlx5_wqe_raddr_seg *remote = (const void *)wqe->body;
+    ADD(&description, "%s #%u%s%s%s of %zu bytes", rcx_opcode_name(ctrl->opcode),
+        be16toh(ctrl->index), ctrl->flags & RCX_WQE_SIGNALLED ? " signalled" : "",
+        ctrl->flags & RCX_WQE_SOLICITED ? " solicited" : "",
+        ctrl->flags & RCX_WQE_FENCE ? " fenced" : "", rcx_wqe_payload(wqe, format));
+    if (opcodes[ctrl->opcode].remote) {
+        const struct mlx5_wqe_raddr_seg *remote = (const void *)&wqe->body[format.prefix];
 
         ADD(&description, ", remote address 0x%" PRIx64 " rkey 0x%x", be64toh(remote->raddr),
             be32toh(remote->rkey));
     }
-    if (control->immediate != 0)
-        ADD(&description, ", immediate 0x%x", be32toh(control->immediate));
-    walk_data(wqe, &description);
+    if (ctrl->immediate != 0)
+        ADD(&description, ", immediate 0x%x", be32toh(ctrl->immediate));
+    walk_data(wqe, format, &description);
     return description;
 }
 
@@ -141,4 +150,9 @@ rcx_description_t rcx_describe_cqe(const rcx_cqe_t *cqe)
     if (opcode != MLX5_CQE_REQ && cqe->app != 0)
         ADD(&description, ", tag event %u on entry %u", cqe->app_op, rcx_cqe_tag_entry(cqe));
     return description;
+}
+
+void rcx_trace_cqe(const char *port_name, const rcx_cqe_t *cqe)
+{
+    rcx_print("rcx: %s: CQE: %s", port_name, rcx_describe_cqe(cqe).text);
 }

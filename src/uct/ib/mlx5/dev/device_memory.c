@@ -7,8 +7,7 @@
 static ucs_status_t build(rcx_device_memory_t *memory, struct ibv_pd *pd, const rcx_caps_t *caps,
                           size_t size, rcx_fault_t *fault)
 {
-    struct ibv_alloc_dm_attr attr = {.length = size,
-                                     .log_align_req = rcx_log2(sizeof(rcx_block_t))};
+    struct ibv_alloc_dm_attr attr = {.length = size, .log_align_req = rcx_log2(sizeof(rcx_bb_t))};
     struct mlx5dv_dm inside = {0};
     char call[64] = "";
 
@@ -26,7 +25,7 @@ static ucs_status_t build(rcx_device_memory_t *memory, struct ibv_pd *pd, const 
     int error = mlx5dv_init_obj(&(struct mlx5dv_obj){.dm = {memory->dm, &inside}}, MLX5DV_OBJ_DM);
     if (error != 0)
         return rcx_fail_call(fault, "mlx5dv_init_obj", error, (rcx_demand_t){0});
-    memory->blocks = inside.buf;
+    memory->bbs = inside.buf;
     return UCS_OK;
 }
 

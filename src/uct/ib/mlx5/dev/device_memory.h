@@ -9,19 +9,18 @@
 typedef struct {
     struct ibv_dm *dm;
     struct ibv_mr *mr; /* addresses count from the start of the memory */
-    volatile rcx_block_t *blocks;
+    volatile rcx_bb_t *bbs;
 } rcx_device_memory_t;
 
 ucs_status_t rcx_device_memory_create(rcx_device_memory_t *memory, struct ibv_pd *pd,
                                       const rcx_caps_t *caps, size_t size, rcx_fault_t *fault);
 void rcx_device_memory_destroy(rcx_device_memory_t *memory);
 
-/* The adapter takes aligned words only, so this writes whole blocks, to beyond `length`. */
-RCX_INLINE void rcx_device_memory_write(volatile rcx_block_t *to, const rcx_block_t *from,
-                                        size_t length)
+/* The adapter takes aligned words only, so this writes whole WQEBBs, to beyond `length`. */
+RCX_INLINE void rcx_device_memory_write(volatile rcx_bb_t *to, const rcx_bb_t *from, size_t length)
 {
-    for (size_t i = 0; i * sizeof(rcx_block_t) < length; i++)
-        rcx_copy_block_to_mmio(to + i, from + i);
+    for (size_t i = 0; i * sizeof(rcx_bb_t) < length; i++)
+        rcx_copy_bb_to_mmio(to + i, from + i);
 }
 
 #endif

@@ -22,7 +22,7 @@ struct rcx_devx_state {
     struct mlx5dv_devx_event_channel *completion_events, *queue_events;
     bool has_failed_cq;
     uint32_t failed_cq;
-    rcx_slab_t records, send_rings;
+    rcx_slab_t dbrecs, send_rings;
 };
 
 typedef struct {
@@ -55,7 +55,7 @@ void rcx_devx_take_queue_events(rcx_adapter_t *adapter);
 /* Gives the queue a ring of its own, which starts a umem. */
 ucs_status_t rcx_devx_own_ring(rcx_adapter_t *adapter, rcx_handle_t *handle, size_t size,
                                rcx_fault_t *fault);
-ucs_status_t rcx_devx_take_record(rcx_adapter_t *adapter, rcx_handle_t *handle, rcx_fault_t *fault);
+ucs_status_t rcx_devx_take_dbrec(rcx_adapter_t *adapter, rcx_handle_t *handle, rcx_fault_t *fault);
 void rcx_devx_destroy(rcx_adapter_t *adapter, rcx_handle_t *handle);
 
 /* The set that the port's hw_counters show, or 0 if it cannot be learnt. */

@@ -69,9 +69,9 @@ static ucs_status_t devx_open(rcx_adapter_t *adapter, rcx_fault_t *fault)
         return rcx_fail_allocation(fault, "an interface", sizeof(*devx));
     adapter->devx = devx;
     devx->context = adapter->md->pd->context;
-    rcx_slab_init(&devx->records, RCX_CACHE_LINE);
+    rcx_slab_init(&devx->dbrecs, RCX_CACHE_LINE);
     /* The firmware takes a ring's offset in whole 4 KiB pages. */
-    rcx_slab_init(&devx->send_rings, rcx_max(adapter->ring_blocks * sizeof(rcx_block_t), 4096));
+    rcx_slab_init(&devx->send_rings, rcx_max(adapter->ring_bbs * sizeof(rcx_bb_t), 4096));
 
     int error = mlx5dv_init_obj(&(struct mlx5dv_obj){.pd = {adapter->md->pd, &pd}}, MLX5DV_OBJ_PD);
     if (error != 0)
@@ -109,18 +109,18 @@ static void devx_close(rcx_adapter_t *adapter)
             mlx5dv_devx_free_uar(devx->uar->page);
         free(devx->uar);
     }
-    rcx_slab_cleanup(&devx->records);
+    rcx_slab_cleanup(&devx->dbrecs);
     rcx_slab_cleanup(&devx->send_rings);
     free(devx);
     adapter->devx = NULL;
 }
 
-static ucs_status_t take_ring_and_record(rcx_adapter_t *adapter, rcx_handle_t *handle, size_t size,
-                                         rcx_fault_t *fault)
+static ucs_status_t take_ring_and_dbrec(rcx_adapter_t *adapter, rcx_handle_t *handle, size_t size,
+                                        rcx_fault_t *fault)
 {
     ucs_status_t status = rcx_devx_own_ring(adapter, handle, size, fault);
 
-    return status != UCS_OK ? status : rcx_devx_take_record(adapter, handle, fault);
+    return status != UCS_OK ? status : rcx_devx_take_dbrec(adapter, handle, fault);
 }
 
 static ucs_status_t create_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq,
@@ -136,7 +136,7 @@ static ucs_status_t create_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq
         return rcx_fail_call(fault, "mlx5dv_devx_query_eqn", error, (rcx_demand_t){0});
 
     ucs_status_t status =
-        take_ring_and_record(adapter, handle, (size_t)memory->count * memory->entry_size, fault);
+        take_ring_and_dbrec(adapter, handle, (size_t)memory->count * memory->entry_size, fault);
     if (status != UCS_OK)
         return status;
 
@@ -145,8 +145,8 @@ static ucs_status_t create_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq
     rcx_command_set(&command, CQ_COMPRESSION, memory->compressed);
     rcx_command_set(&command, CQ_COMPRESSION_LAYOUT, memory->compressed);
     rcx_command_set(&command, CQ_RING_UMEM, rcx_pinned_umem_id(handle->ring));
-    rcx_command_set(&command, CQ_RECORD_UMEM, rcx_pinned_umem_id(handle->record));
-    rcx_command_set(&command, CQ_RECORD_OFFSET, rcx_pinned_offset(handle->record));
+    rcx_command_set(&command, CQ_RECORD_UMEM, rcx_pinned_umem_id(handle->dbrec));
+    rcx_command_set(&command, CQ_RECORD_OFFSET, rcx_pinned_offset(handle->dbrec));
     rcx_command_set(&command, CQ_UAR, devx->uar->page->page_id);
     rcx_command_set(&command, CQ_EVENT_QUEUE, event_queue);
     status = rcx_devx_create(adapter, &command, handle,
@@ -155,7 +155,7 @@ static ucs_status_t create_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq
         return status;
 
     memory->entries = handle->ring.address;
-    memory->record = (volatile __be32 *)handle->record.address;
+    memory->dbrec = (volatile __be32 *)handle->dbrec.address;
     /* The register's own page: base_addr starts a system page, which may hold several. */
     memory->uar_page =
         (uint8_t *)((uintptr_t)devx->uar->page->reg_addr & -(uintptr_t)RCX_UAR_PAGE_SIZE);
@@ -200,7 +200,7 @@ static ucs_status_t create_srq(rcx_adapter_t *adapter, rcx_handle_t *handle,
     size_t entry_size = rcx_srq_entry_size(spec->strides);
     rcx_command_t command = spec->tags != 0 ? tag_matching_queue(spec) : plain_queue();
     unsigned wq = spec->tags != 0 ? XRQ_WQ : RMP_WQ;
-    ucs_status_t status = take_ring_and_record(adapter, handle, spec->count * entry_size, fault);
+    ucs_status_t status = take_ring_and_dbrec(adapter, handle, spec->count * entry_size, fault);
 
     if (status != UCS_OK)
         return status;
@@ -211,14 +211,14 @@ static ucs_status_t create_srq(rcx_adapter_t *adapter, rcx_handle_t *handle,
     rcx_command_set(&command, WQ_LOG_SIZE(wq), rcx_log2(spec->count));
     rcx_command_set(&command, WQ_LOG_ENTRY_SIZE(wq), rcx_log2(entry_size));
     rcx_command_set(&command, WQ_RING_UMEM(wq), rcx_pinned_umem_id(handle->ring));
-    rcx_command_set(&command, WQ_RECORD_UMEM(wq), rcx_pinned_umem_id(handle->record));
-    rcx_command_set(&command, WQ_RECORD_OFFSET(wq), rcx_pinned_offset(handle->record));
+    rcx_command_set(&command, WQ_RECORD_UMEM(wq), rcx_pinned_umem_id(handle->dbrec));
+    rcx_command_set(&command, WQ_RECORD_OFFSET(wq), rcx_pinned_offset(handle->dbrec));
     if (spec->strides > 1) {
         rcx_command_set(&command, WQ_LOG_STRIDE_COUNT(wq), rcx_log2(spec->strides) - 9);
         rcx_command_set(&command, WQ_LOG_STRIDE_SIZE(wq), rcx_log2(spec->policy.buffer_size) - 6);
     }
     memory->entries = handle->ring.address;
-    memory->record = (volatile __be32 *)handle->record.address;
+    memory->dbrec = (volatile __be32 *)handle->dbrec.address;
     return rcx_devx_create(adapter, &command, handle,
                            rcx_caps_demand(adapter->caps, RCX_SUPPLY_SRQS, 0), fault);
 }

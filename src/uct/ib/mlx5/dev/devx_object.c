@@ -59,9 +59,9 @@ ucs_status_t rcx_devx_modify(rcx_handle_t *handle, rcx_command_t *command, rcx_f
     return error == 0 ? UCS_OK : fail_command(command, error, &reply, (rcx_demand_t){0}, fault);
 }
 
-ucs_status_t rcx_devx_take_record(rcx_adapter_t *adapter, rcx_handle_t *handle, rcx_fault_t *fault)
+ucs_status_t rcx_devx_take_dbrec(rcx_adapter_t *adapter, rcx_handle_t *handle, rcx_fault_t *fault)
 {
-    return rcx_slab_take(&adapter->devx->records, adapter->devx->context, &handle->record, fault);
+    return rcx_slab_take(&adapter->devx->dbrecs, adapter->devx->context, &handle->dbrec, fault);
 }
 
 ucs_status_t rcx_devx_own_ring(rcx_adapter_t *adapter, rcx_handle_t *handle, size_t size,
@@ -78,8 +78,8 @@ void rcx_devx_destroy(rcx_adapter_t *adapter, rcx_handle_t *handle)
 {
     if (handle->object != NULL)
         mlx5dv_devx_obj_destroy(handle->object);
-    if (handle->record.address != NULL)
-        rcx_slab_give_back(&adapter->devx->records, handle->record);
+    if (handle->dbrec.address != NULL)
+        rcx_slab_give_back(&adapter->devx->dbrecs, handle->dbrec);
     if (handle->own_umem != NULL)
         rcx_umem_destroy(handle->own_umem);
     else if (handle->ring.address != NULL)

@@ -10,17 +10,17 @@ enum {
     ALL_RIGHTS = 7
 };
 
-static ucs_status_t take_memory(rcx_adapter_t *adapter, rcx_handle_t *handle, uint32_t blocks,
+static ucs_status_t take_memory(rcx_adapter_t *adapter, rcx_handle_t *handle, uint32_t bbs,
                                 rcx_fault_t *fault)
 {
     struct rcx_devx_state *devx = adapter->devx;
-    ucs_status_t status = rcx_devx_take_record(adapter, handle, fault);
+    ucs_status_t status = rcx_devx_take_dbrec(adapter, handle, fault);
 
-    if (status != UCS_OK || blocks == 0)
+    if (status != UCS_OK || bbs == 0)
         return status;
-    if (blocks == adapter->ring_blocks)
+    if (bbs == adapter->ring_bbs)
         return rcx_slab_take(&devx->send_rings, devx->context, &handle->ring, fault);
-    return rcx_devx_own_ring(adapter, handle, blocks * sizeof(rcx_block_t), fault);
+    return rcx_devx_own_ring(adapter, handle, bbs * sizeof(rcx_bb_t), fault);
 }
 
 static rcx_command_t creation(const struct rcx_devx_state *devx, const rcx_handle_t *handle,
@@ -46,18 +46,18 @@ static rcx_command_t creation(const struct rcx_devx_state *devx, const rcx_handl
     /* Receives count the size in steps of 32 bytes; responses repeat that in both nibbles. */
     rcx_command_set(&command, QP_SCATTER_RECEIVES, spec->scatter_receives / 32);
     rcx_command_set(&command, QP_SCATTER_RESPONSES, spec->scatter_responses / 32 * 0x11UL);
-    rcx_command_set(&command, QP_RECORD_UMEM, rcx_pinned_umem_id(handle->record));
-    rcx_command_set(&command, QP_RECORD_OFFSET, rcx_pinned_offset(handle->record));
+    rcx_command_set(&command, QP_RECORD_UMEM, rcx_pinned_umem_id(handle->dbrec));
+    rcx_command_set(&command, QP_RECORD_OFFSET, rcx_pinned_offset(handle->dbrec));
 
-    if (spec->blocks != 0) {
-        rcx_command_set(&command, QP_LOG_SEND_SIZE, rcx_log2(spec->blocks));
+    if (spec->bbs != 0) {
+        rcx_command_set(&command, QP_LOG_SEND_SIZE, rcx_log2(spec->bbs));
         rcx_command_set(&command, QP_RING_UMEM, rcx_pinned_umem_id(handle->ring));
         rcx_command_set(&command, QP_RING_OFFSET, rcx_pinned_offset(handle->ring));
     } else {
         rcx_command_set(&command, QP_NO_SEND_RING, 1);
         rcx_command_set(&command, QP_OFFLOAD, RENDEZVOUS);
         /* The firmware wants a valid umem even where it reads none. */
-        rcx_command_set(&command, QP_RING_UMEM, rcx_pinned_umem_id(handle->record));
+        rcx_command_set(&command, QP_RING_UMEM, rcx_pinned_umem_id(handle->dbrec));
     }
     return command;
 }
@@ -79,7 +79,7 @@ ucs_status_t rcx_devx_create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_
 {
     struct rcx_devx_state *devx = adapter->devx;
     rcx_handle_t *handle = &qp->handle;
-    ucs_status_t status = take_memory(adapter, handle, spec->blocks, fault);
+    ucs_status_t status = take_memory(adapter, handle, spec->bbs, fault);
 
     if (status != UCS_OK)
         return status;
@@ -90,9 +90,9 @@ ucs_status_t rcx_devx_create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_
         return status;
     adapter->qps++;
 
-    if (spec->blocks != 0) {
-        rcx_txwq_memory_t memory = {(rcx_block_t *)handle->ring.address, spec->blocks,
-                                    (volatile __be32 *)handle->record.address + MLX5_SND_DBR,
+    if (spec->bbs != 0) {
+        rcx_txwq_memory_t memory = {(rcx_bb_t *)handle->ring.address, spec->bbs,
+                                    (volatile __be32 *)handle->dbrec.address + MLX5_SND_DBR,
                                     handle->number};
 
         rcx_txwq_init(txwq, &memory, &devx->uar->doorbell);

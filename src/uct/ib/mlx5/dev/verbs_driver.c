@@ -227,7 +227,7 @@ static ucs_status_t create_srq(rcx_adapter_t *adapter, rcx_handle_t *handle,
                         "entries of %u bytes",
                         inside.head, inside.tail, inside.stride);
     memory->entries = inside.buf;
-    memory->record = inside.dbrec;
+    memory->dbrec = inside.dbrec;
     return UCS_OK;
 }
 
@@ -246,7 +246,7 @@ static ucs_status_t modify_qp(rcx_qp_t *qp, const char *step, struct ibv_qp_attr
     return error == 0 ? UCS_OK : rcx_fail_call(fault, step, error, (rcx_demand_t){0});
 }
 
-static ucs_status_t take_send_ring(rcx_adapter_t *adapter, rcx_qp_t *qp, uint32_t blocks,
+static ucs_status_t take_send_ring(rcx_adapter_t *adapter, rcx_qp_t *qp, uint32_t bbs,
                                    rcx_txwq_t *txwq, rcx_fault_t *fault)
 {
     struct mlx5dv_qp inside = {0};
@@ -255,11 +255,11 @@ static ucs_status_t take_send_ring(rcx_adapter_t *adapter, rcx_qp_t *qp, uint32_
 
     if (status != UCS_OK)
         return status;
-    if (inside.sq.stride != sizeof(rcx_block_t) || inside.sq.wqe_cnt < blocks ||
-        inside.sq.wqe_cnt > RCX_TXWQ_MAX_BLOCKS)
+    if (inside.sq.stride != sizeof(rcx_bb_t) || inside.sq.wqe_cnt < bbs ||
+        inside.sq.wqe_cnt > RCX_TXWQ_MAX_BBS)
         return rcx_fail(fault, UCS_ERR_UNSUPPORTED,
-                        "libmlx5 made a send ring of %u blocks of %u bytes, where %u were wanted",
-                        inside.sq.wqe_cnt, inside.sq.stride, blocks);
+                        "libmlx5 made a send ring of %u WQEBBs of %u bytes, where %u were wanted",
+                        inside.sq.wqe_cnt, inside.sq.stride, bbs);
 
     rcx_doorbell_t *doorbell =
         adapter->own_register ? &adapter->verbs->domain->doorbell : &qp->doorbell;
@@ -280,8 +280,8 @@ static ucs_status_t create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_qp
         .send_cq = spec->send_cq->handle.cq,
         .recv_cq = spec->receive_cq->handle.cq,
         .srq = spec->srq->handle.srq,
-        /* libmlx5 sizes the ring for its largest RC request, which takes four blocks. */
-        .cap = {.max_send_wr = spec->blocks / RCX_WQE_MAX_BLOCKS, .max_send_sge = 1},
+        /* libmlx5 sizes the ring for its largest RC request, which takes four WQEBBs. */
+        .cap = {.max_send_wr = spec->bbs / RCX_BLUEFLAME_BBS, .max_send_sge = 1},
         .qp_type = IBV_QPT_RC,
         .comp_mask = IBV_QP_INIT_ATTR_PD,
         .pd = adapter->own_register ? adapter->verbs->domain->pd : adapter->md->pd,
@@ -303,7 +303,7 @@ static ucs_status_t create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_qp
     qp->handle.qp = mlx5dv_create_qp(context_of(adapter), &attr, &scatter);
     if (qp->handle.qp == NULL)
         return rcx_fail_call(fault, "mlx5dv_create_qp", errno,
-                             rcx_adapter_qp_demand(adapter, spec->blocks * sizeof(rcx_block_t)));
+                             rcx_adapter_qp_demand(adapter, spec->bbs * sizeof(rcx_bb_t)));
     qp->handle.number = qp->handle.qp->qp_num;
     adapter->qps++;
 
@@ -315,9 +315,9 @@ static ucs_status_t create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_qp
 
     status = modify_qp(qp, "ibv_modify_qp to INIT", &init,
                        IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX | IBV_QP_PORT, fault);
-    if (status != UCS_OK || spec->blocks == 0)
+    if (status != UCS_OK || spec->bbs == 0)
         return status;
-    return take_send_ring(adapter, qp, spec->blocks, txwq, fault);
+    return take_send_ring(adapter, qp, spec->bbs, txwq, fault);
 }
 
 static ucs_status_t connect_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_link_t *link,

@@ -15,27 +15,27 @@ typedef struct {
     uint64_t value, mask, compare, compare_mask;
 } rcx_atomic_t;
 
-/* Control, remote address, operands and the pointer to the reply. */
+/* Of the body: the remote address, the operands and the pointer to the reply. */
 RCX_INLINE size_t rcx_atomic_segments(rcx_atomic_t atomic, size_t size)
 {
-    return atomic.swaps && !atomic.plain && size == 8 ? 5 : 4;
+    return atomic.swaps && !atomic.plain && size == 8 ? 4 : 3;
 }
 
-RCX_INLINE rcx_verb_t rcx_atomic_verb(rcx_atomic_t atomic, size_t size, uint8_t flags)
+RCX_INLINE rcx_ctrl_t rcx_atomic_ctrl(rcx_atomic_t atomic, size_t size, uint8_t flags)
 {
     enum {
         EXTENDED_4_BYTES = 8,
         EXTENDED_8_BYTES = 9
     };
-    rcx_verb_t verb = {0, flags, 0, 0};
+    rcx_ctrl_t ctrl = {0, flags, 0, 0};
 
     if (atomic.plain) {
-        verb.opcode = atomic.swaps ? MLX5_OPCODE_ATOMIC_CS : MLX5_OPCODE_ATOMIC_FA;
+        ctrl.opcode = atomic.swaps ? MLX5_OPCODE_ATOMIC_CS : MLX5_OPCODE_ATOMIC_FA;
     } else {
-        verb.opcode = atomic.swaps ? MLX5_OPCODE_ATOMIC_MASKED_CS : MLX5_OPCODE_ATOMIC_MASKED_FA;
-        verb.modifier = size == 8 ? EXTENDED_8_BYTES : EXTENDED_4_BYTES;
+        ctrl.opcode = atomic.swaps ? MLX5_OPCODE_ATOMIC_MASKED_CS : MLX5_OPCODE_ATOMIC_MASKED_FA;
+        ctrl.modifier = size == 8 ? EXTENDED_8_BYTES : EXTENDED_4_BYTES;
     }
-    return verb;
+    return ctrl;
 }
 
 RCX_INLINE void rcx_segment_set_operands(rcx_segment_t *segment, rcx_atomic_t atomic, size_t size)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Short copies into a WQE, and block copies to the adapter, at the widest vector of this build. */
+/* Short copies into a WQE, and WQEBB copies to the adapter, at the widest vector of this build. */
 #ifndef RCX_RING_COPY_H
 #define RCX_RING_COPY_H
 
@@ -17,10 +17,10 @@ typedef uint64_t rcx_vector_t __attribute__((vector_size(16), may_alias));
 /* The unit of a send ring, and of write combining. */
 typedef struct __attribute__((aligned(64))) {
     rcx_vector_t vectors[64 / sizeof(rcx_vector_t)];
-} rcx_block_t;
+} rcx_bb_t;
 
 /* Whole aligned vectors in rising order: memcpy may store a byte twice, which MMIO forbids. */
-RCX_INLINE void rcx_copy_block_to_mmio(volatile rcx_block_t *to, const rcx_block_t *from)
+RCX_INLINE void rcx_copy_bb_to_mmio(volatile rcx_bb_t *to, const rcx_bb_t *from)
 {
 #ifdef __aarch64__
     /* Some of these cores combine the writes of one instruction only. */

@@ -54,6 +54,7 @@ void rcx_cq_init(rcx_cq_t *cq, const rcx_cq_memory_t *memory, uint8_t *plain, un
         .end = (rcx_cqe_t *)((uintptr_t)first + (size_t)memory->count * memory->entry_size),
         .memory = *memory,
     };
+    rcx_cq_enter_lap(cq, 0);
 }
 
 static uint8_t lap_of(const rcx_cq_t *cq, uint32_t index)
@@ -75,7 +76,7 @@ uint32_t rcx_cq_taken(const rcx_cq_t *cq)
 
 uint32_t rcx_cq_held(const rcx_cq_t *cq)
 {
-    return (rcx_cq_taken(cq) - be32toh(cq->memory.record[0])) & 0xffffff;
+    return (rcx_cq_taken(cq) - be32toh(cq->memory.dbrec[0])) & 0xffffff;
 }
 
 bool rcx_cq_has_more(const rcx_cq_t *cq)
@@ -91,9 +92,8 @@ rcx_cqe_t *rcx_cq_take_nested(rcx_cq_t *cq)
     rcx_cqe_t *cqe = plain_at(cq, index);
     bool ready = rcx_cq_has_more(cq);
 
-    cq->lap_start = index & ~(cq->memory.count - 1);
-    cq->owner = lap_of(cq, index) & 1;
-    cq->next = &rcx_cq_stand_ins[cq->owner];
+    rcx_cq_enter_lap(cq, index & ~(cq->memory.count - 1));
+    cq->next = cq->stand_in;
     cq->limit = NULL;
     cq->resume = ready ? rcx_cq_after(cq, cqe) : cqe;
     rcx_order_owner_before_cqe();
@@ -145,7 +145,7 @@ void rcx_cq_arm(rcx_cq_t *cq, bool solicited_only)
     uint32_t request = (cq->events & 3) << 28 | (rcx_cq_taken(cq) & 0xffffff) |
                        (solicited_only ? MLX5_CQ_DB_REQ_NOT_SOL : MLX5_CQ_DB_REQ_NOT);
 
-    cq->memory.record[1] = htobe32(request);
+    cq->memory.dbrec[1] = htobe32(request);
     rcx_order_record_before_mmio();
     *(volatile __be64 *)(cq->memory.uar_page + ARM_REGISTER) =
         htobe64((uint64_t)request << 32 | cq->memory.number);

@@ -14,9 +14,9 @@ typedef struct mlx5_cqe64 rcx_cqe_t;
 
 typedef struct {
     uint8_t *entries;
-    uint32_t count;          /* a power of two */
-    uint32_t entry_size;     /* 64 or 128 */
-    volatile __be32 *record; /* the consumer index, then the arming word */
+    uint32_t count;         /* a power of two */
+    uint32_t entry_size;    /* 64 or 128 */
+    volatile __be32 *dbrec; /* the consumer index, then the arming word */
     uint8_t *uar_page;
     uint32_t number;
     bool compressed;
@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     rcx_cqe_t *next;
-    uint32_t owner; /* the owner bit of this lap's CQEs */
+    uint32_t owner; /* the last byte of this lap's usual CQE: its opcode and the owner bit */
     uint32_t log_stride;
     size_t stride;
     size_t burst_bytes;
@@ -33,7 +33,7 @@ typedef struct {
     rcx_cq_memory_t memory;
 
     /* During a burst, for a callback that polls. */
-    rcx_cqe_t *current, *limit;
+    rcx_cqe_t *stand_in, *current, *limit;
     rcx_cqe_t *resume; /* the first CQE that it has left, or NULL if it has not polled */
 
     uint32_t events;   /* taken so far; arming must name the count */
@@ -62,9 +62,15 @@ RCX_INLINE bool rcx_cqe_state_is_ready(uint32_t state)
 }
 
 /* Tests ownership and opcode at once. */
-RCX_INLINE bool rcx_cqe_state_is(uint32_t state, unsigned opcode)
+RCX_INLINE bool rcx_cqe_state_is_usual(uint32_t state)
 {
-    return !((state ^ opcode << 4) & (0xf0 | MLX5_CQE_OWNER_MASK));
+    return !(state & (0xf0 | MLX5_CQE_OWNER_MASK));
+}
+
+/* At first, the usual CQE is that of a send. */
+RCX_INLINE void rcx_cq_set_usual(rcx_cq_t *cq, unsigned opcode)
+{
+    cq->owner = opcode << 4 | (cq->owner & MLX5_CQE_OWNER_MASK);
 }
 
 RCX_INLINE bool rcx_cq_is_ready(const rcx_cq_t *cq)
@@ -77,9 +83,14 @@ RCX_INLINE rcx_cqe_t *rcx_cq_after(const rcx_cq_t *cq, rcx_cqe_t *cqe)
     return (rcx_cqe_t *)((uint8_t *)cqe + cq->stride);
 }
 
+RCX_INLINE uint32_t rcx_cq_distance(const rcx_cq_t *cq, const rcx_cqe_t *from, const rcx_cqe_t *to)
+{
+    return (uint32_t)(((uintptr_t)to - (uintptr_t)from) >> cq->log_stride);
+}
+
 RCX_INLINE uint32_t rcx_cq_index_of(const rcx_cq_t *cq, const rcx_cqe_t *cqe)
 {
-    return cq->lap_start + (uint32_t)(((uintptr_t)cqe - (uintptr_t)cq->first) >> cq->log_stride);
+    return cq->lap_start + rcx_cq_distance(cq, cq->first, cqe);
 }
 
 /*
@@ -88,7 +99,7 @@ RCX_INLINE uint32_t rcx_cq_index_of(const rcx_cq_t *cq, const rcx_cqe_t *cqe)
  *     cqe = rcx_cq_begin(cq);
  *     do {
  *         if the CQE is not ready, break; if it is a stand-in, use rcx_cq_take_nested instead
- *         cq->current = cqe, and handle it
+ *         rcx_cq_accept(cq, cqe), and handle it
  *     } while (rcx_cq_advance(cq, &cqe));
  *     rcx_cq_end(cq, cqe);
  *
@@ -97,18 +108,40 @@ RCX_INLINE uint32_t rcx_cq_index_of(const rcx_cq_t *cq, const rcx_cqe_t *cqe)
  */
 extern rcx_cqe_t rcx_cq_stand_ins[2];
 
+RCX_INLINE void rcx_cq_enter_lap(rcx_cq_t *cq, uint32_t start)
+{
+    uint32_t parity = (start & cq->memory.count) != 0;
+
+    cq->lap_start = start;
+    cq->owner = (cq->owner & ~MLX5_CQE_OWNER_MASK) | parity;
+    cq->stand_in = &rcx_cq_stand_ins[parity];
+}
+
 RCX_INLINE rcx_cqe_t *rcx_cq_begin(rcx_cq_t *cq)
 {
     rcx_cqe_t *cqe = cq->next;
 
     cq->limit = (rcx_cqe_t *)rcx_min((uintptr_t)cqe + cq->burst_bytes, (uintptr_t)cq->end);
-    cq->next = &rcx_cq_stand_ins[cq->owner];
+    cq->next = cq->stand_in;
     return cqe;
 }
 
 RCX_INLINE bool rcx_cq_is_in_burst(const rcx_cq_t *cq)
 {
-    return cq->next == &rcx_cq_stand_ins[cq->owner];
+    return cq->next == cq->stand_in;
+}
+
+/* For a CQE that rcx_cq_begin gave. */
+RCX_INLINE bool rcx_cq_is_stand_in(const rcx_cq_t *cq, const rcx_cqe_t *cqe)
+{
+    return cqe == cq->next;
+}
+
+/* Comes between seeing that a CQE is ready and reading the rest of it. */
+RCX_INLINE void rcx_cq_accept(rcx_cq_t *cq, rcx_cqe_t *cqe)
+{
+    rcx_order_owner_before_cqe();
+    cq->current = cqe;
 }
 
 RCX_INLINE bool rcx_cq_advance(const rcx_cq_t *cq, rcx_cqe_t **cqe)
@@ -121,7 +154,7 @@ RCX_INLINE bool rcx_cq_advance(const rcx_cq_t *cq, rcx_cqe_t **cqe)
 RCX_INLINE void rcx_cq_release(rcx_cq_t *cq, uint32_t index)
 {
     rcx_order_use_before_record();
-    cq->memory.record[0] = htobe32(index & 0xffffff);
+    cq->memory.dbrec[0] = htobe32(index & 0xffffff);
 }
 
 /* `cqe` is the first that the loop did not handle. */
@@ -135,8 +168,7 @@ RCX_INLINE void rcx_cq_end(rcx_cq_t *cq, rcx_cqe_t *cqe)
     uint32_t index = rcx_cq_index_of(cq, cqe);
     if (rcx_unlikely(cqe == cq->end)) {
         cqe = cq->first;
-        cq->lap_start = index;
-        cq->owner ^= 1;
+        rcx_cq_enter_lap(cq, index);
     }
     cq->next = cqe;
     rcx_cq_release(cq, index);

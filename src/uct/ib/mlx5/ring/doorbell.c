@@ -13,7 +13,7 @@ static struct {
     _Alignas(RCX_CACHE_LINE) atomic_flag taken;
 } locks[LOCKS];
 
-void rcx_doorbell_write_head_locked(volatile rcx_block_t *half, const rcx_wqe_t *wqe)
+void rcx_doorbell_write_head_locked(volatile rcx_bb_t *half, const rcx_wqe_t *wqe)
 {
     atomic_flag *taken = &locks[(uintptr_t)half / RCX_BLUEFLAME_HALF / 2 % LOCKS].taken;
 

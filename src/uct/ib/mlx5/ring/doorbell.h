@@ -15,12 +15,12 @@ typedef enum {
 } rcx_mmio_mode_t;
 
 enum {
-    RCX_BLUEFLAME_HALF = RCX_WQE_MAX_BLOCKS * sizeof(rcx_block_t)
+    RCX_BLUEFLAME_HALF = RCX_BLUEFLAME_BBS * sizeof(rcx_bb_t)
 };
 
 /* Successive writes alternate between a register's halves, so its QPs share one of these. */
 typedef struct {
-    volatile rcx_block_t *half;
+    volatile rcx_bb_t *half;
 } rcx_doorbell_t;
 
 RCX_INLINE bool rcx_mmio_is_blueflame(rcx_mmio_mode_t mode)
@@ -28,16 +28,16 @@ RCX_INLINE bool rcx_mmio_is_blueflame(rcx_mmio_mode_t mode)
     return mode == RCX_MMIO_BF_POST || mode == RCX_MMIO_BF_POST_MT;
 }
 
-RCX_INLINE volatile rcx_block_t *rcx_doorbell_take_half(rcx_doorbell_t *doorbell)
+RCX_INLINE volatile rcx_bb_t *rcx_doorbell_take_half(rcx_doorbell_t *doorbell)
 {
-    volatile rcx_block_t *half = doorbell->half;
+    volatile rcx_bb_t *half = doorbell->half;
 
     __asm__("" : "+m"(*doorbell)); /* so that the next line is one instruction, on memory */
-    doorbell->half = (volatile rcx_block_t *)((uintptr_t)doorbell->half ^ RCX_BLUEFLAME_HALF);
+    doorbell->half = (volatile rcx_bb_t *)((uintptr_t)doorbell->half ^ RCX_BLUEFLAME_HALF);
     return half;
 }
 
-RCX_INLINE void rcx_doorbell_write_head(volatile rcx_block_t *half, const rcx_wqe_t *wqe)
+RCX_INLINE void rcx_doorbell_write_head(volatile rcx_bb_t *half, const rcx_wqe_t *wqe)
 {
     __be64 head;
 
@@ -46,11 +46,11 @@ RCX_INLINE void rcx_doorbell_write_head(volatile rcx_block_t *half, const rcx_wq
     rcx_flush_mmio();
 }
 
-void rcx_doorbell_write_head_locked(volatile rcx_block_t *half, const rcx_wqe_t *wqe);
+void rcx_doorbell_write_head_locked(volatile rcx_bb_t *half, const rcx_wqe_t *wqe);
 
 /* For several requests at once; `last` is the newest. */
-RCX_INLINE void rcx_doorbell_knock(rcx_doorbell_t *doorbell, rcx_mmio_mode_t mode,
-                                   const rcx_wqe_t *last)
+RCX_INLINE void rcx_doorbell_ring_plain(rcx_doorbell_t *doorbell, rcx_mmio_mode_t mode,
+                                        const rcx_wqe_t *last)
 {
     if (mode == RCX_MMIO_DB_LOCK)
         rcx_doorbell_write_head_locked(doorbell->half, last);
@@ -60,21 +60,21 @@ RCX_INLINE void rcx_doorbell_knock(rcx_doorbell_t *doorbell, rcx_mmio_mode_t mod
         rcx_doorbell_write_head(rcx_doorbell_take_half(doorbell), last);
 }
 
-/* For one request. */
+/* For one request. Where `max_bbs` is a constant that a register holds, `bbs` needs no test. */
 RCX_INLINE void rcx_doorbell_ring(rcx_doorbell_t *doorbell, rcx_mmio_mode_t mode,
-                                  const rcx_wqe_t *wqe, size_t blocks)
+                                  const rcx_wqe_t *wqe, size_t bbs, size_t max_bbs)
 {
-    if (!rcx_mmio_is_blueflame(mode)) {
-        rcx_doorbell_knock(doorbell, mode, wqe);
+    if (!rcx_mmio_is_blueflame(mode) || (max_bbs > RCX_BLUEFLAME_BBS && bbs > RCX_BLUEFLAME_BBS)) {
+        rcx_doorbell_ring_plain(doorbell, mode, wqe);
         return;
     }
 
-    volatile rcx_block_t *half = rcx_doorbell_take_half(doorbell);
+    volatile rcx_bb_t *half = rcx_doorbell_take_half(doorbell);
 #pragma GCC unroll 4
-    for (size_t i = 0; i < RCX_WQE_MAX_BLOCKS; i++) {
-        if (i != 0 && i == blocks)
+    for (size_t i = 0; i < RCX_BLUEFLAME_BBS; i++) {
+        if (i != 0 && i == bbs)
             break;
-        rcx_copy_block_to_mmio(half + i, (const rcx_block_t *)wqe + i);
+        rcx_copy_bb_to_mmio(half + i, (const rcx_bb_t *)wqe + i);
     }
 
     if (mode == RCX_MMIO_BF_POST_MT)

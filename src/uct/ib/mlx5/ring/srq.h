@@ -24,7 +24,7 @@ typedef struct {
     uint8_t *entries;
     uint32_t count;   /* a power of two */
     uint32_t strides; /* buffers in an entry: 1, or 8 or 16 for multi-packet receives */
-    volatile __be32 *record;
+    volatile __be32 *dbrec;
 } rcx_srq_memory_t;
 
 typedef enum {
@@ -97,9 +97,17 @@ void rcx_srq_replace_buffer(rcx_srq_t *srq, uint32_t counter, uint32_t stride);
 
 RCX_INLINE void rcx_srq_release(rcx_srq_t *srq, uint32_t counter)
 {
-    if (rcx_likely(((counter ^ srq->returned) & srq->mask) == 0)) {
+    uint32_t difference = counter ^ srq->returned;
+
+    if (rcx_likely((difference & srq->mask) == 0)) {
         srq->returned++;
-    } else if (srq->is_list) {
+        return;
+    }
+
+    __asm__(""
+            : "+r"(difference), "+m"(*srq)); /* so that the path above keeps nothing for this one */
+    counter = difference ^ srq->returned;
+    if (srq->is_list) {
         srq->order[srq->returned++ & srq->mask] = (uint16_t)(counter & srq->mask);
     } else {
         srq->early[counter & srq->mask] = true;
@@ -121,7 +129,7 @@ RCX_INLINE void rcx_srq_publish(rcx_srq_t *srq, uint32_t posted)
 {
     srq->posted = posted;
     rcx_order_use_before_record();
-    *srq->memory.record = htobe32(posted & 0xffff);
+    *srq->memory.dbrec = htobe32(posted & 0xffff);
 }
 
 /* After a burst of releases. Returns as rcx_srq_refill does. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A send ring. Positions count blocks since the ring was made, in 64 bits, and never wrap; the
+ * A send ring. Positions count WQEBBs since the ring was made, in 64 bits, and never wrap; the
  * adapter sees their low 16 bits.
  *
  * A WQE that fits before the ring's end is built in place, at rcx_txwq_slot, with no test for
@@ -13,15 +13,15 @@
 
 /* A CQE names a position by 16 bits, which must tell the oldest request from the newest. */
 enum {
-    RCX_TXWQ_MIN_BLOCKS = 16,
-    RCX_TXWQ_MAX_BLOCKS = 1 << 15
+    RCX_TXWQ_MIN_BBS = 16,
+    RCX_TXWQ_MAX_BBS = 1 << 15
 };
 
 typedef struct {
     /* All that a post touches comes first. */
     uint64_t head;    /* where the next WQE starts */
     uintptr_t origin; /* where position 0 would lie, seen from the current lap */
-    __be16 *record;   /* the low half of the doorbell record; barriers surround each store */
+    __be16 *dbrec;    /* the low half of the doorbell record; barriers surround each store */
     rcx_doorbell_t *doorbell;
     __be32 qpn_word;
     uint32_t tally; /* free for the ring's user, since the cache line has room */
@@ -29,14 +29,14 @@ typedef struct {
     uint64_t reported; /* one past the start of the WQE that the newest CQE named */
     uint64_t tail;     /* the oldest position in use, as of the last rcx_txwq_tail */
     uint64_t lap_end;
-    rcx_block_t *blocks;
+    rcx_bb_t *bbs;
     uint32_t count;
 } rcx_txwq_t;
 
 typedef struct {
-    rcx_block_t *blocks;
-    uint32_t count;          /* a power of two */
-    volatile __be32 *record; /* the send counter */
+    rcx_bb_t *bbs;
+    uint32_t count;         /* a power of two */
+    volatile __be32 *dbrec; /* the send counter */
     uint32_t qpn;
 } rcx_txwq_memory_t;
 
@@ -45,18 +45,18 @@ void rcx_txwq_init(rcx_txwq_t *txwq, const rcx_txwq_memory_t *memory, rcx_doorbe
 /* Valid while the head is before `lap_end`. */
 RCX_INLINE rcx_wqe_t *rcx_txwq_slot(const rcx_txwq_t *txwq)
 {
-    return (rcx_wqe_t *)(txwq->origin + txwq->head * sizeof(rcx_block_t));
+    return (rcx_wqe_t *)(txwq->origin + txwq->head * sizeof(rcx_bb_t));
 }
 
-/* Any position; only the first block is sure to be there. */
+/* Any position; only the first WQEBB is sure to be there. */
 RCX_INLINE rcx_wqe_t *rcx_txwq_at(const rcx_txwq_t *txwq, uint64_t position)
 {
-    return (rcx_wqe_t *)&txwq->blocks[position & (txwq->count - 1)];
+    return (rcx_wqe_t *)&txwq->bbs[position & (txwq->count - 1)];
 }
 
 RCX_INLINE uint64_t rcx_txwq_end_of(const rcx_txwq_t *txwq, uint64_t position)
 {
-    return position + rcx_blocks_for(rcx_txwq_at(txwq, position)->control.segments);
+    return position + rcx_bbs_for(rcx_txwq_at(txwq, position)->ctrl.segments);
 }
 
 /* Moves the head anywhere, and the lap with it. */
@@ -66,19 +66,19 @@ RCX_INLINE void rcx_txwq_seek(rcx_txwq_t *txwq, uint64_t head)
 
     txwq->head = head;
     txwq->lap_end = lap_start + txwq->count;
-    txwq->origin = (uintptr_t)txwq->blocks - lap_start * sizeof(rcx_block_t);
+    txwq->origin = (uintptr_t)txwq->bbs - lap_start * sizeof(rcx_bb_t);
 }
 
-/* Where to build a WQE of any size: in the ring if the largest fits there, else in `aside`. */
-RCX_INLINE rcx_wqe_t *rcx_txwq_slot_or(rcx_txwq_t *txwq, rcx_wqe_t *aside)
+/* Where to build a WQE of up to `bbs`: in the ring if it fits before the end, else in `aside`. */
+RCX_INLINE rcx_wqe_t *rcx_txwq_slot_or(rcx_txwq_t *txwq, size_t bbs, rcx_wqe_t *aside)
 {
     if (txwq->head >= txwq->lap_end)
         rcx_txwq_seek(txwq, txwq->head);
-    return txwq->head + RCX_WQE_MAX_BLOCKS <= txwq->lap_end ? rcx_txwq_slot(txwq) : aside;
+    return txwq->head + bbs <= txwq->lap_end ? rcx_txwq_slot(txwq) : aside;
 }
 
 /* Copies a WQE to the head, around the ring's end if need be. The head stays. */
-void rcx_txwq_place(rcx_txwq_t *txwq, const rcx_wqe_t *wqe, size_t blocks);
+void rcx_txwq_place(rcx_txwq_t *txwq, const rcx_wqe_t *wqe, size_t bbs);
 
 /* The reverse, from any position. */
 void rcx_txwq_read(const rcx_txwq_t *txwq, uint64_t position, rcx_wqe_t *wqe);
@@ -87,7 +87,7 @@ void rcx_txwq_read(const rcx_txwq_t *txwq, uint64_t position, rcx_wqe_t *wqe);
 RCX_INLINE void rcx_txwq_publish(rcx_txwq_t *txwq, uint64_t head)
 {
     rcx_order_wqe_before_record();
-    *txwq->record = htobe16((uint16_t)head);
+    *txwq->dbrec = htobe16((uint16_t)head);
     rcx_order_record_before_mmio();
 }
 

@@ -11,9 +11,10 @@
 
 enum {
     RCX_SEGMENT_BYTES = 16,
-    RCX_SEGMENTS_PER_BLOCK = 4,
-    RCX_WQE_MAX_BLOCKS = 4, /* what a BlueFlame register holds */
-    RCX_WQE_MAX_SEGMENTS = RCX_WQE_MAX_BLOCKS * RCX_SEGMENTS_PER_BLOCK
+    RCX_SEGMENTS_PER_BB = 4,
+    RCX_BLUEFLAME_BBS = 4, /* what a register holds; a larger WQE gets a plain doorbell */
+    RCX_WQE_MAX_BBS = 8,
+    RCX_WQE_MAX_SEGMENTS = RCX_WQE_MAX_BBS * RCX_SEGMENTS_PER_BB
 };
 
 typedef enum {
@@ -33,7 +34,7 @@ typedef struct __attribute__((packed, may_alias)) {
     uint8_t reserved[3];
     uint8_t flags;
     __be32 immediate;
-} rcx_control_t;
+} rcx_ctrl_seg_t;
 
 typedef struct __attribute__((may_alias)) {
     __be32 length;
@@ -45,7 +46,7 @@ typedef struct __attribute__((aligned(16), may_alias)) {
 } rcx_segment_t;
 
 typedef struct __attribute__((aligned(64), may_alias)) {
-    rcx_control_t control;
+    rcx_ctrl_seg_t ctrl;
     rcx_segment_t body[RCX_WQE_MAX_SEGMENTS - 1];
 } rcx_wqe_t;
 
@@ -55,11 +56,30 @@ typedef struct {
     uint8_t flags;
     uint8_t modifier;
     __be32 immediate;
-} rcx_verb_t;
+} rcx_ctrl_t;
 
-/* The most that an inline segment holds in `blocks`, after `before` other segments of the body. */
-#define RCX_INLINE_ROOM(blocks, before)                                                            \
-    (((blocks)*RCX_SEGMENTS_PER_BLOCK - 1 - (before)) * RCX_SEGMENT_BYTES - sizeof(rcx_inline_t))
+/*
+ * The WQEs of a QP type. Between the control segment and the body lies a prefix: none on RC, one
+ * segment for XRC's remote SRQ, and one or three for an address vector. With those, an empty put or
+ * get takes as many WQEBBs as one of a byte, on which the operations rely.
+ */
+typedef struct {
+    uint8_t prefix;
+    uint8_t max_bbs;
+} rcx_wqe_format_t;
+
+/* The segments of a WQE whose body has so many. */
+RCX_INLINE size_t rcx_wqe_segments(rcx_wqe_format_t format, size_t body_segments)
+{
+    return 1 + format.prefix + body_segments;
+}
+
+/* The most that an inline segment holds in `bbs`, after `before` other segments of the body. */
+RCX_INLINE size_t rcx_inline_room(rcx_wqe_format_t format, size_t bbs, size_t before)
+{
+    return (bbs * RCX_SEGMENTS_PER_BB - rcx_wqe_segments(format, before)) * RCX_SEGMENT_BYTES -
+           sizeof(rcx_inline_t);
+}
 
 RCX_INLINE size_t rcx_inline_segments(size_t length)
 {
@@ -67,30 +87,39 @@ RCX_INLINE size_t rcx_inline_segments(size_t length)
 }
 
 /* The segments of a WQE that ends with inline data, after `before` other segments of its body. */
-RCX_INLINE size_t rcx_inline_wqe_segments(size_t before, size_t length)
+RCX_INLINE size_t rcx_inline_wqe_segments(rcx_wqe_format_t format, size_t before, size_t length)
 {
-    return rcx_inline_segments((1 + before) * RCX_SEGMENT_BYTES + length);
+    return rcx_inline_segments(rcx_wqe_segments(format, before) * RCX_SEGMENT_BYTES + length);
 }
 
-RCX_INLINE size_t rcx_blocks_for(size_t segments)
+RCX_INLINE size_t rcx_bbs_for(size_t segments)
 {
-    return (segments + RCX_SEGMENTS_PER_BLOCK - 1) / RCX_SEGMENTS_PER_BLOCK;
+    return (segments + RCX_SEGMENTS_PER_BB - 1) / RCX_SEGMENTS_PER_BB;
 }
 
 /* `qpn_word` is the second word of the segment with no size in it; see rcx_qpn_word. */
-RCX_INLINE void rcx_wqe_set_control(rcx_wqe_t *wqe, __be32 qpn_word, uint64_t index,
-                                    size_t segments, rcx_verb_t verb)
+RCX_INLINE void rcx_wqe_set_ctrl(rcx_wqe_t *wqe, __be32 qpn_word, uint64_t index, size_t segments,
+                                 rcx_ctrl_t ctrl)
 {
-    __be32 first = htobe32((uint32_t)verb.modifier << 24 | verb.opcode);
-    __be64 last = htole64((uint64_t)le32toh(verb.immediate) << 32 | (uint32_t)verb.flags << 24);
+    __be32 first = htobe32((uint32_t)ctrl.modifier << 24 | ctrl.opcode);
+    __be64 last = htole64((uint64_t)le32toh(ctrl.immediate) << 32 | (uint32_t)ctrl.flags << 24);
 
-    memcpy(&wqe->control, &first, sizeof(first));
-    memcpy(wqe->control.qpn, &qpn_word, sizeof(qpn_word));
-    memcpy(wqe->control.reserved, &last, sizeof(last));
+    memcpy(&wqe->ctrl, &first, sizeof(first));
+    memcpy(wqe->ctrl.qpn, &qpn_word, sizeof(qpn_word));
+    memcpy(wqe->ctrl.reserved, &last, sizeof(last));
     /* Two narrow stores on top cost less than merging these into the words. */
-    __asm__("" : "+m"(wqe->control));
-    wqe->control.index = htobe16((uint16_t)index);
-    wqe->control.segments = (uint8_t)segments;
+    __asm__("" : "+m"(wqe->ctrl));
+    wqe->ctrl.index = htobe16((uint16_t)index);
+    wqe->ctrl.segments = (uint8_t)segments;
+}
+
+/* Returns where the body goes. */
+RCX_INLINE rcx_segment_t *rcx_wqe_set_prefix(rcx_wqe_t *wqe, rcx_wqe_format_t format,
+                                             const rcx_segment_t *prefix)
+{
+    for (size_t i = 0; i < format.prefix; i++)
+        wqe->body[i] = prefix[i];
+    return &wqe->body[format.prefix];
 }
 
 RCX_INLINE __be32 rcx_qpn_word(uint32_t qpn)

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Work for progress beyond its two CQs. While there is none, one test skips it all. */
+#ifndef RCX_BASE_SLOW_PROGRESS_H
+#define RCX_BASE_SLOW_PROGRESS_H
+
+#include "uct/abi/compiler.h"
+
+#include <stdbool.h>
+
+typedef enum {
+    RCX_TASK_MORE_SEND_CQS = 1 << 0,
+    RCX_TASK_REFILL_RECEIVES = 1 << 1,
+    RCX_TASK_PENDING = 1 << 2,
+    RCX_TASK_STRANDED_TAGS = 1 << 3,
+    RCX_TASK_DEVICE_FAILED = 1 << 4,
+    RCX_TASK_FAILING_EP = 1 << 5,
+    RCX_TASK_RETIRED_EPS = 1 << 6
+} rcx_task_t;
+
+/* Any thread may add a task. */
+typedef struct {
+    unsigned tasks;
+} rcx_slow_progress_t;
+
+RCX_INLINE unsigned rcx_tasks(const rcx_slow_progress_t *slow)
+{
+    return __atomic_load_n(&slow->tasks, __ATOMIC_RELAXED);
+}
+
+static inline void rcx_task_add(rcx_slow_progress_t *slow, rcx_task_t task)
+{
+    if (!(rcx_tasks(slow) & task))
+        __atomic_fetch_or(&slow->tasks, task, __ATOMIC_RELAXED);
+}
+
+static inline void rcx_task_drop(rcx_slow_progress_t *slow, rcx_task_t task)
+{
+    if (rcx_tasks(slow) & task)
+        __atomic_fetch_and(&slow->tasks, ~task, __ATOMIC_RELAXED);
+}
+
+#endif

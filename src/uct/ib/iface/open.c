@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The steps of opening an interface, and their undoing. */
+#include "uct/ib/iface/open.h"
+
+#include "uct/abi/heap.h"
+#include "uct/abi/stock.h"
+#include "uct/ib/iface/counters.h"
+#include "uct/ib/iface/dispatch.h"
+#include "uct/ib/iface/queues.h"
+#include "uct/ib/tag/receive.h"
+
+#include <stdlib.h>
+
+static ucs_status_t check_params(const uct_iface_params_t *params, const rcx_uct_worker_t *worker,
+                                 rcx_fault_t *fault)
+{
+    if (worker->thread_mode == UCS_THREAD_MODE_MULTI)
+        return rcx_fail(fault, UCS_ERR_INVALID_PARAM,
+                        "the worker is UCS_THREAD_MODE_MULTI; use one worker for each thread, or "
+                        "UCS_THREAD_MODE_SERIALIZED and a lock");
+    if (!(params->open_mode & UCT_IFACE_OPEN_MODE_DEVICE))
+        return rcx_fail(fault, UCS_ERR_UNSUPPORTED, "only UCT_IFACE_OPEN_MODE_DEVICE is supported");
+    return UCS_OK;
+}
+
+static ucs_status_t create_pools(rcx_iface_t *iface, const uct_iface_params_t *params,
+                                 rcx_fault_t *fault)
+{
+    const rcx_plan_t *plan = &iface->plan;
+    ucs_status_t status = rcx_receive_pool_init(&iface->rx.pool, &iface->base, params,
+                                                plan->segment_size, &plan->rx.pool, fault);
+
+    return status != UCS_OK ? status : rcx_tx_create_pools(&iface->tx, &iface->base, fault);
+}
+
+static void log_opening(const rcx_iface_t *iface, const char *why_no_device_memory)
+{
+    const rcx_plan_t *plan = &iface->plan;
+    char offloads[900] = "";
+
+    if (plan->tags != 0)
+        rcx_append(offloads, sizeof(offloads), "tags=%u strides=%u", plan->tags, plan->strides);
+    else
+        rcx_append(offloads, sizeof(offloads), "tags=off");
+    if (why_no_device_memory == NULL)
+        rcx_append(offloads, sizeof(offloads), " dm=%u", iface->tx.device_slot_size);
+    else
+        rcx_append(offloads, sizeof(offloads), " dm=off (%s)", why_no_device_memory);
+
+    ucs_info(
+        "rcx: %s: opened %s, mmio=%s simd=%s queues=%s srq=%s tx_cqe=%u%s rx_cqe=%u%s ring=%u %s",
+        iface->port.name, rcx_address_text(&iface->port.address).text,
+        rcx_mmio_mode_names[iface->tx.mmio_mode], plan->avx2 ? "avx2" : "portable",
+        iface->adapter.driver->name, rcx_topology_names[plan->topology], plan->tx.cq.entry_size,
+        plan->tx.cq.compressed ? "+zip" : "", plan->rx.cq.entry_size,
+        plan->rx.cq.compressed ? "+zip" : "", plan->ring_bbs, offloads);
+}
+
+static ucs_status_t learn_from_stock(rcx_iface_t *iface, const uct_iface_params_t *params,
+                                     const rcx_settings_t *settings, rcx_fault_t *fault)
+{
+    ucs_status_t status = rcx_md_facts(iface->base.md, iface->base.worker, iface->port.name,
+                                       !iface->devx_refused, &iface->facts);
+
+    if (status != UCS_OK) {
+        rcx_fail(fault, status,
+                 "a stock interface, opened once to read the memory domain's keys, failed: %s",
+                 ucs_status_string(status));
+        return rcx_adapter_blame_uncached_uar(&iface->adapter, status, fault);
+    }
+    iface->publishes_flush_key = iface->facts.has_flush_key && rcx_wants_remote_flush(params);
+    iface->paths = settings->port.paths != RCX_AUTO
+                       ? settings->port.paths
+                       : rcx_max(iface->facts.paths, iface->port.path_bits_count);
+    return UCS_OK;
+}
+
+static void note_breakdown(rcx_monitor_t *monitor)
+{
+    rcx_task_add(&rcx_container_of(monitor, rcx_iface_t, monitor)->slow, RCX_TASK_DEVICE_FAILED);
+}
+
+static ucs_status_t set_up(rcx_iface_t *iface, const uct_iface_params_t *params,
+                           const rcx_settings_t *settings, rcx_fault_t *fault)
+{
+    ucs_status_t status = check_params(params, iface->base.worker, fault);
+
+    if (status == UCS_OK)
+        status = rcx_port_open(&iface->port, &iface->md, params->mode.device.dev_name,
+                               &settings->port, settings->notes, fault);
+    if (status == UCS_OK)
+        status =
+            rcx_caps_query(&iface->port, iface->md.settings.devx != UCS_NO, &iface->caps, fault);
+    if (status == UCS_OK)
+        status = rcx_iface_open_queues(iface, params, settings, fault);
+    if (status == UCS_OK)
+        status = create_pools(iface, params, fault);
+    if (status == UCS_OK)
+        status = learn_from_stock(iface, params, settings, fault);
+    if (status != UCS_OK)
+        return status;
+
+    const char *why_no_device_memory = rcx_tx_join_device_pool(&iface->tx, fault);
+    if (iface->tags != NULL)
+        rcx_tags_take_over_receives(iface->tags, params, iface->transport->find_tag_peer);
+    rcx_limits_init(&iface->limits, &iface->tx);
+    rcx_iface_choose_data_path(iface);
+    rcx_monitor_start(&iface->monitor, &iface->base, &iface->adapter, settings->failure_grace,
+                      note_breakdown);
+    log_opening(iface, why_no_device_memory);
+    return UCS_OK;
+}
+
+static void tear_down(rcx_iface_t *iface)
+{
+    rcx_iface_close_queues(iface);
+    rcx_tx_cleanup(&iface->tx);
+    rcx_receive_pool_cleanup(&iface->rx.pool);
+    free(iface);
+}
+
+static void log_failure(const uct_iface_params_t *params, const rcx_fault_t *fault)
+{
+    bool names_port = params->open_mode & UCT_IFACE_OPEN_MODE_DEVICE;
+
+    ucs_error("rcx: %s: cannot open an interface: %s",
+              names_port ? params->mode.device.dev_name : "", fault->text);
+}
+
+ucs_status_t rcx_iface_open(const rcx_transport_t *transport, uct_md_h md, uct_worker_h worker,
+                            const uct_iface_params_t *params, const uct_iface_config_t *config,
+                            uct_iface_h *opened)
+{
+    rcx_settings_t settings;
+    rcx_notes_t notes = {0};
+    uct_iface_ops_t ops;
+    rcx_fault_t fault;
+    rcx_md_t view;
+    int classes_begun = 1;
+
+    if (!rcx_md_inspect(md, &view))
+        return rcx_stock_open(md, worker, params, opened);
+
+    rcx_iface_t *iface = rcx_allocate_cache_lines(transport->iface_size);
+    if (iface == NULL) {
+        rcx_fail_allocation(&fault, "an interface", transport->iface_size);
+        log_failure(params, &fault);
+        return UCS_ERR_NO_MEMORY;
+    }
+    memset(iface, 0, transport->iface_size);
+    iface->md = view;
+    iface->transport = transport;
+    rcx_iface_common_ops(&ops);
+    ops.iface_close = rcx_iface_close;
+    transport->init(iface, &ops);
+    rcx_settings_read((const rcx_config_t *)config, &settings, &notes);
+    rcx_internal_ops_init(&iface->internal_ops, &transport->v2);
+
+    ucs_status_t status =
+        uct_base_iface_t_init(&iface->base, &uct_base_iface_t_class, &classes_begun, &ops,
+                              &iface->internal_ops, md, worker, params, &settings.base);
+    if (status == UCS_OK && (status = set_up(iface, params, &settings, &fault)) != UCS_OK)
+        log_failure(params, &fault);
+    if (status == UCS_OK) {
+        rcx_notes_submit(&notes);
+        *opened = &iface->base.public_part;
+    } else {
+        rcx_notes_discard(&notes);
+        tear_down(iface);
+    }
+    return status;
+}
+
+void rcx_iface_close(uct_iface_h tl_iface)
+{
+    rcx_iface_t *iface = rcx_iface_of(tl_iface);
+
+    /* UCP may close an interface whose progress is still enabled. */
+    uct_base_iface_progress_disable(tl_iface, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
+    rcx_monitor_stop(&iface->monitor);
+    iface->transport->destroy_eps(iface);
+    rcx_counters_log(iface);
+    rcx_notes_tell();
+    tear_down(iface);
+}
