@@ -28,8 +28,9 @@ def make_worker(t: Case, env: Env, adapter: tuple[str, ...] = TWO_LINKS,
 def test_sites_settings_run_with_one_warning(t: Case) -> None:
     env = {"UCX_RC_MLX5_RETRY_COUNT": "40", "UCX_RC_MLX5_TM_ENABLE": "y", "UCX_IB_TRAFFIC_CLASS": "0xE0",
            "UCX_RC_MLX5_RX_QUEUE_LEN": "32768", "UCX_RC_MLX5_SEG_SIZE": "512", "UCX_LOG_LEVEL": "info"}
+    # One message at a time: tag_bw's receives share a buffer, where tag offload puts a rendezvous header.
     command = [*t.simulator(*TWO_LINKS), *over("rcx"), t.need("ucx_perftest"),
-               "-t", "tag_bw", "-s", "100000", "-n", "100", "-w", "1", "-f"]
+               "-t", "tag_lat", "-s", "100000", "-n", "100", "-w", "1", "-f"]
     client, server = client_and_server(t, command, command, t.build.quick_start | RC | env)
     assert sum(posted(client).values()) >= 100
     for process in (client, server):
