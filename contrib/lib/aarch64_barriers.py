@@ -26,8 +26,8 @@ class Disorder(Exception):
 class Stage(Enum):
     START = auto()
     WQE_ORDERED = auto()
-    RECORD_STORED = auto()
-    RECORD_ORDERED = auto()
+    DBREC_STORED = auto()
+    DBREC_ORDERED = auto()
     MMIO_STORED = auto()
     CQE_ORDERED = auto()
 
@@ -57,13 +57,13 @@ def ends_mmio(instruction: str) -> bool:
 def step_of_post(stage: Stage, instruction: str) -> Stage:
     """WQE, barrier, doorbell record, barrier, MMIO write, and a flush or the hint for one."""
     if instruction == "dmb oshst":
-        return Stage.RECORD_ORDERED if stage == Stage.RECORD_STORED else Stage.WQE_ORDERED
+        return Stage.DBREC_ORDERED if stage == Stage.DBREC_STORED else Stage.WQE_ORDERED
     if is_blueflame(instruction) or ends_mmio(instruction) or "head_locked>" in instruction:
-        if stage not in (Stage.RECORD_ORDERED, Stage.MMIO_STORED):
+        if stage not in (Stage.DBREC_ORDERED, Stage.MMIO_STORED):
             raise Disorder("a doorbell that has no barrier on each side of its record")
         return Stage.MMIO_STORED if is_blueflame(instruction) else Stage.START
     if stage == Stage.WQE_ORDERED and instruction.startswith(("str w", "strh w")):
-        return Stage.RECORD_STORED
+        return Stage.DBREC_STORED
     if stage == Stage.MMIO_STORED and instruction == "ret":
         raise Disorder("a BlueFlame write that is left in the core")
     return stage

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Opens an RC transport of stock with short queues, reads its attributes and an address, and closes
- * it. */
+/* Opens stock's RC with short queues, reads its attributes and an address, and closes it. */
 #include "uct/abi/probe.h"
 
 #include "uct/abi/stock.h"

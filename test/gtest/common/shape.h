@@ -6,7 +6,7 @@
 #include "common/operation.h"
 #include "common/random.h"
 
-/* Mostly within the few blocks where a WQE changes shape; now and then up to `longest`. */
+/* Mostly within the few WQEBBs where a WQE changes shape; now and then up to `longest`. */
 size_t random_length(Random &random, Limits range, size_t longest);
 
 /* Chooses the transfer's header and pieces. */

@@ -55,7 +55,7 @@ TEST_F(LogLines, ClosingAnUnusedInterfaceCountsNothing)
     EXPECT_EQ(0U, posted_when_closing(*sender));
 }
 
-/* Requests, not ring blocks; of destroyed endpoints too; and past 16 bits. */
+/* Requests, not WQEBBs; of destroyed endpoints too; and past 16 bits. */
 TEST_F(LogLines, ClosingCountsEveryRequest)
 {
     open_pair();

@@ -7,7 +7,7 @@ namespace
 
 using LongStream = Fixture;
 
-/* The send ring counts blocks and the receive ring messages, both in 16 bits. */
+/* The send ring counts WQEBBs and the receive ring messages, both in 16 bits. */
 TEST_F(LongStream, WrapsEachIndexSeveralTimes)
 {
     constexpr size_t laps = 3;
@@ -19,8 +19,8 @@ TEST_F(LongStream, WrapsEachIndexSeveralTimes)
     EXPECT_TRUE(ep->errors.empty());
 }
 
-/* Largest WQEs behind a growing run of smallest ones meet the ring's end at every block. */
-TEST_F(LongStream, EveryShapeOfWqeWrapsAtEveryBlock)
+/* Largest WQEs behind a growing run of smallest ones meet the ring's end at every WQEBB. */
+TEST_F(LongStream, EveryShapeOfWqeWrapsAtEveryWqebb)
 {
     open_pair({{{"TX_QUEUE_LEN", "16"}, {"TX_CQ_MODERATION", "4"}, {"DM_COUNT", "0"}}});
     Stream &stream = add_stream(*ep);
@@ -55,7 +55,7 @@ const Variant variants[] = {
     {"large_receive_cqes", {{"RX_INLINE", "64"}, {"TX_INLINE_RESP", "0"}}},
     {"large_send_cqes", {{"RX_INLINE", "0"}, {"TX_INLINE_RESP", "64"}}},
     {"no_device_memory", {{"DM_COUNT", "0"}}},
-    {"few_blocks", {{"TX_MAX_BB", "16"}, {"TX_CQ_MODERATION", "2"}}},
+    {"few_bbs", {{"TX_MAX_BB", "16"}, {"TX_CQ_MODERATION", "2"}}},
     {"short_send_queue", {{"TX_QUEUE_LEN", "16"}, {"TX_CQ_MODERATION", "4"}}},
     {"long_send_queue", {{"TX_QUEUE_LEN", "2048"}}},
     {"short_send_cq", {{"TX_CQ_LEN", "256"}, {"TX_CQ_MODERATION", "8"}}},
@@ -97,7 +97,7 @@ const Variant rcx_variants[] = {
 
     {"few_get_bytes", {{"TX_NUM_GET_BYTES", "4k"}}},
     {"ring_shorter_than_moderation", {{"TX_QUEUE_LEN", "16"}}},
-    {"blocks_fewer_than_moderation", {{"TX_MAX_BB", "8"}}},
+    {"bbs_fewer_than_moderation", {{"TX_MAX_BB", "8"}}},
     {"cq_shorter_than_moderation", {{"TX_CQ_LEN", "32"}}},
     {"buffers_fewer_than_moderation", {{"TX_MAX_BUFS", "8"}, {"TX_BUFS_GROW", "8"}}},
     {"queue_shorter_than_batch", {{"RX_QUEUE_LEN", "8"}}},

@@ -61,7 +61,7 @@ TEST_F(Threads, EachWithItsOwnWorker)
         stream_in_threads(4, small_node(mode), [](Stream &stream) { stream.run(2000); });
 }
 
-/* Writes of several blocks from two threads would interleave in a shared register. */
+/* Writes of several WQEBBs from two threads would interleave in a shared register. */
 ONLY_IF(profile().blueflame, "the adapter has no BlueFlame");
 TEST_F(Threads, MoreThanThereAreStaticBlueFlameRegisters)
 {

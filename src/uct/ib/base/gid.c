@@ -73,8 +73,7 @@ ucs_status_t rcx_check_gid_index(struct ibv_context *context, uint8_t port_numbe
     return status != UCS_OK ? status : check_index(&table, index, fault);
 }
 
-/* A table also lists GIDs of other network namespaces, from which we cannot send. Gives an errno.
- */
+/* Gives an errno. A table also lists GIDs of other network namespaces, which we cannot use. */
 static int try_sending_from(const rcx_port_t *port, const struct ibv_gid_entry *entry)
 {
     struct ibv_ah_attr path = {

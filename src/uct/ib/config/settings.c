@@ -48,8 +48,8 @@ static ucs_config_field_t ib_fields[] = {
      "It must be the same on both sides.", AT(segment_size),
      BYTES(64, RCX_MAX_SEGMENT, RCX_UNBOUNDED)},
 
-    {"TX_QUEUE_LEN", "256", "64-byte blocks in each endpoint's send ring, rounded up to a power of\n"
-     "two and to 16. A request takes one to four.", AT(tx.queue_length),
+    {"TX_QUEUE_LEN", "256", "WQEBBs, of 64 bytes, in each endpoint's send ring, rounded up to a\n"
+     "power of two and to 16. A request takes one to four.", AT(tx.queue_length),
      COUNT(1, RCX_TXWQ_MAX_BBS, 0)},
     {"TX_MAX_POLL", "16", "Most send completions that one progress call takes from a queue.",
      AT(tx.max_poll), COUNT(1, 1024, 0)},
@@ -198,12 +198,12 @@ static ucs_config_field_t rc_fields[] = {
      TEXT},
     {"TX_POLL_ALWAYS", "y", "With either value, rcx looks for send completions in every progress\n"
      "call.", AT(poll_always), SWITCH},
-    {"TX_CQ_MODERATION", "64", "Ask for a send completion at least once in this many blocks, rounded\n"
+    {"TX_CQ_MODERATION", "64", "Ask for a send completion at least once in this many WQEBBs, rounded\n"
      "down to a power of two, and to a quarter of the ring.", AT(moderation),
      COUNT(0, GIB, RCX_OR_INF)},
     {"TX_CQ_LEN", "4096", "Entries in the first send CQ, rounded up to a power of two and to 128;\n"
      "at least 8 times a TX_QUEUE_LEN above 512. rcx adds CQs as endpoints need them.", AT(cq_length), COUNT(1, 4 * MIB, 0)},
-    {"TX_MAX_BB", "inf", "Most blocks in flight on an endpoint.", AT(max_bbs),
+    {"TX_MAX_BB", "inf", "Most WQEBBs in flight on an endpoint.", AT(max_bbs),
      COUNT(RCX_BLUEFLAME_BBS, GIB, RCX_OR_INF)},
     {"SRQ_TOPO", "cyclic_emulated", "Kinds of receive queue, in order of preference. list posts\n"
      "buffers in the order in which they come back. cyclic posts them in place, needs DEVX, and stops\n"

@@ -23,8 +23,7 @@ typedef struct {
     rcx_wqe_format_t format;
     const rcx_post_calls_t *posts[RCX_WIDTHS][RCX_POST_MODES];
 
-    /* Sets up its own part, which is all zero, and fills in the calls on endpoints and addresses.
-     */
+    /* Sets up its own part, which is all zero, and adds the calls on endpoints and addresses. */
     void (*init)(rcx_iface_t *iface, uct_iface_ops_t *ops);
     void (*destroy_eps)(rcx_iface_t *iface);
     void (*describe)(const rcx_iface_t *iface, uct_iface_attr_t *attr);

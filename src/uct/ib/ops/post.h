@@ -193,7 +193,7 @@ rcx_move_to_device(rcx_sq_t *sq, rcx_send_op_t *op, size_t length)
     rcx_send_op_t *slot = rcx_pool_take(tx->device_slots);
     rcx_device_memory_write(slot->on_device, op->data, length);
     rcx_send_op_free(op);
-    /* A busy adapter may act on the record alone; a quiet one waits for the doorbell's barrier. */
+    /* A busy adapter may act on the dbrec alone; a quiet one waits for the doorbell's barrier. */
     if (!rcx_sq_is_quiet(sq))
         rcx_flush_mmio();
     sq->signals.newest = sq->txwq.head;

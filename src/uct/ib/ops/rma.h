@@ -178,8 +178,7 @@ RCX_INLINE ucs_status_t rcx_put_zcopy(rcx_post_t post, rcx_zcopy_t put)
     return rcx_put_gathered(post, &slot, rcx_write_ctrl, put);
 }
 
-/* An interface that limits the bytes of gets posts them all by the slow path, so only that counts.
- */
+/* Only the slow path counts: an interface that limits the bytes of gets posts them all by it. */
 RCX_INLINE void rcx_count_get(rcx_post_t post, rcx_send_op_t *op, size_t length)
 {
     op->length = length;

@@ -58,8 +58,7 @@ static rcx_send_op_t *take_message(rcx_sender_t *sender)
     return op;
 }
 
-/* A grant is the one message that need not wake the peer: one that waits for it has armed for all.
- */
+/* A grant alone need not be solicited: a peer that waits for one has armed for every CQE. */
 static bool send_one(rcx_sender_t *sender)
 {
     uint8_t flags = RCX_WQE_SOLICITED;

@@ -150,8 +150,7 @@ static bool is_abandoned(rcx_rc_ep_t *ep)
            rcx_monitor_check(&rcx_rc_ep_iface(ep)->monitor, &breakdown) != UCS_OK;
 }
 
-/* Its last receive CQE came before the event, so it is consumed once the CQ has been empty since.
- */
+/* Its last receive CQE precedes the event, so is consumed once the CQ has been empty since. */
 static bool is_forgotten(rcx_rc_ep_t *ep)
 {
     rcx_rx_t *rx = &rcx_rc_ep_iface(ep)->rx;

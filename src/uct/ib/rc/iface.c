@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Leads from UCT's calls down to an endpoint's parts, and from the parts back up to the endpoint.
- */
+/* Leads from UCT's calls down to an endpoint's parts, and from those back up to the endpoint. */
 #include "uct/ib/rc/iface.h"
 
 #include "uct/abi/handler.h"

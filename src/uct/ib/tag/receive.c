@@ -40,8 +40,7 @@ static void finish_list_request(rcx_tags_t *tags, const rcx_cqe_t *cqe)
         context->completed_cb(context, entry.tag, 0, entry.length, NULL, UCS_ERR_CANCELED);
 }
 
-/* The adapter reads nothing of a rendezvous that does not fit, so we must free the sender's buffer.
- */
+/* The adapter reads nothing of a rendezvous that does not fit, so we free the sender's buffer. */
 static void release_sender(const rcx_tag_peer_t *peer, const rcx_tag_entry_t *entry)
 {
     uint8_t finish[RCX_TAG_HEADER_SIZE];

@@ -8,8 +8,7 @@
 
 #include "uct/ib/tx/sq.h"
 
-/* Borrows or returns CQ entries so as to cover the reservation. Returns how far to fill the ring.
- */
+/* Borrows or gives back CQ entries to cover the reservation. Returns how far to fill the ring. */
 RCX_INLINE uint64_t rcx_sq_cover_reservation(rcx_sq_t *sq)
 {
     rcx_send_cq_t *cq = sq->reservation.cq;

@@ -55,7 +55,7 @@ protected:
     {
         for (size_t i = 1; i <= shape.buffers; i++)
             pool.spare.insert(i * buffer_size);
-        const rcx_srq_memory_t memory = {entries_, count, shape.strides, &record_};
+        const rcx_srq_memory_t memory = {entries_, count, shape.strides, &dbrec_};
         const rcx_srq_policy_t policy = {shape.topology, depth, batch, buffer_size, &pool};
         ASSERT_TRUE(rcx_srq_init(&srq, &memory, &policy));
         rcx_srq_refill(&srq, 0);
@@ -63,7 +63,7 @@ protected:
 
     void TearDown() override { rcx_srq_cleanup(&srq); }
 
-    uint16_t available() const { return big_endian_at(&record_, 0, 4) - taken; }
+    uint16_t available() const { return big_endian_at(&dbrec_, 0, 4) - taken; }
 
     /* The adapter takes the next entry. Its buffers must be nobody else's. */
     void take_entry()
@@ -138,7 +138,7 @@ protected:
 
 private:
     alignas(64) uint8_t entries_[count * 512] = {};
-    __be32 record_ = 0;
+    __be32 dbrec_ = 0;
     uint32_t next_ = 0;
     std::set<uint64_t> in_use_;
 };

@@ -44,19 +44,19 @@ static int query_atomics(const rcx_port_t *port, rcx_atomic_caps_t *atomics)
 {
     reply_t reply;
     int error =
-        ask(port, RCX_CMD_QUERY_HCA_CAP, CMD_MODIFIER, ATOMIC_CAPS_NOW, &reply, sizeof(reply));
+        ask(port, RCX_CMD_QUERY_HCA_CAP, CMD_OP_MOD, ATOMIC_CAPS_NOW, &reply, sizeof(reply));
 
     if (error != 0)
         return error;
 
     uint32_t operations = rcx_field_get(reply.words, CAP_ATOMIC_OPERATIONS);
-    uint32_t sizes = rcx_field_get(reply.words, CAP_ATOMIC_SIZES) & BOTH_SIZES;
+    uint32_t sizes = rcx_field_get(reply.words, CAP_ATOMIC_SIZE_QP) & BOTH_SIZES;
     *atomics = (rcx_atomic_caps_t){
         .plain_sizes = (operations & PLAIN_OPERATIONS) == PLAIN_OPERATIONS ? 8 : 0,
         .masked_sizes = (operations & ALL_OPERATIONS) == ALL_OPERATIONS ? sizes : 0,
-        .pci_add_sizes = pci_sizes(rcx_field_get(reply.words, CAP_ATOMIC_PCI_ADD_SIZES)),
-        .pci_swap_sizes = pci_sizes(rcx_field_get(reply.words, CAP_ATOMIC_PCI_SWAP_SIZES)),
-        .host_order_64 = rcx_field_get(reply.words, CAP_ATOMIC_HOST_ORDER) != 0,
+        .pci_add_sizes = pci_sizes(rcx_field_get(reply.words, CAP_FETCH_ADD_PCI_ATOMIC)),
+        .pci_swap_sizes = pci_sizes(rcx_field_get(reply.words, CAP_COMPARE_SWAP_PCI_ATOMIC)),
+        .host_order_64 = rcx_field_get(reply.words, CAP_ATOMIC_REQ_8B_ENDIANNESS_MODE) != 0,
     };
     return 0;
 }
@@ -67,15 +67,15 @@ static void query_port_extras(const rcx_port_t *port, const __be32 *general, rcx
     reply_t reply;
 
     if (port->address.ethernet) {
-        if (rcx_field_get(general, CAP_LAG_AFFINITY) &&
-            ask(port, RCX_CMD_QUERY_LAG, CMD_MODIFIER, 0, &reply, RCX_CMD_HEADER_SIZE) == 0 &&
+        if (rcx_field_get(general, CAP_INIT2_LAG_TX_PORT_AFFINITY) &&
+            ask(port, RCX_CMD_QUERY_LAG, CMD_OP_MOD, 0, &reply, RCX_CMD_HEADER_SIZE) == 0 &&
             rcx_field_get(reply.words, LAG_STATE) != 0)
-            caps->lag_ports = rcx_field_get(general, CAP_LAG_PORTS);
-    } else if (rcx_field_get(general, CAP_ADAPTIVE_SL_MASK) &&
-               ask(port, RCX_CMD_QUERY_VPORT, VPORT_PORT, port->number, &reply,
+            caps->lag_ports = rcx_field_get(general, CAP_NUM_LAG_PORTS);
+    } else if (rcx_field_get(general, CAP_OOO_SL_MASK) &&
+               ask(port, RCX_CMD_QUERY_HCA_VPORT_CONTEXT, VPORT_PORT_NUM, port->number, &reply,
                    RCX_REPLY_VPORT_SIZE) == 0) {
         caps->knows_adaptive_sls = true;
-        caps->adaptive_sls = rcx_field_get(reply.words, VPORT_ADAPTIVE_SLS);
+        caps->adaptive_sls = rcx_field_get(reply.words, VPORT_OOO_SL_MASK);
     }
 }
 
@@ -84,22 +84,22 @@ static int query_firmware(const rcx_port_t *port, rcx_caps_t *caps)
     reply_t reply;
     const __be32 *general = reply.words;
     int error =
-        ask(port, RCX_CMD_QUERY_HCA_CAP, CMD_MODIFIER, GENERAL_CAPS_NOW, &reply, sizeof(reply));
+        ask(port, RCX_CMD_QUERY_HCA_CAP, CMD_OP_MOD, GENERAL_CAPS_NOW, &reply, sizeof(reply));
 
-    if (error == 0 && rcx_field_get(general, CAP_ATOMICS))
+    if (error == 0 && rcx_field_get(general, CAP_ATOMIC))
         error = query_atomics(port, &caps->atomics);
     if (error != 0)
         return error;
 
     caps->devx = true;
-    caps->blueflame = rcx_field_get(general, CAP_BLUEFLAME);
+    caps->blueflame = rcx_field_get(general, CAP_BF);
     caps->receive_pool = rcx_field_get(general, CAP_LOG_MAX_RMP) != 0;
-    caps->multi_packet = rcx_field_get(general, CAP_FEW_STRIDES);
-    caps->unordered_rdma = rcx_field_get(general, CAP_UNORDERED_RDMA);
-    caps->unordered_sends = rcx_field_get(general, CAP_UNORDERED_ALL);
-    if (rcx_field_get(general, CAP_ENHANCED_COMPRESSION))
-        caps->compressed_sizes = rcx_field_get(general, CAP_COMPRESSION_64) * 64 |
-                                 rcx_field_get(general, CAP_COMPRESSION_128) * 128;
+    caps->multi_packet = rcx_field_get(general, CAP_EXT_STRIDE_NUM_RANGE);
+    caps->unordered_rdma = rcx_field_get(general, CAP_DP_ORDERING_OOO_RW_RC);
+    caps->unordered_sends = rcx_field_get(general, CAP_DP_ORDERING_OOO_ALL_RC);
+    if (rcx_field_get(general, CAP_ENHANCED_CQE_COMPRESSION))
+        caps->compressed_sizes = rcx_field_get(general, CAP_CQE_COMPRESSION) * 64 |
+                                 rcx_field_get(general, CAP_CQE_COMPRESSION_128B) * 128;
     query_port_extras(port, general, caps);
     return 0;
 }

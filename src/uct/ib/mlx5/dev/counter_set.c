@@ -21,7 +21,7 @@ static int read_from_qp(const rcx_port_t *port, struct ibv_qp *qp, uint8_t *set)
     if (error == 0)
         error = mlx5dv_devx_qp_query(qp, query.words, query.size, reply, sizeof(reply));
     if (error == 0)
-        *set = rcx_field_get(reply, QP_COUNTER_SET);
+        *set = rcx_field_get(reply, QPC_COUNTER_SET_ID);
     return error;
 }
 

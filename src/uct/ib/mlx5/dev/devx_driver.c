@@ -140,15 +140,15 @@ static ucs_status_t create_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq
     if (status != UCS_OK)
         return status;
 
-    rcx_command_set(&command, CQ_LOG_SIZE, rcx_log2(memory->count));
-    rcx_command_set(&command, CQ_LARGE_ENTRIES, memory->entry_size == 128);
-    rcx_command_set(&command, CQ_COMPRESSION, memory->compressed);
-    rcx_command_set(&command, CQ_COMPRESSION_LAYOUT, memory->compressed);
-    rcx_command_set(&command, CQ_RING_UMEM, rcx_pinned_umem_id(handle->ring));
-    rcx_command_set(&command, CQ_RECORD_UMEM, rcx_pinned_umem_id(handle->dbrec));
-    rcx_command_set(&command, CQ_RECORD_OFFSET, rcx_pinned_offset(handle->dbrec));
-    rcx_command_set(&command, CQ_UAR, devx->uar->page->page_id);
-    rcx_command_set(&command, CQ_EVENT_QUEUE, event_queue);
+    rcx_command_set(&command, CQC_LOG_CQ_SIZE, rcx_log2(memory->count));
+    rcx_command_set(&command, CQC_CQE_SZ, memory->entry_size == 128);
+    rcx_command_set(&command, CQC_CQE_COMP_EN, memory->compressed);
+    rcx_command_set(&command, CQC_CQE_COMP_LAYOUT, memory->compressed);
+    rcx_command_set(&command, CMD_CQ_UMEM_ID, rcx_pinned_umem_id(handle->ring));
+    rcx_command_set(&command, CQC_DBR_UMEM_ID, rcx_pinned_umem_id(handle->dbrec));
+    rcx_command_set(&command, CQC_DBR_ADDR, rcx_pinned_offset(handle->dbrec));
+    rcx_command_set(&command, CQC_UAR_PAGE, devx->uar->page->page_id);
+    rcx_command_set(&command, CQC_C_EQN, event_queue);
     status = rcx_devx_create(adapter, &command, handle,
                              rcx_caps_demand(adapter->caps, RCX_SUPPLY_CQS, 0), fault);
     if (status != UCS_OK)
@@ -171,10 +171,10 @@ static rcx_command_t tag_matching_queue(const rcx_srq_spec_t *spec)
     };
     rcx_command_t command = rcx_command(RCX_CMD_CREATE_XRQ, "CREATE_XRQ", RCX_CMD_XRQ_SIZE);
 
-    rcx_command_set(&command, XRQ_TOPOLOGY, TAG_MATCHING);
-    rcx_command_set(&command, XRQ_OFFLOAD, RENDEZVOUS);
-    rcx_command_set(&command, XRQ_CQ, spec->cq->handle.number);
-    rcx_command_set(&command, XRQ_LOG_LIST_SIZE, rcx_log2_up(spec->tags + 1));
+    rcx_command_set(&command, XRQC_TOPOLOGY, TAG_MATCHING);
+    rcx_command_set(&command, XRQC_OFFLOAD, RENDEZVOUS);
+    rcx_command_set(&command, XRQC_CQN, spec->cq->handle.number);
+    rcx_command_set(&command, XRQC_LOG_MATCHING_LIST_SZ, rcx_log2_up(spec->tags + 1));
     return command;
 }
 
@@ -185,7 +185,7 @@ static rcx_command_t plain_queue(void)
     };
     rcx_command_t command = rcx_command(RCX_CMD_CREATE_RMP, "CREATE_RMP", RCX_CMD_CONTEXT_SIZE);
 
-    rcx_command_set(&command, RMP_STATE, READY);
+    rcx_command_set(&command, RMPC_STATE, READY);
     return command;
 }
 
@@ -199,23 +199,24 @@ static ucs_status_t create_srq(rcx_adapter_t *adapter, rcx_handle_t *handle,
     };
     size_t entry_size = rcx_srq_entry_size(spec->strides);
     rcx_command_t command = spec->tags != 0 ? tag_matching_queue(spec) : plain_queue();
-    unsigned wq = spec->tags != 0 ? XRQ_WQ : RMP_WQ;
+    unsigned wq = spec->tags != 0 ? XRQC_WQ : RMPC_WQ;
     ucs_status_t status = take_ring_and_dbrec(adapter, handle, spec->count * entry_size, fault);
 
     if (status != UCS_OK)
         return status;
 
-    rcx_command_set(&command, WQ_TYPE(wq),
+    rcx_command_set(&command, WQ_WQ_TYPE(wq),
                     (spec->cyclic ? TYPE_CYCLIC : 0) | (spec->strides > 1 ? TYPE_STRIDING : 0));
     rcx_command_set(&command, WQ_PD(wq), adapter->devx->pd_number);
-    rcx_command_set(&command, WQ_LOG_SIZE(wq), rcx_log2(spec->count));
-    rcx_command_set(&command, WQ_LOG_ENTRY_SIZE(wq), rcx_log2(entry_size));
-    rcx_command_set(&command, WQ_RING_UMEM(wq), rcx_pinned_umem_id(handle->ring));
-    rcx_command_set(&command, WQ_RECORD_UMEM(wq), rcx_pinned_umem_id(handle->dbrec));
-    rcx_command_set(&command, WQ_RECORD_OFFSET(wq), rcx_pinned_offset(handle->dbrec));
+    rcx_command_set(&command, WQ_LOG_WQ_SZ(wq), rcx_log2(spec->count));
+    rcx_command_set(&command, WQ_LOG_WQ_STRIDE(wq), rcx_log2(entry_size));
+    rcx_command_set(&command, WQ_WQ_UMEM_ID(wq), rcx_pinned_umem_id(handle->ring));
+    rcx_command_set(&command, WQ_DBR_UMEM_ID(wq), rcx_pinned_umem_id(handle->dbrec));
+    rcx_command_set(&command, WQ_DBR_ADDR(wq), rcx_pinned_offset(handle->dbrec));
     if (spec->strides > 1) {
-        rcx_command_set(&command, WQ_LOG_STRIDE_COUNT(wq), rcx_log2(spec->strides) - 9);
-        rcx_command_set(&command, WQ_LOG_STRIDE_SIZE(wq), rcx_log2(spec->policy.buffer_size) - 6);
+        rcx_command_set(&command, WQ_LOG_WQE_NUM_OF_STRIDES(wq), rcx_log2(spec->strides) - 9);
+        rcx_command_set(&command, WQ_LOG_WQE_STRIDE_SIZE(wq),
+                        rcx_log2(spec->policy.buffer_size) - 6);
     }
     memory->entries = handle->ring.address;
     memory->dbrec = (volatile __be32 *)handle->dbrec.address;

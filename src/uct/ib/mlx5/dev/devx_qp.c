@@ -34,43 +34,43 @@ static rcx_command_t creation(const struct rcx_devx_state *devx, const rcx_handl
     };
     rcx_command_t command = rcx_command(RCX_CMD_CREATE_QP, "CREATE_QP", RCX_CMD_CONTEXT_SIZE);
 
-    rcx_command_set(&command, QP_MIGRATION_STATE, MIGRATED);
-    rcx_command_set(&command, QP_PD, devx->pd_number);
-    rcx_command_set(&command, QP_UAR, devx->uar->page->page_id);
-    rcx_command_set(&command, QP_USER_INDEX, NO_USER_INDEX);
-    rcx_command_set(&command, QP_TIMESTAMP_FORMAT, DEFAULT_TIMESTAMPS);
-    rcx_command_set(&command, QP_SEND_CQ, spec->send_cq->handle.number);
-    rcx_command_set(&command, QP_RECEIVE_CQ, spec->receive_cq->handle.number);
-    rcx_command_set(&command, QP_RECEIVE_QUEUE_TYPE, SHARED_QUEUE);
-    rcx_command_set(&command, QP_RECEIVE_QUEUE, spec->srq->handle.number);
+    rcx_command_set(&command, QPC_PM_STATE, MIGRATED);
+    rcx_command_set(&command, QPC_PD, devx->pd_number);
+    rcx_command_set(&command, QPC_UAR_PAGE, devx->uar->page->page_id);
+    rcx_command_set(&command, QPC_USER_INDEX, NO_USER_INDEX);
+    rcx_command_set(&command, QPC_TS_FORMAT, DEFAULT_TIMESTAMPS);
+    rcx_command_set(&command, QPC_CQN_SND, spec->send_cq->handle.number);
+    rcx_command_set(&command, QPC_CQN_RCV, spec->receive_cq->handle.number);
+    rcx_command_set(&command, QPC_RQ_TYPE, SHARED_QUEUE);
+    rcx_command_set(&command, QPC_SRQN_RMPN_XRQN, spec->srq->handle.number);
     /* Receives count the size in steps of 32 bytes; responses repeat that in both nibbles. */
-    rcx_command_set(&command, QP_SCATTER_RECEIVES, spec->scatter_receives / 32);
-    rcx_command_set(&command, QP_SCATTER_RESPONSES, spec->scatter_responses / 32 * 0x11UL);
-    rcx_command_set(&command, QP_RECORD_UMEM, rcx_pinned_umem_id(handle->dbrec));
-    rcx_command_set(&command, QP_RECORD_OFFSET, rcx_pinned_offset(handle->dbrec));
+    rcx_command_set(&command, QPC_CS_RES, spec->scatter_receives / 32);
+    rcx_command_set(&command, QPC_CS_REQ, spec->scatter_responses / 32 * 0x11UL);
+    rcx_command_set(&command, QPC_DBR_UMEM_ID, rcx_pinned_umem_id(handle->dbrec));
+    rcx_command_set(&command, QPC_DBR_ADDR, rcx_pinned_offset(handle->dbrec));
 
     if (spec->bbs != 0) {
-        rcx_command_set(&command, QP_LOG_SEND_SIZE, rcx_log2(spec->bbs));
-        rcx_command_set(&command, QP_RING_UMEM, rcx_pinned_umem_id(handle->ring));
-        rcx_command_set(&command, QP_RING_OFFSET, rcx_pinned_offset(handle->ring));
+        rcx_command_set(&command, QPC_LOG_SQ_SIZE, rcx_log2(spec->bbs));
+        rcx_command_set(&command, CMD_WQ_UMEM_ID, rcx_pinned_umem_id(handle->ring));
+        rcx_command_set(&command, CMD_WQ_UMEM_OFFSET, rcx_pinned_offset(handle->ring));
     } else {
-        rcx_command_set(&command, QP_NO_SEND_RING, 1);
-        rcx_command_set(&command, QP_OFFLOAD, RENDEZVOUS);
+        rcx_command_set(&command, QPC_NO_SQ, 1);
+        rcx_command_set(&command, QPC_OFFLOAD_TYPE, RENDEZVOUS);
         /* The firmware wants a valid umem even where it reads none. */
-        rcx_command_set(&command, QP_RING_UMEM, rcx_pinned_umem_id(handle->dbrec));
+        rcx_command_set(&command, CMD_WQ_UMEM_ID, rcx_pinned_umem_id(handle->dbrec));
     }
     return command;
 }
 
 static ucs_status_t move_to_init(const rcx_adapter_t *adapter, rcx_qp_t *qp, rcx_fault_t *fault)
 {
-    rcx_command_t command = rcx_command(RCX_CMD_RESET_TO_INIT, "RST2INIT_QP", RCX_CMD_CONTEXT_SIZE);
+    rcx_command_t command = rcx_command(RCX_CMD_RST2INIT_QP, "RST2INIT_QP", RCX_CMD_CONTEXT_SIZE);
 
-    rcx_command_set(&command, QP_MIGRATION_STATE, MIGRATED);
-    rcx_command_set(&command, QP_COUNTER_SET, adapter->counter_set);
-    rcx_command_set(&command, QP_REMOTE_RIGHTS, WRITE_RIGHT);
-    rcx_command_set(&command, PATH_PORT, adapter->port->number);
-    rcx_command_set(&command, PATH_PKEY_INDEX, adapter->port->pkey_index);
+    rcx_command_set(&command, QPC_PM_STATE, MIGRATED);
+    rcx_command_set(&command, QPC_COUNTER_SET_ID, adapter->counter_set);
+    rcx_command_set(&command, QPC_RRE_RWE_RAE, WRITE_RIGHT);
+    rcx_command_set(&command, ADS_VHCA_PORT_NUM, adapter->port->number);
+    rcx_command_set(&command, ADS_PKEY_INDEX, adapter->port->pkey_index);
     return rcx_devx_modify(&qp->handle, &command, fault);
 }
 
@@ -115,17 +115,17 @@ static ucs_status_t set_ethernet_path(const rcx_adapter_t *adapter, const rcx_pa
 
     int error = mlx5dv_init_obj(&(struct mlx5dv_obj){.ah = {handle, &inside}}, MLX5DV_OBJ_AH);
     if (error == 0)
-        rcx_field_copy(command->words, PATH_MAC, inside.av->rmac);
+        rcx_field_copy(command->words, ADS_RMAC, inside.av->rmac);
     ibv_destroy_ah(handle);
     if (error != 0)
         return rcx_fail_call(fault, "mlx5dv_init_obj", error, (rcx_demand_t){0});
 
-    rcx_command_set(command, PATH_ETHERNET_PRIORITY, route.sl);
+    rcx_command_set(command, ADS_ETH_PRIO, route.sl);
     if (adapter->port->address.roce_version == RCX_ROCE_V2) {
-        rcx_command_set(command, PATH_UDP_PORT, route.dlid);
-        rcx_command_set(command, PATH_DSCP, route.grh.traffic_class >> 2);
+        rcx_command_set(command, ADS_UDP_SPORT, route.dlid);
+        rcx_command_set(command, ADS_DSCP, route.grh.traffic_class >> 2);
     } else {
-        rcx_command_set(command, PATH_TRAFFIC_CLASS, route.grh.traffic_class);
+        rcx_command_set(command, ADS_TCLASS, route.grh.traffic_class);
     }
     return UCS_OK;
 }
@@ -135,20 +135,20 @@ static ucs_status_t set_path(const rcx_adapter_t *adapter, const rcx_path_t *pat
 {
     const struct ibv_ah_attr *route = &path->route;
 
-    rcx_command_set(command, PATH_PORT, route->port_num);
+    rcx_command_set(command, ADS_VHCA_PORT_NUM, route->port_num);
     if (route->is_global) {
-        rcx_field_copy(command->words, PATH_GID, route->grh.dgid.raw);
-        rcx_command_set(command, PATH_GID_INDEX, route->grh.sgid_index);
-        rcx_command_set(command, PATH_HOP_LIMIT, route->grh.hop_limit);
+        rcx_field_copy(command->words, ADS_RGID_RIP, route->grh.dgid.raw);
+        rcx_command_set(command, ADS_SRC_ADDR_INDEX, route->grh.sgid_index);
+        rcx_command_set(command, ADS_HOP_LIMIT, route->grh.hop_limit);
     }
     if (adapter->port->address.ethernet)
         return set_ethernet_path(adapter, path, command, fault);
 
-    rcx_command_set(command, PATH_GLOBAL, route->is_global);
-    rcx_command_set(command, PATH_TRAFFIC_CLASS, route->grh.traffic_class);
-    rcx_command_set(command, PATH_LID, route->dlid);
-    rcx_command_set(command, PATH_SOURCE_BITS, route->src_path_bits);
-    rcx_command_set(command, PATH_SERVICE_LEVEL, route->sl);
+    rcx_command_set(command, ADS_GRH, route->is_global);
+    rcx_command_set(command, ADS_TCLASS, route->grh.traffic_class);
+    rcx_command_set(command, ADS_RLID, route->dlid);
+    rcx_command_set(command, ADS_MLID, route->src_path_bits);
+    rcx_command_set(command, ADS_SL, route->sl);
     return UCS_OK;
 }
 
@@ -164,21 +164,21 @@ static ucs_status_t move_to_rtr(const rcx_adapter_t *adapter, rcx_qp_t *qp, cons
         ATOMICS_UP_TO_8_BYTES = 3
     };
     const rcx_caps_t *caps = adapter->caps;
-    rcx_command_t command = rcx_command(RCX_CMD_INIT_TO_RTR, "INIT2RTR_QP", RCX_CMD_CONTEXT_SIZE);
+    rcx_command_t command = rcx_command(RCX_CMD_INIT2RTR_QP, "INIT2RTR_QP", RCX_CMD_CONTEXT_SIZE);
 
-    rcx_command_set(&command, QP_PEER, link->peer_qpn);
-    rcx_command_set(&command, QP_UNORDERED_RDMA, link->reliability.unordered_rdma);
-    rcx_command_set(&command, QP_MTU, link->path.mtu);
-    rcx_command_set(&command, QP_LOG_MAX_MESSAGE, rcx_log2(adapter->port->max_message));
-    rcx_command_set(&command, QP_LOG_READS_IN, rcx_log2(link->reliability.reads));
-    rcx_command_set(&command, QP_RNR_TIMER, link->reliability.rnr_timer);
-    rcx_command_set(&command, QP_REMOTE_RIGHTS, ALL_RIGHTS);
-    rcx_command_set(&command, QP_ATOMIC_MODE,
+    rcx_command_set(&command, QPC_REMOTE_QPN, link->peer_qpn);
+    rcx_command_set(&command, QPC_DP_ORDERING_0, link->reliability.unordered_rdma);
+    rcx_command_set(&command, QPC_MTU, link->path.mtu);
+    rcx_command_set(&command, QPC_LOG_MSG_MAX, rcx_log2(adapter->port->max_message));
+    rcx_command_set(&command, QPC_LOG_RRA_MAX, rcx_log2(link->reliability.reads));
+    rcx_command_set(&command, QPC_MIN_RNR_NAK, link->reliability.rnr_timer);
+    rcx_command_set(&command, QPC_RRE_RWE_RAE, ALL_RIGHTS);
+    rcx_command_set(&command, QPC_ATOMIC_MODE,
                     caps->atomics.masked_sizes != 0 ? ATOMICS_UP_TO_8_BYTES : PLAIN_ATOMICS);
-    rcx_command_set(&command, QP_OPTIONAL_FIELDS,
+    rcx_command_set(&command, CMD_OPT_PARAM_MASK,
                     OPTIONAL_RIGHTS | (caps->lag_ports != 0 ? OPTIONAL_LAG_PORT : 0));
     if (caps->lag_ports != 0)
-        rcx_command_set(&command, QP_LAG_PORT, 1 + link->path.index % caps->lag_ports);
+        rcx_command_set(&command, QPC_LAG_TX_PORT_AFFINITY, 1 + link->path.index % caps->lag_ports);
 
     ucs_status_t status = set_path(adapter, &link->path, &command, fault);
     return status != UCS_OK ? status : rcx_devx_modify(&qp->handle, &command, fault);
@@ -188,21 +188,21 @@ ucs_status_t rcx_devx_connect_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx
                                  rcx_fault_t *fault)
 {
     const rcx_reliability_t *reliability = &link->reliability;
-    rcx_command_t command = rcx_command(RCX_CMD_RTR_TO_RTS, "RTR2RTS_QP", RCX_CMD_CONTEXT_SIZE);
+    rcx_command_t command = rcx_command(RCX_CMD_RTR2RTS_QP, "RTR2RTS_QP", RCX_CMD_CONTEXT_SIZE);
     ucs_status_t status = move_to_rtr(adapter, qp, link, fault);
 
-    rcx_command_set(&command, QP_LOG_READS_OUT, rcx_log2(reliability->reads));
-    rcx_command_set(&command, QP_RETRIES, reliability->retries);
-    rcx_command_set(&command, QP_RNR_RETRIES, reliability->rnr_retries);
-    rcx_command_set(&command, QP_LOG_ACK_FREQUENCY, reliability->log_ack_frequency);
-    rcx_command_set(&command, PATH_ACK_TIMEOUT, reliability->timeout);
-    rcx_command_set(&command, PATH_LOG_BACKOFF, reliability->log_backoff);
+    rcx_command_set(&command, QPC_LOG_SRA_MAX, rcx_log2(reliability->reads));
+    rcx_command_set(&command, QPC_RETRY_COUNT, reliability->retries);
+    rcx_command_set(&command, QPC_RNR_RETRY, reliability->rnr_retries);
+    rcx_command_set(&command, QPC_LOG_ACK_REQ_FREQ, reliability->log_ack_frequency);
+    rcx_command_set(&command, ADS_ACK_TIMEOUT, reliability->timeout);
+    rcx_command_set(&command, ADS_LOG_RTM, reliability->log_backoff);
     return status != UCS_OK ? status : rcx_devx_modify(&qp->handle, &command, fault);
 }
 
 ucs_status_t rcx_devx_halt_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, rcx_fault_t *fault)
 {
-    rcx_command_t command = rcx_command(RCX_CMD_TO_ERROR, "2ERR_QP", RCX_CMD_HEADER_SIZE);
+    rcx_command_t command = rcx_command(RCX_CMD_2ERR_QP, "2ERR_QP", RCX_CMD_HEADER_SIZE);
 
     (void)adapter;
     return rcx_devx_modify(&qp->handle, &command, fault);

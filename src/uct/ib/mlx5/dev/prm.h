@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The firmware commands that rcx sends through DEVX, and only the fields of them that it uses. */
+/*
+ * The firmware commands that rcx sends through DEVX, and only the fields of them that it uses.
+ * After its prefix, a field has the name that it has in mlx5_ifc.h: QPC_CS_REQ is qpc.cs_req.
+ */
 #ifndef RCX_DEV_PRM_H
 #define RCX_DEV_PRM_H
 
@@ -21,13 +24,13 @@ typedef enum {
     RCX_CMD_QUERY_HCA_CAP = 0x100,
     RCX_CMD_CREATE_CQ = 0x400,
     RCX_CMD_CREATE_QP = 0x500,
-    RCX_CMD_RESET_TO_INIT = 0x502,
-    RCX_CMD_INIT_TO_RTR = 0x503,
-    RCX_CMD_RTR_TO_RTS = 0x504,
-    RCX_CMD_TO_ERROR = 0x507,
+    RCX_CMD_RST2INIT_QP = 0x502,
+    RCX_CMD_INIT2RTR_QP = 0x503,
+    RCX_CMD_RTR2RTS_QP = 0x504,
+    RCX_CMD_2ERR_QP = 0x507,
     RCX_CMD_QUERY_QP = 0x50b,
     RCX_CMD_CREATE_XRQ = 0x717,
-    RCX_CMD_QUERY_VPORT = 0x762,
+    RCX_CMD_QUERY_HCA_VPORT_CONTEXT = 0x762,
     RCX_CMD_QUERY_LAG = 0x842,
     RCX_CMD_CREATE_RMP = 0x90c
 } rcx_command_code_t;
@@ -42,115 +45,116 @@ enum {
 };
 
 #define CMD_OPCODE     RCX_FIELD(0x00, 16)
-#define CMD_MODIFIER   RCX_FIELD(0x30, 16)
-#define CMD_OBJECT     RCX_FIELD(0x48, 24) /* in a reply too */
+#define CMD_OP_MOD     RCX_FIELD(0x30, 16)
+#define CMD_OBJECT     RCX_FIELD(0x48, 24) /* qpn, cqn, rmpn or xrqn; in a reply too */
 #define REPLY_STATUS   RCX_FIELD(0x00, 8)
 #define REPLY_SYNDROME RCX_FIELD(0x20, 32)
 
-#define CAP(bit, width)           RCX_FIELD(0x80 + (bit), width)
-#define CAP_ADAPTIVE_SL_MASK      CAP(0x138, 1)
-#define CAP_UNORDERED_RDMA        CAP(0x1ca, 1)
-#define CAP_LAG_AFFINITY          CAP(0x1f8, 1)
-#define CAP_ATOMICS               CAP(0x21e, 1)
-#define CAP_BLUEFLAME             CAP(0x260, 1)
-#define CAP_LAG_PORTS             CAP(0x27c, 4)
-#define CAP_UNORDERED_ALL         CAP(0x334, 1)
-#define CAP_LOG_MAX_RMP           CAP(0x383, 5)
-#define CAP_FEW_STRIDES           CAP(0x3a0, 1)
-#define CAP_ENHANCED_COMPRESSION  CAP(0x5b0, 1)
-#define CAP_COMPRESSION_128       CAP(0x5be, 1)
-#define CAP_COMPRESSION_64        CAP(0x5bf, 1)
-#define CAP_ATOMIC_HOST_ORDER     CAP(0x040, 2)
-#define CAP_ATOMIC_OPERATIONS     CAP(0x090, 16)
-#define CAP_ATOMIC_SIZES          CAP(0x0b0, 16)
-#define CAP_ATOMIC_PCI_ADD_SIZES  CAP(0x280, 16)
-#define CAP_ATOMIC_PCI_SWAP_SIZES CAP(0x2a0, 16)
+#define CAP(bit, width)                   RCX_FIELD(0x80 + (bit), width)
+#define CAP_OOO_SL_MASK                   CAP(0x138, 1)
+#define CAP_DP_ORDERING_OOO_RW_RC         CAP(0x1ca, 1)
+#define CAP_INIT2_LAG_TX_PORT_AFFINITY    CAP(0x1f8, 1)
+#define CAP_ATOMIC                        CAP(0x21e, 1)
+#define CAP_BF                            CAP(0x260, 1)
+#define CAP_NUM_LAG_PORTS                 CAP(0x27c, 4)
+#define CAP_DP_ORDERING_OOO_ALL_RC        CAP(0x334, 1)
+#define CAP_LOG_MAX_RMP                   CAP(0x383, 5)
+#define CAP_EXT_STRIDE_NUM_RANGE          CAP(0x3a0, 1)
+#define CAP_ENHANCED_CQE_COMPRESSION      CAP(0x5b0, 1)
+#define CAP_CQE_COMPRESSION_128B          CAP(0x5be, 1)
+#define CAP_CQE_COMPRESSION               CAP(0x5bf, 1)
+#define CAP_ATOMIC_REQ_8B_ENDIANNESS_MODE CAP(0x040, 2)
+#define CAP_ATOMIC_OPERATIONS             CAP(0x090, 16)
+#define CAP_ATOMIC_SIZE_QP                CAP(0x0b0, 16)
+#define CAP_FETCH_ADD_PCI_ATOMIC          CAP(0x280, 16)
+#define CAP_COMPARE_SWAP_PCI_ATOMIC       CAP(0x2a0, 16)
 
-#define LAG_STATE          RCX_FIELD(0x5d, 3)
-#define VPORT_PORT         RCX_FIELD(0x4c, 4)
-#define VPORT_ADAPTIVE_SLS RCX_FIELD(0x310, 16)
+#define LAG_STATE         RCX_FIELD(0x5d, 3)
+#define VPORT_PORT_NUM    RCX_FIELD(0x4c, 4)
+#define VPORT_OOO_SL_MASK RCX_FIELD(0x310, 16)
 
-#define CQ(bit, width)        RCX_FIELD(0x80 + (bit), width)
-#define CQ_LARGE_ENTRIES      CQ(0x008, 3)
-#define CQ_COMPRESSION        CQ(0x011, 1)
-#define CQ_COMPRESSION_LAYOUT CQ(0x019, 7)
-#define CQ_RECORD_UMEM        CQ(0x020, 32)
-#define CQ_LOG_SIZE           CQ(0x063, 5)
-#define CQ_UAR                CQ(0x068, 24)
-#define CQ_EVENT_QUEUE        CQ(0x0b8, 8)
-#define CQ_RECORD_OFFSET      CQ(0x1c0, 64)
-#define CQ_RING_UMEM          RCX_FIELD(0x2c0, 32)
+#define CQC(bit, width)     RCX_FIELD(0x80 + (bit), width)
+#define CQC_CQE_SZ          CQC(0x008, 3)
+#define CQC_CQE_COMP_EN     CQC(0x011, 1)
+#define CQC_CQE_COMP_LAYOUT CQC(0x019, 7)
+#define CQC_DBR_UMEM_ID     CQC(0x020, 32)
+#define CQC_LOG_CQ_SIZE     CQC(0x063, 5)
+#define CQC_UAR_PAGE        CQC(0x068, 24)
+#define CQC_C_EQN           CQC(0x0b8, 8)
+#define CQC_DBR_ADDR        CQC(0x1c0, 64)
+#define CMD_CQ_UMEM_ID      RCX_FIELD(0x2c0, 32)
 
-/* An RMP and an XRQ each hold a work queue context, which starts at RMP_WQ or XRQ_WQ. */
-#define RMP_STATE               RCX_FIELD(0x108, 4)
-#define RMP_WQ                  0x280
-#define XRQ_TOPOLOGY            RCX_FIELD(0x094, 4)
-#define XRQ_OFFLOAD             RCX_FIELD(0x09c, 4)
-#define XRQ_CQ                  RCX_FIELD(0x0c8, 24)
-#define XRQ_LOG_LIST_SIZE       RCX_FIELD(0x180, 4)
-#define XRQ_WQ                  0x480
-#define WQ_TYPE(wq)             RCX_FIELD((wq) + 0x000, 4)
-#define WQ_PD(wq)               RCX_FIELD((wq) + 0x048, 24)
-#define WQ_RECORD_OFFSET(wq)    RCX_FIELD((wq) + 0x080, 64)
-#define WQ_LOG_ENTRY_SIZE(wq)   RCX_FIELD((wq) + 0x10c, 4)
-#define WQ_LOG_SIZE(wq)         RCX_FIELD((wq) + 0x11b, 5)
-#define WQ_LOG_STRIDE_COUNT(wq) RCX_FIELD((wq) + 0x134, 4) /* less 9, in two's complement */
-#define WQ_LOG_STRIDE_SIZE(wq)  RCX_FIELD((wq) + 0x13d, 3) /* less 6 */
-#define WQ_RECORD_UMEM(wq)      RCX_FIELD((wq) + 0x140, 32)
-#define WQ_RING_UMEM(wq)        RCX_FIELD((wq) + 0x160, 32)
+/* An RMP and an XRQ each hold a work queue context, which starts at RMPC_WQ or XRQC_WQ. */
+#define RMPC_STATE                    RCX_FIELD(0x108, 4)
+#define RMPC_WQ                       0x280
+#define XRQC_TOPOLOGY                 RCX_FIELD(0x094, 4)
+#define XRQC_OFFLOAD                  RCX_FIELD(0x09c, 4)
+#define XRQC_CQN                      RCX_FIELD(0x0c8, 24)
+#define XRQC_LOG_MATCHING_LIST_SZ     RCX_FIELD(0x180, 4)
+#define XRQC_WQ                       0x480
+#define WQ_WQ_TYPE(wq)                RCX_FIELD((wq) + 0x000, 4)
+#define WQ_PD(wq)                     RCX_FIELD((wq) + 0x048, 24)
+#define WQ_DBR_ADDR(wq)               RCX_FIELD((wq) + 0x080, 64)
+#define WQ_LOG_WQ_STRIDE(wq)          RCX_FIELD((wq) + 0x10c, 4)
+#define WQ_LOG_WQ_SZ(wq)              RCX_FIELD((wq) + 0x11b, 5)
+#define WQ_LOG_WQE_NUM_OF_STRIDES(wq) RCX_FIELD((wq) + 0x134, 4) /* less 9, in two's complement */
+#define WQ_LOG_WQE_STRIDE_SIZE(wq)    RCX_FIELD((wq) + 0x13d, 3) /* less 6 */
+#define WQ_DBR_UMEM_ID(wq)            RCX_FIELD((wq) + 0x140, 32)
+#define WQ_WQ_UMEM_ID(wq)             RCX_FIELD((wq) + 0x160, 32)
 
-#define QP_OPTIONAL_FIELDS    RCX_FIELD(0x080, 32)
-#define QP_RING_OFFSET        RCX_FIELD(0x800, 64)
-#define QP_RING_UMEM          RCX_FIELD(0x840, 32)
-#define QP(bit, width)        RCX_FIELD(0xc0 + (bit), width)
-#define QP_LAG_PORT           QP(0x004, 4)
-#define QP_MIGRATION_STATE    QP(0x013, 2)
-#define QP_OFFLOAD            QP(0x018, 4)
-#define QP_UNORDERED_RDMA     QP(0x026, 1)
-#define QP_PD                 QP(0x028, 24)
-#define QP_MTU                QP(0x040, 3)
-#define QP_LOG_MAX_MESSAGE    QP(0x043, 5)
-#define QP_NO_SEND_RING       QP(0x050, 1)
-#define QP_LOG_SEND_SIZE      QP(0x051, 4)
-#define QP_TIMESTAMP_FORMAT   QP(0x058, 2)
-#define QP_COUNTER_SET        QP(0x060, 8)
-#define QP_UAR                QP(0x068, 24)
-#define QP_USER_INDEX         QP(0x088, 24)
-#define QP_PEER               QP(0x0a8, 24)
-#define QP_LOG_ACK_FREQUENCY  QP(0x380, 4)
-#define QP_LOG_READS_OUT      QP(0x388, 3)
-#define QP_RETRIES            QP(0x38d, 3)
-#define QP_RNR_RETRIES        QP(0x390, 3)
-#define QP_SEND_CQ            QP(0x3e8, 24)
-#define QP_LOG_READS_IN       QP(0x488, 3)
-#define QP_ATOMIC_MODE        QP(0x48c, 4)
-#define QP_REMOTE_RIGHTS      QP(0x490, 3) /* read, write, atomic */
-#define QP_RNR_TIMER          QP(0x4a3, 5)
-#define QP_RECEIVE_CQ         QP(0x4e8, 24)
-#define QP_RECORD_OFFSET      QP(0x500, 64)
-#define QP_RECEIVE_QUEUE_TYPE QP(0x565, 3)
-#define QP_RECEIVE_QUEUE      QP(0x568, 24)
-#define QP_SCATTER_RESPONSES  QP(0x630, 8)
-#define QP_SCATTER_RECEIVES   QP(0x638, 8)
-#define QP_RECORD_UMEM        QP(0x720, 32)
+#define CMD_OPT_PARAM_MASK       RCX_FIELD(0x080, 32)
+#define CMD_WQ_UMEM_OFFSET       RCX_FIELD(0x800, 64)
+#define CMD_WQ_UMEM_ID           RCX_FIELD(0x840, 32)
+#define QPC(bit, width)          RCX_FIELD(0xc0 + (bit), width)
+#define QPC_LAG_TX_PORT_AFFINITY QPC(0x004, 4)
+#define QPC_PM_STATE             QPC(0x013, 2)
+#define QPC_OFFLOAD_TYPE         QPC(0x018, 4)
+#define QPC_DP_ORDERING_0        QPC(0x026, 1)
+#define QPC_PD                   QPC(0x028, 24)
+#define QPC_MTU                  QPC(0x040, 3)
+#define QPC_LOG_MSG_MAX          QPC(0x043, 5)
+#define QPC_NO_SQ                QPC(0x050, 1)
+#define QPC_LOG_SQ_SIZE          QPC(0x051, 4)
+#define QPC_TS_FORMAT            QPC(0x058, 2)
+#define QPC_COUNTER_SET_ID       QPC(0x060, 8)
+#define QPC_UAR_PAGE             QPC(0x068, 24)
+#define QPC_USER_INDEX           QPC(0x088, 24)
+#define QPC_REMOTE_QPN           QPC(0x0a8, 24)
+#define QPC_LOG_ACK_REQ_FREQ     QPC(0x380, 4)
+#define QPC_LOG_SRA_MAX          QPC(0x388, 3)
+#define QPC_RETRY_COUNT          QPC(0x38d, 3)
+#define QPC_RNR_RETRY            QPC(0x390, 3)
+#define QPC_CQN_SND              QPC(0x3e8, 24)
+#define QPC_LOG_RRA_MAX          QPC(0x488, 3)
+#define QPC_ATOMIC_MODE          QPC(0x48c, 4)
+#define QPC_RRE_RWE_RAE          QPC(0x490, 3) /* remote read, write and atomic */
+#define QPC_MIN_RNR_NAK          QPC(0x4a3, 5)
+#define QPC_CQN_RCV              QPC(0x4e8, 24)
+#define QPC_DBR_ADDR             QPC(0x500, 64)
+#define QPC_RQ_TYPE              QPC(0x565, 3)
+#define QPC_SRQN_RMPN_XRQN       QPC(0x568, 24)
+#define QPC_CS_REQ               QPC(0x630, 8) /* responses are scattered to the send CQE */
+#define QPC_CS_RES               QPC(0x638, 8) /* and messages to the receive CQE */
+#define QPC_DBR_UMEM_ID          QPC(0x720, 32)
 
-#define PATH(bit, width)       QP(0xc0 + (bit), width)
-#define PATH_PKEY_INDEX        PATH(0x010, 16)
-#define PATH_GLOBAL            PATH(0x028, 1)
-#define PATH_SOURCE_BITS       PATH(0x029, 7)
-#define PATH_LID               PATH(0x030, 16)
-#define PATH_ACK_TIMEOUT       PATH(0x040, 5)
-#define PATH_GID_INDEX         PATH(0x048, 8)
-#define PATH_LOG_BACKOFF       PATH(0x050, 4)
-#define PATH_HOP_LIMIT         PATH(0x058, 8)
-#define PATH_TRAFFIC_CLASS     PATH(0x064, 8)
-#define PATH_GID               PATH(0x080, 128)
-#define PATH_DSCP              PATH(0x10a, 6)
-#define PATH_UDP_PORT          PATH(0x110, 16)
-#define PATH_ETHERNET_PRIORITY PATH(0x121, 3)
-#define PATH_SERVICE_LEVEL     PATH(0x124, 4)
-#define PATH_PORT              PATH(0x128, 8)
-#define PATH_MAC               PATH(0x130, 48)
+/* The primary_address_path. */
+#define ADS(bit, width)    QPC(0xc0 + (bit), width)
+#define ADS_PKEY_INDEX     ADS(0x010, 16)
+#define ADS_GRH            ADS(0x028, 1)
+#define ADS_MLID           ADS(0x029, 7)
+#define ADS_RLID           ADS(0x030, 16)
+#define ADS_ACK_TIMEOUT    ADS(0x040, 5)
+#define ADS_SRC_ADDR_INDEX ADS(0x048, 8)
+#define ADS_LOG_RTM        ADS(0x050, 4)
+#define ADS_HOP_LIMIT      ADS(0x058, 8)
+#define ADS_TCLASS         ADS(0x064, 8)
+#define ADS_RGID_RIP       ADS(0x080, 128)
+#define ADS_DSCP           ADS(0x10a, 6)
+#define ADS_UDP_SPORT      ADS(0x110, 16)
+#define ADS_ETH_PRIO       ADS(0x121, 3)
+#define ADS_SL             ADS(0x124, 4)
+#define ADS_VHCA_PORT_NUM  ADS(0x128, 8)
+#define ADS_RMAC           ADS(0x130, 48)
 
 /* The field must be clear, and lie within a word or fill two. */
 static inline void rcx_field_set(__be32 *words, rcx_field_t field, uint64_t value)

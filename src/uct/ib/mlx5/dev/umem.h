@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Pinned memory for the rings and records of DEVX queues. */
+/* Pinned memory for the rings and doorbell records of DEVX queues. */
 #ifndef RCX_DEV_UMEM_H
 #define RCX_DEV_UMEM_H
 

@@ -15,7 +15,7 @@
 #endif
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* An adapter that is already at work may fetch a WQE as soon as the record counts it. */
+/* An adapter that is already at work may fetch a WQE as soon as the doorbell record counts it. */
 RCX_INLINE void rcx_order_wqe_before_record(void)
 {
     RCX_BARRIER("", "dmb oshst");
@@ -45,7 +45,7 @@ RCX_INLINE void rcx_order_owner_before_cqe(void)
     RCX_BARRIER("", "dmb oshld");
 }
 
-/* A record hands CQEs or receive buffers back, so our reads and writes of them must be over. */
+/* A doorbell record hands CQEs or receive buffers back, so our use of them must be over. */
 RCX_INLINE void rcx_order_use_before_record(void)
 {
     RCX_BARRIER("", "dmb osh");
