@@ -8,7 +8,7 @@ EVERYTHING = "*"
 # Leaves out the suites that choose their own adapter, or that range over the settings themselves.
 REPEATED = "-" + ":".join([
     "Adapters.*", "Networks.*", "Fences.*", "Configuration.*", "Each*", "FailingCommands.*",
-    "Shortages.*", "Model.*", "Setting*", "GidIndexRange.*"])
+    "Barriers.*", "Shortages.*", "Model.*", "Setting*", "GidIndexRange.*"])
 # Every operation and each offload, in a few seconds.
 SAMPLE = ":".join([
     "Streams.*/defaults", "Transfers.EveryShortSizeWithoutDeviceMemory/*", "Atomics.Each*",

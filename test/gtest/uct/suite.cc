@@ -39,6 +39,7 @@ __attribute__((no_sanitize("alignment"))) static inline void uct_iface_release_d
 #include "uct/settings_table.cc"
 #include "uct/test_adapter.cc"
 #include "uct/test_atomic.cc"
+#include "uct/test_barriers.cc"
 #include "uct/test_batch.cc"
 #include "uct/test_callbacks.cc"
 #include "uct/test_connection.cc"
@@ -65,4 +66,5 @@ __attribute__((no_sanitize("alignment"))) static inline void uct_iface_release_d
 #include "uct/test_threads.cc"
 #include "uct/test_transfer.cc"
 #include "uct/test_wire.cc"
+#include "uct/trace/tracer.cc"
 /* NOLINTEND(bugprone-suspicious-include) */
