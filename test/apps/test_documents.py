@@ -4,6 +4,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from harness import Case
 
 
@@ -51,6 +53,27 @@ def test_every_public_call_has_a_manual_page(t: Case) -> None:
     calls = re.findall(r"^ucs_status_t (rcx_\w+)\(", header, re.M)
     pages = {page.stem for page in t.build.stage.glob("share/man/man3/*.3")}
     assert len(calls) >= 7 and set(calls) == pages
+
+
+@pytest.mark.parametrize(("ranks", "setting", "transport"), [
+    (50, {}, "rc_mlx5"),
+    (70, {}, "dc_mlx5"),
+    (300, {}, "dc_mlx5"),
+    (300, {"UCX_NUM_EPS": "1"}, "rc_mlx5"),
+    (300, {"UCX_TLS": "rc_x,sm,self"}, "rc_mlx5"),
+], ids=["small", "medium", "large", "large_with_num_eps", "large_with_tls"])
+def test_ucp_chooses_as_documented(t: Case, ranks: int, setting: dict[str, str], transport: str) -> None:
+    out = t.run([*t.simulator(), "rcx", "run", "--", "ucx_info", "-e", "-u", "t", "-P", "inter",
+                 "-n", str(ranks)], setting).out
+    assert re.findall(r"lane\[\d+\]: +\d+:(\w+)/.* am\b", out) == [transport]
+
+
+def test_sources_named_by_the_architecture_exist(t: Case) -> None:
+    page = (t.build.source / "docs/architecture.md").read_text()
+    names = re.findall(r"`([\w/]+\.(?:c|h|inl))`", page)
+    roots = [t.build.source / "src/uct", t.build.source / "src/uct/ib"]
+    assert len(names) > 10
+    assert [name for name in names if not any((root / name).exists() for root in roots)] == []
 
 
 def test_links_between_pages_resolve(t: Case) -> None:
