@@ -45,10 +45,10 @@ protected:
         return std::to_string(bbs * 64 / width) + "x" + std::to_string(width);
     }
 
-    /* The lock is static data, and is held until the write has left the core. */
+    /* The lock is held until the write has left the core. */
     static std::string plain_doorbell()
     {
-        return GetParam().mode == "db_lock" ? "locked static doorbell:1x8 sfence static"
+        return GetParam().mode == "db_lock" ? "locked doorbell:1x8 sfence unlock"
                                             : "doorbell:1x8 sfence";
     }
 

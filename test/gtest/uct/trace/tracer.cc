@@ -16,6 +16,7 @@ extern "C" {
 #include <cstring>
 #include <link.h>
 #include <ucontext.h>
+#include <utility>
 
 namespace tracer
 {
@@ -23,6 +24,7 @@ namespace
 {
 
 constexpr greg_t trap_flag = 1 << 8;
+constexpr size_t cache_line = 64;
 
 struct Step {
     const char *what;
@@ -45,6 +47,9 @@ struct {
     Library library;
     std::vector<Watched> watched;
     std::vector<Step> steps;
+    std::vector<uint8_t> flags; /* the first byte of each cache line of the library's data */
+    bool after_locked;
+    const volatile uint8_t *lock; /* that is held */
     volatile bool is_on;
 } traced;
 
@@ -66,26 +71,30 @@ int find_library(dl_phdr_info *info, size_t, void *wanted)
     return contains(library.code, library.inside);
 }
 
-/* Not memcmp, since AddressSanitizer forbids reading the gaps between static variables. */
 bool catch_up(Watched &watched)
 {
-    const void *from = watched.watch.place.start;
-    uint8_t *to = watched.seen.data();
-    size_t left = watched.seen.size() / 8;
-    bool changed = false;
+    const place_t place = watched.watch.place;
+    const bool changed = memcmp(watched.seen.data(), place.start, place.size) != 0;
 
-    if (left != 0)
-        asm volatile("repe cmpsq" : "+S"(from), "+D"(to), "+c"(left), "=@ccne"(changed)::"memory");
-    left = watched.seen.size() % 8;
-    if (!changed && left != 0)
-        asm volatile("repe cmpsb" : "+S"(from), "+D"(to), "+c"(left), "=@ccne"(changed)::"memory");
-    if (changed) {
-        from = watched.watch.place.start;
-        to = watched.seen.data();
-        left = watched.seen.size();
-        asm volatile("rep movsb" : "+S"(from), "+D"(to), "+c"(left)::"memory");
-    }
+    if (changed)
+        memcpy(watched.seen.data(), place.start, place.size);
     return changed;
+}
+
+/* Returns a flag that has been set since the last call. It reads between the variables too. */
+__attribute__((no_sanitize("address"))) const volatile uint8_t *find_new_flag()
+{
+    const auto *data = static_cast<const volatile uint8_t *>(traced.library.data.start);
+    const volatile uint8_t *found = nullptr;
+
+    data += -reinterpret_cast<uintptr_t>(data) % cache_line;
+    for (uint8_t &seen : traced.flags) {
+        if (seen == 0 && *data == 1)
+            found = data;
+        seen = *data;
+        data += cache_line;
+    }
+    return found;
 }
 
 void add_step(const Step &step)
@@ -105,11 +114,23 @@ const uint8_t *next_instruction(void *context)
     return reinterpret_cast<const uint8_t *>(registers_in(context)[REG_RIP]);
 }
 
+/* Other threads write to the library's data too, so only a flag that a locked step set counts. */
+void follow_lock()
+{
+    if (std::exchange(traced.after_locked, false)) {
+        traced.lock = find_new_flag();
+    } else if (traced.lock != nullptr && *traced.lock == 0) {
+        traced.lock = nullptr;
+        add_step({"unlock"});
+    }
+}
+
 void before_instruction(int, siginfo_t *, void *context)
 {
     const uint8_t *code = next_instruction(context);
 
     mmio_close();
+    follow_lock();
     for (Watched &watched : traced.watched) {
         const char *name = watched.watch.name;
         if (catch_up(watched) && (traced.steps.empty() || traced.steps.back().what != name))
@@ -119,10 +140,13 @@ void before_instruction(int, siginfo_t *, void *context)
     registers_in(context)[REG_EFL] |= traced.is_on ? trap_flag : 0;
     if (!contains(traced.library.code, reinterpret_cast<uintptr_t>(code)))
         return;
-    if (x86_classify(code) == X86_FENCE)
+    if (x86_classify(code) == X86_FENCE) {
         add_step({memcmp(code, "\x0f\xae\xf8", 3) == 0 ? "sfence" : "fence"});
-    else if (x86_classify(code) == X86_LOCKED)
+    } else if (x86_classify(code) == X86_LOCKED) {
         add_step({"locked"});
+        find_new_flag();
+        traced.after_locked = true;
+    }
 }
 
 void on_store_to_adapter(int number, siginfo_t *info, void *context)
@@ -183,11 +207,6 @@ private:
     Handler trap_{SIGTRAP, before_instruction}, fault_{SIGSEGV, on_store_to_adapter};
 };
 
-void add_watch(const Watch &watch)
-{
-    catch_up(traced.watched.emplace_back(Watched{watch, std::vector<uint8_t>(watch.place.size)}));
-}
-
 } // namespace
 
 bool is_possible()
@@ -209,8 +228,10 @@ std::string trace(uct_iface_h iface, const std::vector<Watch> &watches,
     traced.steps.reserve(most_steps);
     traced.watched.clear();
     for (const Watch &watch : watches)
-        add_watch(watch);
-    add_watch({"static", traced.library.data});
+        catch_up(
+            traced.watched.emplace_back(Watched{watch, std::vector<uint8_t>(watch.place.size)}));
+    traced.flags.resize(traced.library.data.size / cache_line);
+    traced.lock = nullptr;
     {
         const Stepping stepping;
         call();

@@ -28,7 +28,7 @@ bool is_possible();
  *   mmio:NxW          the same to any other place on the adapter
  *   sfence, fence     that instruction, and any other fence, in the library of `iface`
  *   locked            a locked instruction there
- *   static            stores that change that library's static data
+ *   unlock            the clearing of the static flag that this has set
  */
 std::string trace(uct_iface_h iface, const std::vector<Watch> &watches,
                   const std::function<void()> &call);
