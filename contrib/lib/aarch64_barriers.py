@@ -16,6 +16,8 @@ from enum import Enum, auto
 # The first writes a payload to device memory; the second is checked as a part of its callers.
 NOT_DOORBELLS = {"rcx_move_to_device", "rcx_doorbell_write_head_locked"}
 POLLS = re.compile(r"poll_(sends|receives)_(plain|traced|each)")
+# Each gives CQEs or receive entries back to the adapter by a doorbell record.
+HAND_BACK = {"poll_sends_plain", "poll_sends_traced", "rcx_tx_poll_nested", "rcx_srq_refill"}
 BRANCH = re.compile(r"(b|b\.\w+|cbn?z|tbn?z) .*?(\w+) <")
 
 
@@ -85,6 +87,13 @@ def step_of_nested_take(stage: Stage, instruction: str) -> Stage:
     return Stage.CQE_ORDERED if instruction == "dmb oshld" else stage
 
 
+def step_of_expansion(stage: Stage, instruction: str) -> Stage:
+    """Nothing is copied out of a compressed ring before the barrier after an entry's signature."""
+    if stage == Stage.START and instruction.startswith(("bl ", "st")) and "[sp" not in instruction:
+        raise Disorder("a CQE that is copied with no barrier after its signature")
+    return Stage.CQE_ORDERED if instruction == "dmb oshld" else stage
+
+
 def follow(function: Function, step: Callable[[Stage, str], Stage], first: Stage) -> None:
     seen = set()
     paths = [(min(function.code), first)]
@@ -107,6 +116,7 @@ def follow(function: Function, step: Callable[[Stage, str], Stage], first: Stage
 
 def main(objdump: str, library: str) -> None:
     posts = polls = 0
+    unordered = set(HAND_BACK)
     for function in functions_in(objdump, library):
         if function.name not in NOT_DOORBELLS:
             has_no_wqe = function.name == "rcx_cq_arm"
@@ -117,8 +127,14 @@ def main(objdump: str, library: str) -> None:
             polls += 1
         if function.name == "rcx_cq_take_nested":
             follow(function, step_of_nested_take, Stage.START)
+        if function.name == "rcx_cq_expand":
+            follow(function, step_of_expansion, Stage.START)
+        if "dmb osh" in function.code.values():
+            unordered.discard(function.name)
     if not posts or not polls:
         sys.exit(f"found {posts} functions that post and {polls} that poll; is this the transport?")
+    if unordered:
+        sys.exit(f"{', '.join(sorted(unordered))}: no barrier before entries go back to the adapter")
     print(f"The barriers are in order in {posts} functions that post and {polls} that poll")
 
 
