@@ -266,6 +266,14 @@ size_t fill(uct_ep_h ep, const Transfer &transfer, Caller caller)
     give_up("the endpoint never runs out of resources", caller);
 }
 
+void fill_to_the_brim(uct_ep_h ep, const Transfer &transfer, Caller caller)
+{
+    constexpr int largest_wqe_bbs = 4;
+    fill(ep, transfer, caller);
+    for (int i = 0; i < largest_wqe_bbs; i++)
+        require_ok(uct_ep_check(ep, 0, nullptr), caller);
+}
+
 ucs_status_t flush(uct_ep_h ep, unsigned flags, Caller caller)
 {
     /* After a time-out the transport still holds it, so it is then left allocated. */

@@ -88,6 +88,9 @@ void post(uct_ep_h ep, const Atomic &atomic, Caller caller = Caller());
 /* Posts, without progress, until the endpoint is out of resources. Returns how many it took. */
 size_t fill(uct_ep_h ep, const Transfer &transfer, Caller caller = Caller());
 
+/* For rcx, which keeps a few WQEBBs from requests: leaves no room even for a grant. */
+void fill_to_the_brim(uct_ep_h ep, const Transfer &transfer, Caller caller = Caller());
+
 /* Waits for a flush to finish, and returns how it did. */
 ucs_status_t flush(uct_ep_h ep, unsigned flags = UCT_FLUSH_FLAG_LOCAL, Caller caller = Caller());
 

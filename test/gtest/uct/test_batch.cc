@@ -19,6 +19,16 @@ protected:
         rcx.emplace(sender->iface);
     }
 
+    RawPeer &open_to_raw_peer()
+    {
+        sender = receiver = &add_node({{{"FC_WND_SIZE", "16"}}});
+        auto &peer = make<RawPeer>(*sender);
+        ep = &peer.endpoint;
+        rcx.emplace(sender->iface);
+        source = sender->allocate(buffer_length);
+        return peer;
+    }
+
     void start() { require_ok(rcx->batch_start(*ep)); }
 
     void add(const Transfer &transfer, Caller caller = Caller())
@@ -149,11 +159,7 @@ TEST_F(Batch, AbortRestoresRingCreditsAndDescriptorsExactly)
 /* Each is sent only once, so one that went down with a batch would stall a peer for good. */
 TEST_F(Batch, AbortLosesNeitherACreditRequestNorAGrant)
 {
-    sender = receiver = &add_node({{{"FC_WND_SIZE", "16"}}});
-    auto &peer = make<RawPeer>(*sender);
-    ep = &peer.endpoint;
-    rcx.emplace(sender->iface);
-    source = sender->allocate(buffer_length);
+    RawPeer &peer = open_to_raw_peer();
     peer.send({std::string("\x00\x20", 2)});
     await_messages(1);
 
@@ -174,6 +180,84 @@ TEST_F(Batch, AbortLosesNeitherACreditRequestNorAGrant)
     ASSERT_EQ(UCS_OK, rcx->batch_abort(*ep));
     EXPECT_EQ(std::string("\x00\xe0", 2), peer.receive().bytes);
     EXPECT_EQ(16U, fill(*ep, transfer(Op::am_short)));
+}
+
+TEST_F(Batch, AbortAfterAGrantLeavesNoMoreCreditsThanTheWindow)
+{
+    RawPeer &peer = open_to_raw_peer();
+    start();
+    for (int i = 0; i < 5; i++)
+        add(transfer(Op::am_short));
+    peer.send({std::string("\x00\x80", 2)});
+    await_messages(1);
+    ASSERT_EQ(UCS_OK, rcx->batch_abort(*ep));
+    EXPECT_EQ(16U, fill(*ep, transfer(Op::am_short)));
+}
+
+TEST_F(Batch, AbortDoesNotRepeatTheGrantThatLeftJustBeforeIt)
+{
+    RawPeer &peer = open_to_raw_peer();
+    peer.send({std::string("\x00\x20", 2)});
+    await_messages(1);
+    add(transfer(Op::am_short));
+    start();
+    add(transfer(Op::am_short));
+    ASSERT_EQ(UCS_OK, rcx->batch_abort(*ep));
+    add(transfer(Op::am_short));
+    for (uint8_t flags : {0x80, 0})
+        EXPECT_EQ(flags, static_cast<uint8_t>(peer.receive().bytes.at(1)));
+}
+
+TEST_F(Batch, AnswersASoftRequestOnItsNextMessage)
+{
+    RawPeer &peer = open_to_raw_peer();
+    start();
+    add(transfer(Op::am_short));
+    peer.send({std::string("\x00\x20", 2)});
+    await_messages(1);
+    add(transfer(Op::am_short));
+    add(transfer(Op::am_short));
+    ASSERT_EQ(UCS_OK, rcx->batch_complete(*ep));
+    for (uint8_t flags : {0, 0x80, 0})
+        EXPECT_EQ(flags, static_cast<uint8_t>(peer.receive().bytes.at(1)));
+}
+
+ONLY_IF(sim::present(), "only the simulator counts fenced requests");
+TEST_F(Batch, AbortKeepsAFenceExactlyIfNoRequestThatLeftHasObeyedIt)
+{
+    open({{"FENCE", "weak"}});
+    for (bool obeyed : {false, true}) {
+        const sim::Delta fenced("wqes_fenced");
+        require_ok(uct_ep_fence(*ep, 0));
+        if (obeyed)
+            add(transfer(Op::get_bcopy));
+        start();
+        add(transfer(Op::get_bcopy));
+        ASSERT_EQ(UCS_OK, rcx->batch_abort(*ep));
+        add(transfer(Op::get_bcopy));
+        progress_until_quiet();
+        EXPECT_EQ(1U, fenced()) << obeyed;
+    }
+}
+
+ONLY_IF(sim::present(), "only the simulator counts CQEs");
+TEST_F(Batch, AbortDoesNotPutOffTheNextSignal)
+{
+    open();
+    start();
+    fill(*ep, transfer(Op::put_short, 8));
+    ASSERT_EQ(UCS_OK, rcx->batch_abort(*ep));
+
+    auto cqes_of_100_puts = [&](Endpoint &endpoint) {
+        const sim::Delta cqes("cqes");
+        for (int i = 0; i < 100; i++)
+            post(endpoint, transfer(Op::put_short, 8));
+        sim::settle();
+        return cqes();
+    };
+    const uint64_t usual = cqes_of_100_puts(connect(*sender, *receiver));
+    EXPECT_GT(usual, 0U);
+    EXPECT_EQ(usual, cqes_of_100_puts(*ep));
 }
 
 TEST_F(Batch, ThatHoldsAFailedRequestIsAbortedByComplete)

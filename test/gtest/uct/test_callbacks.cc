@@ -143,6 +143,27 @@ TEST_F(RcxCallbacks, CompletionMayPollForLaterCompletions)
     expect_working(*ep);
 }
 
+/* The adapter is told of the entries that a poll has read only when that poll ends. */
+TEST_F(RcxCallbacks, CompletionsThatRefillTheRingDoNotOverrunTheCq)
+{
+    open_pair({{{"TX_CQ_LEN", "128"}}});
+    std::vector<Completion *> completions;
+    std::function<void()> refill = [&] {
+        while (completions.size() < 300) {
+            Completion &completion = make<Completion>();
+            completion.then = refill;
+            if (try_post(*ep, transfer(Op::put_zcopy, 8, &completion)) != UCS_INPROGRESS)
+                break;
+            completions.push_back(&completion);
+        }
+        sim::settle();
+    };
+    refill();
+    progress_until([&] { return completions.back()->calls != 0; });
+    EXPECT_EQ(300U, completions.size());
+    EXPECT_EQ(UCS_OK, completions.back()->status);
+}
+
 TEST_F(RcxCallbacks, PendingRequestMayPollAndIsNotOvertaken)
 {
     open_pair({{{"TX_CQ_LEN", "128"}}});
@@ -230,6 +251,56 @@ TEST_F(RcxCallbacks, FailedCompletionThatPollsGetsTheRestOfTheFailure)
     EXPECT_EQ(UCS_ERR_ENDPOINT_TIMEOUT, first.wait());
     progress_until_quiet();
     EXPECT_EQ(1U, ep->errors.size());
+}
+
+/* UCP's receiver drops a request that comes after a newer one. */
+TEST_F(RcxCallbacks, FailedRequestThatIsQueuedAgainGoesBeforeThoseThatWaited)
+{
+    logs::capture();
+    open_pair(quick_timeouts());
+    ep->peer->destroy();
+    progress_until_quiet();
+
+    std::vector<uct_pending_req_t *> requests, purged;
+    for (int i = 0; i < 4; i++)
+        requests.push_back(&make<Pending>([] { return UCS_ERR_NO_RESOURCE; }));
+    for (int i : {0, 1}) {
+        Completion &completion = make<Completion>();
+        completion.then = [&, i] { EXPECT_EQ(UCS_OK, uct_ep_pending_add(*ep, requests[i], 0)); };
+        post(*ep, transfer(Op::put_zcopy, 100, &completion));
+    }
+    fill(*ep, transfer(Op::put_short, 8));
+    for (int i : {2, 3})
+        require_ok(uct_ep_pending_add(*ep, requests[i], 0));
+    sender->on_error = [&](Endpoint &failed) {
+        auto note = [](uct_pending_req_t *request, void *list) {
+            static_cast<decltype(purged) *>(list)->push_back(request);
+        };
+        uct_ep_pending_purge(failed, note, &purged);
+    };
+    progress_until([&] { return !ep->errors.empty(); });
+    EXPECT_EQ(requests, purged);
+}
+
+TEST_F(RcxCallbacks, FailedCompletionThatCancelsTheRestGetsNoErrorHandler)
+{
+    logs::capture();
+    open_pair(quick_timeouts());
+    ep->peer->destroy();
+    progress_until_quiet();
+
+    Completion &first = make<Completion>(), &second = make<Completion>(),
+               &cancelled = make<Completion>();
+    first.then = [&] {
+        EXPECT_EQ(UCS_INPROGRESS, uct_ep_flush(*ep, UCT_FLUSH_FLAG_CANCEL, &cancelled));
+    };
+    post(*ep, transfer(Op::put_zcopy, 100, &first));
+    post(*ep, transfer(Op::put_zcopy, 100, &second));
+    cancelled.wait();
+    progress_until_quiet();
+    EXPECT_TRUE(second.called_once());
+    EXPECT_TRUE(ep->errors.empty());
+    EXPECT_EQ(UCS_ERR_ENDPOINT_TIMEOUT, try_post(*ep, transfer(Op::put_short)));
 }
 
 CASES_ONLY_IF("TagCallbacks.*", tags_are_matched(), "the adapter matches no tags");

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Addresses, reachability, connecting, and the life of an endpoint. */
 #include "common/fixture.h"
+#include "common/pending.h"
 
 namespace
 {
@@ -350,6 +351,73 @@ TEST_F(Destruction, OfAnInterfaceWithEverythingInFlight)
     sender->close();
     EXPECT_TRUE(completion.called_once());
     expect_working(other);
+}
+
+CASES_ONLY_IF("Retirement.*", on_rcx(), "stock frees a QP at other times");
+CASES_ONLY_IF("Retirement.*", sim::present(), "only the simulator counts QPs");
+
+class Retirement : public Fixture
+{
+protected:
+    void SetUp() override
+    {
+        open_pair();
+        qps_ = sim::counter("live_qps");
+    }
+
+    bool qp_is_gone() const { return sim::counter("live_qps") < qps_; }
+
+private:
+    uint64_t qps_ = 0;
+};
+
+/* A request that has succeeded unsignalled brings no CQE, not even when its QP is halted. */
+TEST_F(Retirement, EndsThoughTheLastRequestWasUnsignalled)
+{
+    post(*ep, transfer(Op::put_short));
+    progress_until_quiet();
+    ep->destroy();
+    progress_until([&] { return qp_is_gone(); });
+}
+
+/* A new endpoint with the same QP number would take their grants and failures for its own. */
+TEST_F(Retirement, LastsUntilTheEndpointsMessagesAreRead)
+{
+    constexpr size_t count = 100;
+    size_t read_in_time = 0;
+    receiver->polled = false;
+    receiver->handlers[0] = [&](void *, size_t, unsigned) {
+        read_in_time += !qp_is_gone();
+        return UCS_OK;
+    };
+    for (size_t i = 0; i < count; i++)
+        post(*ep, transfer(Op::am_short));
+    ASSERT_EQ(UCS_OK, flush(*ep));
+    ep->peer->destroy();
+    sim::settle();
+    receiver->polled = true;
+    progress_until([&] { return qp_is_gone(); });
+    EXPECT_EQ(count, read_in_time);
+}
+
+/* Its last call is a retry, which no CQE has caused, so no poll is under way. */
+TEST_F(Retirement, LastsUntilThePendingRequestThatDestroyedItReturns)
+{
+    fill(*ep, transfer(Op::put_short));
+    bool ring_is_idle = false;
+    Pending &request = make<Pending>([&] {
+        if (!ring_is_idle)
+            return UCS_ERR_NO_RESOURCE;
+        ep->destroy();
+        progress_until_quiet();
+        EXPECT_FALSE(qp_is_gone());
+        return UCS_OK;
+    });
+    require_ok(uct_ep_pending_add(*ep, &request, 0));
+    progress_until_quiet();
+    ring_is_idle = true;
+    progress_until([&] { return qp_is_gone(); });
+    EXPECT_TRUE(request.done);
 }
 
 } // namespace

@@ -192,6 +192,26 @@ TEST_F(Events, GrantDoesNotWakeOneWhoWaitsOnlyForMessages)
     EXPECT_TRUE(is_silent(*sender));
 }
 
+/* Its peer is out of credit, so no further message will come. */
+ONLY_IF(on_rcx(), "stock sleeps on");
+ONLY_IF(sim::present(), "only the simulator keeps a ring full on demand");
+TEST_F(Events, RoomForAGrantWakesOneWhoWaitsOnlyForMessages)
+{
+    open_pair({{{"FC_WND_SIZE", "8"}}});
+    receiver->polled = false;
+    const size_t sent = fill(*ep, transfer(Op::am_short));
+    progress_until_quiet();
+    {
+        const sim::Pause pause;
+        fill_to_the_brim(*ep->peer, Transfer{Op::put_short, target.first(8), source.first(8)});
+        sleep_on(*receiver, UCT_EVENT_RECV, [&] { return receiver->inbox.size() == sent; });
+        arm(*receiver, UCT_EVENT_RECV);
+    }
+    ASSERT_TRUE(wakes(*receiver));
+    receiver->polled = true;
+    post(*ep, transfer(Op::am_short));
+}
+
 TEST_F(Events, FailureWakesTheSender)
 {
     open_pair(quick_timeouts());

@@ -86,6 +86,19 @@ TEST_F(Flush, PolledOftenPostsOnlyOnce)
     EXPECT_EQ(UCS_OK, flush(*ep));
 }
 
+/* Without the fence, an adapter may complete the NOP before the response to the get. */
+ONLY_IF(sim::present(), "only the simulator counts fenced requests");
+TEST_F(Flush, AfterAnUnsignalledRequestPostsAFencedNop)
+{
+    open_pair();
+    const sim::Delta nops("wqes_nop"), fenced("wqes_fenced");
+    post(*ep, transfer(Op::get_bcopy));
+    post(*ep, transfer(Op::put_short));
+    ASSERT_EQ(UCS_OK, flush(*ep));
+    EXPECT_EQ(1U, nops());
+    EXPECT_EQ(1U, fenced());
+}
+
 TEST_F(Flush, CompletesInOrderWithOperations)
 {
     open_pair();

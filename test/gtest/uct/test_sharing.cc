@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What the endpoints of an interface share: buffers, bytes of gets, CQs and the receive queue. */
+#include "common/extensions.h"
 #include "common/fixture.h"
 #include "common/pending.h"
 
@@ -45,6 +46,18 @@ protected:
             arrived++;
             return UCS_OK;
         };
+    }
+
+    /* Leaves one chunk of send buffers, too few to reach a request that is signalled anyway. */
+    void open_with_buffers_that_cannot_grow(size_t endpoints)
+    {
+        logs::capture();
+        open_pair({{{"TX_BUFS_GROW", "8"}, {"DM_COUNT", "0"}}});
+        count_messages();
+        connect_many(endpoints);
+        post(*ep, transfer(Op::put_bcopy));
+        require_ok(flush(*ep));
+        sim::inject("memlock=" + std::to_string(sim::counter("pinned_bytes")));
     }
 
     size_t arrived = 0;
@@ -130,6 +143,32 @@ TEST_F(Sharing, PoolThatCannotGrowGetsItsBuffersBackFromUnsignalledSends)
     progress_until([&] { return arrived == 1 + 2 * 40 * 20; });
 }
 
+/* An endpoint that has had its turn asks for nothing more, so nothing later would signal for it. */
+ONLY_IF(sim::present(), "only the simulator limits locked memory on demand");
+TEST_F(Sharing, PoolThatCannotGrowServesALongLineOfSingleRequests)
+{
+    constexpr size_t count = 40;
+    open_with_buffers_that_cannot_grow(count);
+    size_t sent = 0;
+    for (Endpoint &endpoint : sender->endpoints)
+        send_or_queue(endpoint, Op::am_bcopy, 4000, [&] { sent++; });
+    EXPECT_LT(2 * sent, count) << "one round of buffers would serve all that wait";
+    progress_until([&] { return arrived == count; });
+}
+
+ONLY_IF(sim::present(), "only the simulator limits locked memory on demand");
+TEST_F(Sharing, PoolThatCannotGrowGetsItsBuffersBackFromABatchThatTookThemAll)
+{
+    open_with_buffers_that_cannot_grow(2);
+    const Extensions rcx(sender->iface);
+    require_ok(rcx.batch_start(*ep));
+    const size_t batched = fill(*ep, transfer(Op::am_bcopy, 4000));
+    require_ok(rcx.batch_complete(*ep));
+    post(sender->endpoints.back(), transfer(Op::am_bcopy, 4000));
+    progress_until([&] { return arrived == batched + 1; });
+    EXPECT_GT(batched, 0U);
+}
+
 TEST_F(Sharing, BuffersOfAnIdleEndpointServeOthersWhileAStalledOneHoldsTheRest)
 {
     open_pair({{{"TX_MAX_BUFS", "32"}, {"DM_COUNT", "0"}, {"TIMEOUT", "1000s"}}});
@@ -183,6 +222,42 @@ TEST_F(Sharing, LongRingCanBeFilledBesideStalledEndpoints)
             fill(other, transfer(Op::put_short, 8));
         }
     }
+}
+
+TEST_F(Sharing, CqEntriesThatADestroyedEndpointHadBorrowedComeBack)
+{
+    open_pair({{{"TX_CQ_LEN", "256"}}});
+    const size_t room = fill(*ep, transfer(Op::put_short, 8));
+    ASSERT_EQ(UCS_OK, flush(*ep));
+    for (int round = 0; round < 4; round++) {
+        /* It ends where its next signal is furthest, and so has borrowed most. */
+        Endpoint &passing = connect(*sender, *receiver);
+        for (int i = 0; i < 64; i++) {
+            post(passing, transfer(Op::put_short, 8));
+            progress_until_quiet();
+        }
+        passing.destroy();
+        progress_until_quiet();
+    }
+    EXPECT_EQ(room, fill(*ep, transfer(Op::put_short, 8)));
+}
+
+/* Its room then ends before the request that it had meant to signal. */
+TEST_F(Sharing, EndpointThatLosesItsBorrowedCqEntriesToAStalledOneGoesOn)
+{
+    open_pair({{{"TX_CQ_LEN", "256"}, {"TIMEOUT", "1000s"}}});
+    Endpoint &stalled = connect(*sender, *receiver);
+    stalled.peer->destroy();
+    for (int i = 0; i < 66; i++) {
+        post(*ep, transfer(Op::put_short, 8));
+        progress_until_quiet();
+    }
+    fill(stalled, transfer(Op::put_short, 8));
+    require_ok(uct_ep_check(*ep, 0, nullptr));
+    EXPECT_GT(fill(stalled, transfer(Op::put_short, 8)), 0U) << "no entries changed hands";
+    for (int i = 0; i < 200; i++)
+        post(*ep, transfer(Op::put_short, 8));
+    stalled.abandon();
 }
 
 ONLY_IF(sim::present(), "only the simulator loses packets on demand");

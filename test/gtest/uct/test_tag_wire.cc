@@ -189,6 +189,19 @@ TEST_P(TagHardening, RendezvousFailsWithItsEndpoint)
     EXPECT_TRUE(completion.called_once());
 }
 
+/* With tags, an endpoint receives on a second QP, which a failed send does not stop by itself. */
+TEST_P(TagHardening, EndpointWhoseSendHasFailedReceivesNoMore)
+{
+    TagReceive &receive = expect(tag, 100);
+    post(*ep->peer, Transfer{Op::put_zcopy, target.sub(buffer_length, 2000), source});
+    progress_until([&] { return !ep->peer->errors.empty(); });
+    send(*ep, {TagOp::eager_bcopy, tag, source.first(100)});
+    EXPECT_NE(UCS_OK, flush(*ep));
+    progress_until_quiet();
+    EXPECT_EQ(0U, receive.consumed);
+    EXPECT_EQ(UCS_OK, uct_iface_tag_recv_cancel(receiver->iface, &receive, 1));
+}
+
 TEST_P(TagHardening, RendezvousIsEndedByACancellingFlush)
 {
     Completion &completion = make<Completion>();

@@ -94,6 +94,17 @@ TEST_F(Wire, ThresholdsFollowTheirSettingsForEveryKindOfMessage)
     }
 }
 
+/* Whatever is posted in between has the sender work out afresh when to ask. */
+TEST_F(Wire, ThresholdsHoldWithAKeepaliveBeforeEachMessage)
+{
+    open({{"FC_WND_SIZE", "16"}});
+    for (int left = 16; left > 0; left--) {
+        require_ok(uct_ep_check(*ep, 0, nullptr));
+        const uint8_t expected = left == 8 ? soft_request : left == 4 ? hard_request : 0;
+        ASSERT_EQ(expected, flags_of_next_message()) << left << " credits left";
+    }
+}
+
 TEST_F(Wire, WindowIsNoLargerThanTheReceiveQueue)
 {
     open({{"RX_QUEUE_LEN", "64"}});
@@ -190,7 +201,7 @@ TEST_F(Wire, PurgeKeepsAGrantThatIsOwed)
     peer->send(message(hard_request));
     {
         sim::Pause pause;
-        fill(*ep, transfer(Op::put_short));
+        fill_to_the_brim(*ep, transfer(Op::put_short));
         sender->polled = true;
         await_messages(1);
         auto never = [](uct_pending_req_t *, void *) { ADD_FAILURE() << "not the user's request"; };

@@ -216,6 +216,20 @@ TEST_P(ReceiveRing, WithholdsEntriesWhoseCqesAreStillInUse)
     EXPECT_EQ(full, available());
 }
 
+TEST_P(ReceiveRing, GoesOnWhenItsCountsPass32Bits)
+{
+    constexpr uint32_t skipped = -4 * count;
+    taken += skipped;
+    srq.returned += skipped;
+    srq.stripped += skipped;
+    rcx_srq_publish(&srq, srq.posted + skipped);
+    while (taken != 4 * count) {
+        ASSERT_NE(0U, available()) << taken;
+        take_entry();
+        drain();
+    }
+}
+
 const Shape shapes[] = {
     {RCX_SRQ_LIST, 1, 1000}, {RCX_SRQ_CYCLIC, 1, 1000},  {RCX_SRQ_CYCLIC_EMULATED, 1, 1000},
     {RCX_SRQ_LIST, 8, 1000}, {RCX_SRQ_CYCLIC, 16, 1000}, {RCX_SRQ_CYCLIC_EMULATED, 8, 1000},
