@@ -146,7 +146,8 @@ ucs_status_t rcx_sender_check(rcx_sender_t *sender, unsigned flags, uct_completi
     if (sender->sq->held)
         return UCS_ERR_NO_RESOURCE;
 
-    /* In a full ring, the requests on their way are the check. */
-    rcx_post_keepalive(sender, comp != NULL);
+    /* In a full ring, the requests on their way are the check, unless they may be another's. */
+    if (!rcx_post_keepalive(sender, comp != NULL) && sender->sq->shared)
+        return UCS_ERR_NO_RESOURCE;
     return comp == NULL ? UCS_OK : complete_with_newest(sender->sq, comp);
 }

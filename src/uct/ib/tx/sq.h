@@ -54,6 +54,7 @@ struct rcx_sq {
     } reservation;
 
     bool held;
+    bool shared; /* so the requests in flight may go to any peer */
     bool failed; /* once its requests have been ended, later CQEs concern nobody */
     struct {
         uint64_t head, messages;
@@ -72,6 +73,12 @@ enum {
 ucs_status_t rcx_sq_init(rcx_sq_t *sq, rcx_tx_t *tx, rcx_fault_t *fault);
 /* Also after rcx_sq_init has failed. */
 void rcx_sq_cleanup(rcx_sq_t *sq);
+
+/* For a queue that several users will post on. */
+RCX_INLINE void rcx_sq_share(rcx_sq_t *sq)
+{
+    sq->shared = true;
+}
 
 void rcx_sq_user_init(rcx_sq_user_t *user);
 /* For a user that goes away. */

@@ -13,6 +13,7 @@
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 extern "C" {
+#include "uct/ib/mlx5/dev/describe.h"
 #include "uct/ib/proto/batch.h"
 #include "uct/ib/proto/flush.h"
 #include "uct/ib/proto/lifecycle.h"

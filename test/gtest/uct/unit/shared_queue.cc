@@ -26,7 +26,7 @@ struct Account {
     bool grant_wanted = false, fence_due = false;
     bool owes_grant = false, owes_request = false; /* in messages of their own */
     bool has_asked = false, has_accessed = false;
-    unsigned owes_messages = 0;
+    unsigned owes_messages = 0, keepalives = 0;
 };
 
 class SharedQueue : public testing::TestWithParam<Sharing>
@@ -58,6 +58,7 @@ protected:
         side->plan.window = window;
         side->plan.soft_credits = soft_credits;
         side->plan.hard_credits = hard_credits;
+        rcx_sq_share(&queue);
         rcx_proto_init(&proto, &side->tx, &calls);
         rcx_limits_init(&limits, &side->tx);
         limits.finish_atomic64 = fake_bf_calls.finish64;
@@ -100,8 +101,8 @@ protected:
 
         if (parsed.opcode == MLX5_OPCODE_RDMA_READ && parsed.key == flush_key) {
             peer.has_accessed = false;
-        } else if (parsed.opcode != MLX5_OPCODE_SEND) {
-            return parsed.opcode == MLX5_OPCODE_RDMA_WRITE && parsed.key == 0; /* a keepalive */
+        } else if (parsed.opcode == MLX5_OPCODE_RDMA_WRITE && parsed.key == 0) {
+            peer.keepalives++;
         } else if (parsed.inline_bytes == "\0\xe0"s) {
             require(std::exchange(peer.owes_grant, false), "a pure grant was due");
             peer.grant_wanted = false;
@@ -178,6 +179,11 @@ protected:
         unseen.pop_front();
         require(posted.peer == &peer, "a request has its own sender's prefix");
         check(posted, wqe, parsed);
+
+        rcx_wqe_t whole;
+        rcx_txwq_read(&queue.txwq, wqe.position, &whole);
+        require(rcx_wqe_payload(&whole, shape.format) == posted.request->payload.size(),
+                "counters and traces find the payload");
         seen[posted.request->name]++;
         seen["WQEBBs: " + std::to_string(wqe.bbs())]++;
         return posted.shares_doorbell;
@@ -378,8 +384,12 @@ protected:
         const uint64_t end = queue.fetched;
         Done &done = flushes.emplace_back(
             [this, end] { require(queue.executed >= end, "a check follows earlier requests"); });
+        const unsigned before = peer.keepalives;
+        const bool is_under_way = rcx_sender_check(&peer.sender, 0, &done) == UCS_INPROGRESS;
 
-        if (rcx_sender_check(&peer.sender, 0, &done) != UCS_INPROGRESS)
+        observe();
+        require(peer.keepalives == before + is_under_way, "a check goes to its own peer");
+        if (!is_under_way)
             flushes.pop_back();
     }
 
