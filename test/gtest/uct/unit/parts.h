@@ -12,6 +12,9 @@
 #define _Alignas alignas
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wc99-designator"
+#endif
 extern "C" {
 #include "uct/ib/mlx5/dev/describe.h"
 #include "uct/ib/proto/batch.h"

@@ -346,7 +346,7 @@ protected:
     /* Of one sender, or of all. */
     void flush(Peer *peer)
     {
-        const unsigned flags = random.one_in(2) ? RCX_FLUSH_FLAG_REMOTE : 0;
+        const unsigned flags = random.below(2) * RCX_FLUSH_FLAG_REMOTE;
         const uint64_t end = queue.fetched;
         Done &done = flushes.emplace_back(
             [this, end] { require(queue.executed >= end, "a flush follows earlier requests"); });
@@ -542,6 +542,26 @@ TEST_P(SharedQueue, PutsOnTheWireWhatEachSenderAskedFor)
         EXPECT_GT(seen["WQEBBs: " + std::to_string(bbs)], 0U) << bbs;
     seen["WQEBBs: 1"]; /* which a long prefix rules out */
     EXPECT_EQ(6 + shape.format.max_bbs + operations, seen.size());
+}
+
+TEST_P(SharedQueue, LetsASenderWithoutCreditsWaitWhileAnotherHasTheBudget)
+{
+    const auto send = [&](Peer &peer) {
+        const ucs_status_t status = fake_bf_calls.am_short(&peer.public_part, 0, 0, "", 0);
+        queue.fetch();
+        queue.execute();
+        side->poll();
+        return status;
+    };
+    uct_pending_req_t request = {};
+
+    for (int64_t i = 0; i < window; i++)
+        ASSERT_EQ(UCS_OK, send(peers[0]));
+    ASSERT_EQ(UCS_OK, send(peers[1]));
+    EXPECT_EQ(UCS_OK, rcx_sender_add_pending(&peers[0].sender, &request));
+    EXPECT_EQ(UCS_ERR_BUSY, rcx_sender_add_pending(&peers[2].sender, &request));
+    EXPECT_EQ(UCS_ERR_NO_RESOURCE, send(peers[0]));
+    EXPECT_EQ(UCS_OK, send(peers[1]));
 }
 
 TEST_P(SharedQueue, RefusesWhatThePrefixLeavesNoRoomFor)
