@@ -35,7 +35,7 @@ def pytest_configure(config: pytest.Config) -> None:
         raise pytest.UsageError("start the tests with test/run")
     # Unwind on these too, so that the running test's processes are ended.
     if threading.current_thread() is threading.main_thread():
-        for number in (signal.SIGTERM, signal.SIGHUP):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, signal.default_int_handler)
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Summary(Build.load(config.option.build).logs))

@@ -47,16 +47,20 @@ def launch(t: Case, prefix: Path, wrapper: Argv, job: Argv, env: Env | None = No
     return start(t, prefix, wrapper, job, env).wait()
 
 
-def verifier(t: Case) -> Path:
-    """Compiles mpi_verify, once for all tests."""
-    source = t.build.source / "test/apps/mpi_verify.c"
-    program = t.build.dir / "mpi_verify"
+def compiled(t: Case, name: str) -> Path:
+    """Compiles a program of this folder, once for all tests."""
+    source = t.build.source / f"test/apps/{name}.c"
+    program = t.build.dir / name
     if not program.exists() or program.stat().st_mtime < source.stat().st_mtime:
         mine = program.with_suffix(f".{os.getpid()}")  # another worker may be running the program
         t.run([installation(t) / "bin/mpicc", "-std=gnu11", "-O1", "-Wall", "-Wextra", "-Werror",
                source, "-o", mine], {"OMPI_CC": t.build.cc[-1]})
         mine.replace(program)
     return program
+
+
+def verifier(t: Case) -> Path:
+    return compiled(t, "mpi_verify")
 
 
 def assert_verified(job: Process, ranks: Sequence[Transport]) -> None:

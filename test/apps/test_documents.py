@@ -76,6 +76,12 @@ def test_sources_named_by_the_architecture_exist(t: Case) -> None:
     assert [name for name in names if not any((root / name).exists() for root in roots)] == []
 
 
+def test_suite_includes_every_file_of_tests(t: Case) -> None:
+    folder = t.build.source / "test/gtest/uct"
+    included = re.findall(r'#include "(?:uct/)?(test_\w+\.cc)"', (folder / "suite.cc").read_text())
+    assert sorted(included) == sorted(path.name for path in folder.glob("test_*.cc"))
+
+
 def test_links_between_pages_resolve(t: Case) -> None:
     def anchors(page: Path) -> set[str]:
         headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)

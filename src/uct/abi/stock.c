@@ -2,6 +2,7 @@
 /* Swaps stock's rc_mlx5 for rcx in the lists of libuct and libucs. */
 #include "uct/abi/stock.h"
 
+#include "uct/abi/auxiliary.h"
 #include "uct/abi/md.h"
 
 #include <dlfcn.h>
@@ -121,6 +122,57 @@ bool rcx_stock_wants_best_route(void)
 rcx_uct_transport_t *rcx_stock_sibling(const char *name)
 {
     return find_transport(find_ib_component(), name);
+}
+
+static bool has_ud_for_wireup_only(void)
+{
+    ucs_config_field_t tls_only[] = {{"TLS", "all", "", 0, UCS_CONFIG_TYPE_STRING}, {0}};
+    ucs_config_global_list_entry_t table = {.name = "", .table = tls_only, .size = sizeof(char *)};
+    char *tls;
+
+    if (rcx_read_settings(&tls, &table) != UCS_OK)
+        return false;
+
+    bool answer = rcx_has_ud_for_wireup_only(tls);
+    ucs_config_parser_release_opts(&tls, tls_only);
+    return answer;
+}
+
+/*
+ * A copy, since the nested tables serve the other transports too; it lasts as long as the process.
+ * Without memory for it, the original.
+ */
+/* NOLINTNEXTLINE(misc-no-recursion): tables nest a few levels deep */
+static ucs_config_field_t *with_small_defaults(const ucs_config_field_t *table)
+{
+    static const char *const small[][2] = {
+        {"RX_QUEUE_LEN", "512"}, {"RX_BUFS_GROW", "64"}, {"TX_BUFS_GROW", "64"}};
+    size_t count = 0;
+
+    while (table[count].name != NULL)
+        count++;
+
+    ucs_config_field_t *copy = calloc(count + 1, sizeof(*copy));
+    if (copy == NULL)
+        return (ucs_config_field_t *)table;
+    for (size_t i = 0; i < count; i++) {
+        copy[i] = table[i];
+        if (table[i].parser.read == ucs_config_sscanf_table)
+            copy[i].parser.arg = with_small_defaults(table[i].parser.arg);
+        for (size_t j = 0; j < RCX_COUNT_OF(small); j++) {
+            if (strcmp(table[i].name, small[j][0]) == 0)
+                copy[i].dfl_value = small[j][1];
+        }
+    }
+    return copy;
+}
+
+void rcx_stock_size_auxiliary_transport(void)
+{
+    rcx_uct_transport_t *ud = rcx_stock_sibling("ud_mlx5");
+
+    if (ud != NULL && has_ud_for_wireup_only())
+        ud->settings.table = with_small_defaults(ud->settings.table);
 }
 
 void *rcx_stock_function(const char *name)

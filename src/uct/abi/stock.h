@@ -28,6 +28,9 @@ bool rcx_stock_wants_best_route(void);
 /* Another of the component's transports, or NULL. */
 rcx_uct_transport_t *rcx_stock_sibling(const char *name);
 
+/* Gives ud_mlx5 small queues by default, if UCX_TLS has it only as rcx adds it, for wire-up. */
+void rcx_stock_size_auxiliary_transport(void);
+
 /* Looks up a function of libuct_ib, which rcx cannot link with: it is a module. */
 void *rcx_stock_function(const char *name);
 

@@ -46,6 +46,8 @@ bool is_of_another_ucx(const std::string &name)
         {"FLID_ROUTE", 16},        {"REVERSE_SL", 17},
         {"SEND_OVERHEAD", 17},     {"DDP_ENABLE", 18},
         {"ROCE_SUBNETS", 18},      {"ROCE_REACHABILITY_MODE", 19}};
+    if (name == "RX_QUEUE_LEN_INIT") /* stock has it only for UD */
+        return true;
     if (name == "CQE_ZIPPING_ENABLE")
         return ucx_at_least(15);
     return since.count(name) != 0 && !ucx_at_least(since.at(name));
@@ -75,6 +77,7 @@ const std::vector<KnownSetting> &known_settings()
         {"TX_MAX_CHUNK_SIZE", "128k"},
         {"TX_GROW_FACTOR", "3"},
         {"RX_QUEUE_LEN", "1000"},
+        {"RX_QUEUE_LEN_INIT", "inf", "Growth.QueueStartsAsDeepAsItIsToldTo"},
         {"RX_MAX_BATCH", "4", "Configuration.ReceivesAreRepostedInBatches"},
         {"RX_MAX_POLL", "2"},
         {"RX_INLINE", "32"},

@@ -47,6 +47,7 @@ __attribute__((no_sanitize("alignment"))) static inline void uct_iface_release_d
 #include "uct/test_failure.cc"
 #include "uct/test_fault.cc"
 #include "uct/test_flush.cc"
+#include "uct/test_growth.cc"
 #include "uct/test_limits.cc"
 #include "uct/test_log.cc"
 #include "uct/test_model.cc"

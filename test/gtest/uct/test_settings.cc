@@ -184,6 +184,7 @@ TEST_F(Configuration, ReceivesAreRepostedInBatches)
     for (int batch : {1, 32}) {
         open_pair({{{"FC_ENABLE", "n"},
                     {"RX_QUEUE_LEN", std::to_string(queue)},
+                    {"RX_QUEUE_LEN_INIT", "inf"},
                     {"RX_MAX_BATCH", std::to_string(batch)}}});
         for (int i = 0; i < consumed; i++)
             post(*ep, transfer(Op::am_bcopy, 200));

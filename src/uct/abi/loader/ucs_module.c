@@ -3,7 +3,7 @@
  * Adds the auxiliary transport to UCX_TLS where rcx is a plugin. UCX opens this module with libucs,
  * before UCP reads its settings; it opens the transport's module too late for that.
  */
-#include "uct/abi/loader/auxiliary.h"
+#include "uct/abi/auxiliary.h"
 #include "uct/abi/ucx.h"
 
 #include <dlfcn.h>

@@ -4,8 +4,8 @@
  * and as a module that UCX 1.22 opens from UCX_PLUGIN_PATH. It links with no UCX library, so a
  * process without UCX is untouched.
  */
+#include "uct/abi/auxiliary.h"
 #include "uct/abi/compiler.h"
-#include "uct/abi/loader/auxiliary.h"
 #include "uct/abi/loader/libraries.h"
 #include "uct/abi/loader/load.h"
 

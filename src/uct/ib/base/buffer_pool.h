@@ -7,9 +7,17 @@
 #include "uct/ib/base/clock.h"
 
 typedef struct {
+    rcx_uct_pool_config_t uct; /* with the size of the first chunk */
+    unsigned largest_chunk;
+} rcx_pool_plan_t;
+
+typedef struct {
     ucs_mpool_t mpool;
     uint64_t taken;
     double retry_at;
+    /* In buffers. Each chunk doubles the pool, up to the largest; with a next of 0, libucs decides.
+     */
+    unsigned next_chunk, largest_chunk, doubled;
 } rcx_buffer_pool_t;
 
 /* The most that a first chunk pins. UCX rounds up to huge pages, unless that doubles the size. */
@@ -27,6 +35,37 @@ static inline bool rcx_buffer_pool_has_spare(const rcx_buffer_pool_t *pool)
     return pool->mpool.freelist != NULL;
 }
 
+static inline ucs_status_t rcx_buffer_pool_init(rcx_buffer_pool_t *pool, rcx_uct_iface_t *iface,
+                                                const rcx_pool_plan_t *plan, size_t element_size,
+                                                size_t aligned_offset, size_t alignment,
+                                                void (*prepare)(uct_iface_h, void *, uct_mem_h),
+                                                const char *name)
+{
+    rcx_uct_pool_config_t config = plan->uct;
+
+    *pool = (rcx_buffer_pool_t){.largest_chunk = plan->largest_chunk};
+    if (config.buffers_per_chunk < plan->largest_chunk)
+        pool->next_chunk = config.buffers_per_chunk;
+    config.buffers_per_chunk = plan->largest_chunk;
+    return uct_iface_mpool_init(iface, &pool->mpool, element_size, aligned_offset, alignment,
+                                &config, config.buffers_per_chunk, prepare, name);
+}
+
+static inline void *rcx_buffer_pool_get_or_grow(rcx_buffer_pool_t *pool)
+{
+    if (!rcx_buffer_pool_has_spare(pool) && pool->next_chunk != 0) {
+        /* UCX 1.13 would pin a whole chunk for the last few buffers of the quota. */
+        unsigned count = rcx_min(pool->next_chunk, pool->mpool.data->quota);
+
+        ucs_mpool_grow(&pool->mpool, count);
+        if (!rcx_buffer_pool_has_spare(pool))
+            return NULL;
+        pool->doubled += count;
+        pool->next_chunk = rcx_min(pool->doubled, pool->largest_chunk);
+    }
+    return ucs_mpool_get(&pool->mpool);
+}
+
 /* Each failure to grow costs a registration and two lines of libucs's log. */
 static inline void *rcx_buffer_pool_take(rcx_buffer_pool_t *pool)
 {
@@ -35,7 +74,7 @@ static inline void *rcx_buffer_pool_take(rcx_buffer_pool_t *pool)
     if (!rcx_buffer_pool_has_spare(pool) && pool->taken != 0 && rcx_seconds() < pool->retry_at)
         return NULL;
 
-    void *element = ucs_mpool_get(&pool->mpool);
+    void *element = rcx_buffer_pool_get_or_grow(pool);
     if (element != NULL)
         pool->taken++;
     else if (pool->taken != 0)

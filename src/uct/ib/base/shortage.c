@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #define ADD(...) rcx_append(text, size, __VA_ARGS__)
@@ -134,6 +135,27 @@ static void observe_supply(char *text, size_t size, rcx_demand_t demand)
         ADD("the adapter has at most %" PRIu64 " %s for all processes", demand.supply_size, unit);
     else
         ADD("the adapter does not tell how many %s it has", unit);
+}
+
+/* Only trying tells. Memory that is only read is all one page, so this takes none. */
+bool rcx_may_pin(struct ibv_pd *pd, size_t bytes)
+{
+    struct rlimit limit = {0};
+
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    if (limit.rlim_cur >= bytes)
+        return true;
+
+    size_t length = limit.rlim_cur + 1;
+    void *zeros = mmap(NULL, length, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (zeros == MAP_FAILED)
+        return false;
+
+    struct ibv_mr *region = ibv_reg_mr(pd, zeros, length, 0);
+    if (region != NULL)
+        ibv_dereg_mr(region);
+    munmap(zeros, length);
+    return region != NULL;
 }
 
 void rcx_explain_shortage(char *text, size_t size, rcx_demand_t demand)

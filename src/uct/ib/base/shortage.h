@@ -3,6 +3,8 @@
 #ifndef RCX_BASE_SHORTAGE_H
 #define RCX_BASE_SHORTAGE_H
 
+#include <infiniband/verbs.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -26,6 +28,9 @@ typedef struct {
     uint64_t supply_size; /* 0 if unknown */
     unsigned held;        /* by this interface; 0 if not counted */
 } rcx_demand_t;
+
+/* Whether the limit on locked memory is at least so high, or does not bind this process. */
+bool rcx_may_pin(struct ibv_pd *pd, size_t bytes);
 
 /* Each appends the limits as observed, then the likely cause and its remedy. */
 void rcx_explain_shortage(char *text, size_t size, rcx_demand_t demand);

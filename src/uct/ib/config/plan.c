@@ -3,6 +3,7 @@
 #include "uct/ib/config/plan.h"
 
 #include "uct/abi/stock.h"
+#include "uct/ib/base/shortage.h"
 #include "uct/ib/config/setting_type.h"
 
 #include <limits.h>
@@ -13,6 +14,8 @@ const char *const rcx_topology_names[] = {"list", "cyclic", "cyclic_emulated", N
 
 enum {
     MIN_SEND_CQ = 128,
+    ENDLESS_RETRIES = 7,
+    FIRST_RECEIVE_CHUNK = 68, /* two fill a new queue; UCX would round one to a huge page */
     LONGEST_RING_FOR_CQ_LEN = 512,
     RINGS_IN_SEND_CQ = 8, /* half of them spare, for endpoints to borrow */
     MIN_TAG_QUEUE = 33,   /* the adapter matches nothing with fewer entries posted */
@@ -163,7 +166,7 @@ static void plan_send_ring(rcx_plan_t *plan, const rcx_plan_input_t *in)
 typedef struct {
     const char *compression_name, *length_name, *growth_name;
     uint64_t entries;
-    unsigned default_growth;
+    unsigned first_growth, default_growth; /* of a pool that the settings leave to rcx */
 } direction_needs_t;
 
 static void plan_direction(rcx_direction_plan_t *plan, const rcx_plan_input_t *in,
@@ -183,9 +186,12 @@ static void plan_direction(rcx_direction_plan_t *plan, const rcx_plan_input_t *i
     plan->cq.count = 1U << rcx_log2_up(fit_adapter(in, needs.length_name, needs.entries,
                                                    1U << rcx_log2(in->caps->max_cq_entries)));
     plan->cq.burst = rcx_max(rcx_min(settings->max_poll, plan->cq.count / 4), 1);
-    plan->pool = (rcx_uct_pool_config_t){rcx_min(settings->max_buffers, UINT_MAX),
-                                         rcx_min(growth, settings->max_buffers),
-                                         settings->max_chunk_size, settings->grow_factor};
+    growth = rcx_min(growth, settings->max_buffers);
+    bool doubles = settings->buffers_per_chunk == 0 && settings->grow_factor == 1;
+    plan->pool = (rcx_pool_plan_t){{rcx_min(settings->max_buffers, UINT_MAX),
+                                    doubles ? rcx_min(needs.first_growth, growth) : growth,
+                                    settings->max_chunk_size, settings->grow_factor},
+                                   growth};
     plan->cq.compressed =
         negotiate(in, by_old_name ? "CQE_ZIPPING_ENABLE" : needs.compression_name,
                   by_old_name ? in->settings->compress_both : settings->compress,
@@ -212,10 +218,18 @@ static void plan_completions(rcx_plan_t *plan, const rcx_plan_input_t *in)
     uint32_t buffers = plan->srq_depth * plan->strides;
     /* A handler may reuse a tag entry before its CQEs, in the same burst, are handed back. */
     uint64_t tag_cqes = plan->tags ? CQES_PER_TAG * (plan->tags + settings->rx.max_poll) : 0;
-    direction_needs_t tx = {"TX_CQE_ZIP_ENABLE", "TX_CQ_LEN", "TX_BUFS_GROW",
-                            send_cq_entries(plan, in), 256};
-    direction_needs_t rx = {"RX_CQE_ZIP_ENABLE", "RX_QUEUE_LEN", "RX_BUFS_GROW",
-                            buffers + tag_cqes + 1, rcx_max(buffers / 8 + 2, 64)};
+    direction_needs_t tx = {.compression_name = "TX_CQE_ZIP_ENABLE",
+                            .length_name = "TX_CQ_LEN",
+                            .growth_name = "TX_BUFS_GROW",
+                            .entries = send_cq_entries(plan, in),
+                            .first_growth = 16,
+                            .default_growth = 1024};
+    direction_needs_t rx = {.compression_name = "RX_CQE_ZIP_ENABLE",
+                            .length_name = "RX_QUEUE_LEN",
+                            .growth_name = "RX_BUFS_GROW",
+                            .entries = buffers + tag_cqes + 1,
+                            .first_growth = FIRST_RECEIVE_CHUNK,
+                            .default_growth = rcx_max(buffers / 8 + 2, 64)};
     rcx_direction_settings_t receives = settings->rx;
     rcx_direction_settings_t sends = settings->tx;
 
@@ -232,6 +246,26 @@ static void plan_completions(rcx_plan_t *plan, const rcx_plan_input_t *in)
     /* Verbs can turn scattering off only for both directions. */
     if (!in->devx && plan->rx.scatter == 0)
         plan->tx.scatter = 0;
+}
+
+static void plan_first_receives(rcx_plan_t *plan, const rcx_plan_input_t *in)
+{
+    const rcx_settings_t *settings = in->settings;
+    /* A batch and a burst must not look like a backlog. */
+    uint64_t first = rcx_max(settings->first_receives, 2 * (plan->srq_batch + plan->rx.cq.burst));
+    /* Growth needs a ring in place, a plain CQE for each entry, and senders that retry for ever. */
+    bool can_grow = plan->topology != RCX_SRQ_LIST && plan->tags == 0 && !plan->rx.cq.compressed &&
+                    settings->rx.max_buffers == RCX_INF && settings->rnr_retries == ENDLESS_RETRIES;
+
+    /*
+     * Under a tight limit on locked memory, a job should end as it starts, with the limit named. A
+     * small queue would get it as far as stock's UD, which tries for ever.
+     */
+    if (can_grow && first < plan->srq_depth &&
+        rcx_may_pin(in->md->pd, (size_t)plan->srq_depth * plan->segment_size))
+        plan->srq_first_period = 1U << rcx_log2_up(first + 1);
+    else
+        plan->rx.pool.uct.buffers_per_chunk = plan->rx.pool.largest_chunk;
 }
 
 static void plan_gets(rcx_plan_t *plan, const rcx_plan_input_t *in)
@@ -452,6 +486,7 @@ ucs_status_t rcx_plan_make(rcx_plan_t *plan, const rcx_plan_input_t *input, rcx_
     plan_data_path(plan, input);
 
     status = plan_topology(plan, input, fault);
+    plan_first_receives(plan, input);
     if (status == UCS_OK)
         status = plan_flow_control(plan, input, fault);
     if (status == UCS_OK)

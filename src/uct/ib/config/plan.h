@@ -3,6 +3,7 @@
 #ifndef RCX_CONFIG_PLAN_H
 #define RCX_CONFIG_PLAN_H
 
+#include "uct/ib/base/buffer_pool.h"
 #include "uct/ib/config/settings.h"
 #include "uct/ib/mlx5/dev/adapter.h"
 
@@ -11,7 +12,7 @@ extern const char *const rcx_topology_names[];
 typedef struct {
     rcx_cq_spec_t cq;
     uint8_t scatter; /* 0, 32 or 64 bytes */
-    rcx_uct_pool_config_t pool;
+    rcx_pool_plan_t pool;
 } rcx_direction_plan_t;
 
 typedef struct {
@@ -33,7 +34,8 @@ typedef struct {
 
     rcx_topology_t topology;
     uint32_t srq_depth, srq_batch, strides;
-    uint32_t tags; /* the length of the tag list, or 0 */
+    uint32_t srq_first_period; /* 0 unless the queue starts shallow */
+    uint32_t tags;             /* the length of the tag list, or 0 */
     uint32_t tag_segment_size;
 
     uint32_t dm_size, dm_count;
@@ -53,8 +55,8 @@ typedef struct {
 } rcx_plan_input_t;
 
 /*
- * Allocates nothing. It fails only where stock would, or where data would be lost; the fault then
- * names the setting. Whatever else cannot be honoured is replaced, with a note.
+ * Keeps nothing allocated. It fails only where stock would, or where data would be lost; the fault
+ * then names the setting. Whatever else cannot be honoured is replaced, with a note.
  */
 ucs_status_t rcx_plan_make(rcx_plan_t *plan, const rcx_plan_input_t *input, rcx_fault_t *fault);
 

@@ -58,7 +58,8 @@ static ucs_config_field_t ib_fields[] = {
      AT(tx.scatter), BYTES(0, 64 * KIB, 0)},
     {"TX_MAX_BUFS", "inf", "Most send buffers. inf means TX_CQ_LEN, or TX_QUEUE_LEN if that is more.",
      AT(tx.max_buffers), BUFFERS},
-    {"TX_BUFS_GROW", "1024", "Send buffers to allocate at a time; 0 lets rcx choose.",
+    {"TX_BUFS_GROW", "0", "Send buffers to allocate at a time; 0 doubles the pool each time, by\n"
+     "16 to 1024.",
      AT(tx.buffers_per_chunk), COUNT(0, RCX_MAX_GROWTH, RCX_UNBOUNDED)},
     {"TX_MAX_CHUNK_SIZE", "128M", "Largest single allocation of send buffers (UCX 1.14 and later).",
      AT(tx.max_chunk_size), BYTES(128 * KIB, 1024 * GIB, RCX_OR_INF)},
@@ -72,8 +73,10 @@ static ucs_config_field_t ib_fields[] = {
      AT(min_inline), TEXT},
     {"TX_MIN_SGE", "5", RCX_NO_EFFECT "a put or get always has room for 14 buffers.", AT(min_sge), TEXT},
 
-    {"RX_QUEUE_LEN", "4095", "Receive buffers that an interface keeps posted.", AT(rx.queue_length),
+    {"RX_QUEUE_LEN", "4095", "Most receive buffers that an interface keeps posted.", AT(rx.queue_length),
      COUNT(1, RCX_SRQ_MAX_ENTRIES - 1, 0)},
+    {"RX_QUEUE_LEN_INIT", "127", "Receive buffers to post at first, rounded up to one below a power\n"
+     "of two. The queue grows with demand; inf fills it at once.", AT(first_receives), BUFFERS},
     {"RX_MAX_BATCH", "16", "Receive buffers to gather before posting them again; at most a\n"
      "quarter of the queue is used.", AT(rx_batch), COUNT(1, RCX_SRQ_MAX_ENTRIES, 0)},
     {"RX_MAX_POLL", "16", "Most messages that one progress call delivers.", AT(rx.max_poll),
@@ -83,7 +86,8 @@ static ucs_config_field_t ib_fields[] = {
      BYTES(0, 64 * KIB, 0)},
     {"RX_MAX_BUFS", "inf", "Most receive buffers, posted or kept by the program. At the limit,\n"
      "senders wait and nothing is lost.", AT(rx.max_buffers), BUFFERS},
-    {"RX_BUFS_GROW", "0", "Receive buffers to allocate at a time; 0 means an eighth of the queue.",
+    {"RX_BUFS_GROW", "0", "Receive buffers to allocate at a time; 0 doubles the pool each time, by\n"
+     "at most an eighth of RX_QUEUE_LEN.",
      AT(rx.buffers_per_chunk), COUNT(0, RCX_MAX_GROWTH, RCX_UNBOUNDED)},
     {"RX_MAX_CHUNK_SIZE", "128M", "Largest single allocation of receive buffers (UCX 1.14 and later).",
      AT(rx.max_chunk_size), BYTES(128 * KIB, 1024 * GIB, RCX_OR_INF)},

@@ -31,7 +31,7 @@ typedef struct {
     rcx_uct_iface_config_t base;
     rcx_port_settings_t port;
     rcx_direction_settings_t tx, rx;
-    unsigned long segment_size, rx_batch, compress_both;
+    unsigned long segment_size, first_receives, rx_batch, compress_both;
     unsigned long mmio_mode, dm_size, dm_count, counter_set, adaptive_routing;
     const char *send_overhead;
 

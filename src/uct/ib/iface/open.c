@@ -105,6 +105,7 @@ static ucs_status_t set_up(rcx_iface_t *iface, const uct_iface_params_t *params,
         rcx_tags_take_over_receives(iface->tags, params, iface->transport->find_tag_peer);
     rcx_limits_init(&iface->limits, &iface->tx);
     rcx_iface_choose_data_path(iface);
+    rcx_rx_watch(&iface->rx);
     rcx_monitor_start(&iface->monitor, &iface->base, &iface->adapter, settings->failure_grace,
                       note_breakdown);
     log_opening(iface, why_no_device_memory);

@@ -165,7 +165,7 @@ rcx_diagnosis_t rcx_rc_diagnose(const rcx_rc_ep_t *ep, const rcx_rc_symptom_t *s
         rcx_wqe_t wqe;
 
         rcx_txwq_read(&ep->sq.txwq, symptom->position, &wqe);
-        ADD(&diagnosis, "; %s", rcx_describe_wqe(&wqe, rcx_rc_format).text);
+        ADD(&diagnosis, "; %s", rcx_describe_wqe(&wqe, RCX_RC_FORMAT).text);
     }
 
     guess_t guess = symptom->of_send ? explain_send(ep, symptom, error->syndrome, &diagnosis)

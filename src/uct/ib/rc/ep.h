@@ -7,7 +7,7 @@
 #include "uct/ib/rc/state.h"
 
 /* A BlueFlame register holds any request. */
-static const rcx_wqe_format_t rcx_rc_format = {.prefix = 0, .max_bbs = RCX_BLUEFLAME_BBS};
+#define RCX_RC_FORMAT ((rcx_wqe_format_t){.prefix = 0, .max_bbs = RCX_BLUEFLAME_BBS})
 
 typedef struct {
     rcx_iface_t common;

@@ -120,7 +120,7 @@ static void invalidate(rcx_sender_t *sender)
 
 const rcx_transport_t rcx_rc_transport = {
     .iface_size = sizeof(rcx_rc_iface_t),
-    .format = rcx_rc_format,
+    .format = RCX_RC_FORMAT,
     .posts[RCX_WIDTH_PORTABLE] = {&rcx_rc_bf_portable, &rcx_rc_bf_mt_portable, &rcx_rc_db_portable,
                                   &rcx_rc_db_lock_portable, &rcx_rc_slow_portable},
 #ifdef __x86_64__

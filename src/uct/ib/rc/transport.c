@@ -41,5 +41,6 @@ void rcx_transport_install(void)
     if (!rcx_stock_replace(&transport))
         return;
     rcx_stock_list_settings(&transport, rcx_make_listing());
+    rcx_stock_size_auxiliary_transport();
     rcx_wireup_watch_install(rcx_report_wireup_failure);
 }

@@ -27,7 +27,9 @@ void rcx_rx_keep(rcx_rx_t *rx, const rcx_cqe_t *cqe, uint32_t stride, size_t hea
 
     rcx_receive_pool_lend(&rx->pool, rcx_srq_buffer(srq, rcx_cqe_counter(cqe), stride),
                           header_size);
+    rcx_biased_lock(&rx->srq_lock);
     rcx_srq_replace_buffer(srq, rcx_cqe_counter(cqe), stride);
+    rcx_biased_unlock(&rx->srq_lock);
 }
 
 void rcx_rx_deliver_am(rcx_rx_t *rx, const rcx_cqe_t *cqe, rcx_arrival_t arrival)

@@ -80,8 +80,7 @@ RCX_INLINE unsigned rcx_rx_poll(rcx_rx_t *rx, const rcx_uct_iface_t *iface, bool
 
     /* The CQEs go back first: each entry that is posted may bring another. */
     rcx_cq_end(cq, cqe);
-    if (rcx_unlikely(!rcx_srq_repost(&rx->srq.ring)))
-        rcx_task_add(rx->slow, RCX_TASK_REFILL_RECEIVES);
+    rcx_rx_repost(rx);
     return rcx_cq_distance(cq, first, cqe);
 }
 

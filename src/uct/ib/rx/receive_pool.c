@@ -48,16 +48,30 @@ static void note_key(uct_iface_h iface, void *element, uct_mem_h memh)
     memcpy(element, &key, sizeof(key));
 }
 
-static bool take(rcx_buffer_source_t *source, rcx_dma_t *buffer)
+static bool take_from(const rcx_receive_pool_t *pool, rcx_buffer_pool_t *from, rcx_dma_t *buffer)
 {
-    rcx_receive_pool_t *pool = rcx_container_of(source, rcx_receive_pool_t, source);
-    uint8_t *element = rcx_buffer_pool_take(&pool->behind);
+    uint8_t *element = rcx_buffer_pool_take(from);
 
     if (element == NULL)
         return false;
     memcpy(&buffer->key, element, sizeof(buffer->key));
     buffer->address = htobe64((uintptr_t)(element + sizeof(element_t) + pool->headroom));
     return true;
+}
+
+static bool take(rcx_buffer_source_t *source, rcx_dma_t *buffer)
+{
+    rcx_receive_pool_t *pool = rcx_container_of(source, rcx_receive_pool_t, source);
+
+    return take_from(
+        pool, rcx_buffer_pool_has_spare(&pool->reserve) ? &pool->reserve : &pool->behind, buffer);
+}
+
+static bool take_reserve(rcx_buffer_source_t *source, rcx_dma_t *buffer)
+{
+    rcx_receive_pool_t *pool = rcx_container_of(source, rcx_receive_pool_t, reserve_source);
+
+    return take_from(pool, &pool->reserve, buffer);
 }
 
 static void give_back(rcx_buffer_source_t *source, uint8_t *buffer)
@@ -69,7 +83,7 @@ static void give_back(rcx_buffer_source_t *source, uint8_t *buffer)
 
 ucs_status_t rcx_receive_pool_init(rcx_receive_pool_t *pool, rcx_uct_iface_t *iface,
                                    const uct_iface_params_t *params, size_t buffer_size,
-                                   const rcx_uct_pool_config_t *config, rcx_fault_t *fault)
+                                   const rcx_pool_plan_t *plan, rcx_fault_t *fault)
 {
     size_t headroom =
         params->field_mask & UCT_IFACE_PARAM_FIELD_RX_HEADROOM ? params->rx_headroom : 0;
@@ -77,13 +91,19 @@ ucs_status_t rcx_receive_pool_init(rcx_receive_pool_t *pool, rcx_uct_iface_t *if
     size_t alignment;
     size_t aligned_offset;
 
-    *pool = (rcx_receive_pool_t){.source = {take, give_back}, .headroom = headroom};
+    *pool = (rcx_receive_pool_t){
+        .source = {take, give_back}, .reserve_source.take = take_reserve, .headroom = headroom};
     ucs_status_t status = uct_iface_param_am_alignment(
         params, buffer_size, start, start + RCX_AM_HEADER_SIZE, &alignment, &aligned_offset);
     if (status == UCS_OK)
-        status = uct_iface_mpool_init(iface, &pool->behind.mpool, start + buffer_size,
-                                      aligned_offset, alignment, config, config->buffers_per_chunk,
-                                      note_key, "rcx_receive_buffers");
+        status = rcx_buffer_pool_init(&pool->behind, iface, plan, start + buffer_size,
+                                      aligned_offset, alignment, note_key, "rcx_receive_buffers");
+    if (status == UCS_OK) {
+        status = rcx_buffer_pool_init(&pool->reserve, iface, plan, start + buffer_size,
+                                      aligned_offset, alignment, note_key, "rcx_receive_reserve");
+        if (status != UCS_OK)
+            ucs_mpool_cleanup(&pool->behind.mpool, 0);
+    }
     if (status != UCS_OK)
         return rcx_fail(fault, status,
                         "cannot set up receive buffers with this headroom and alignment: %s",
@@ -94,7 +114,9 @@ ucs_status_t rcx_receive_pool_init(rcx_receive_pool_t *pool, rcx_uct_iface_t *if
 
 void rcx_receive_pool_cleanup(rcx_receive_pool_t *pool)
 {
-    if (pool->exists)
+    if (pool->exists) {
         ucs_mpool_cleanup(&pool->behind.mpool, 0);
+        ucs_mpool_cleanup(&pool->reserve.mpool, 0);
+    }
     pool->exists = false;
 }

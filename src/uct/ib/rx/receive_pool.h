@@ -12,11 +12,15 @@ typedef struct {
     size_t headroom;
     bool exists;
     rcx_buffer_pool_t behind;
+
+    /* Another thread may draw on this one, once: no buffer can be coming back to it until then. */
+    rcx_buffer_source_t reserve_source;
+    rcx_buffer_pool_t reserve;
 } rcx_receive_pool_t;
 
 ucs_status_t rcx_receive_pool_init(rcx_receive_pool_t *pool, rcx_uct_iface_t *iface,
                                    const uct_iface_params_t *params, size_t buffer_size,
-                                   const rcx_uct_pool_config_t *config, rcx_fault_t *fault);
+                                   const rcx_pool_plan_t *plan, rcx_fault_t *fault);
 void rcx_receive_pool_cleanup(rcx_receive_pool_t *pool);
 
 /* Lets uct_iface_release_desc find the way back, for data that starts `header_size` bytes in. */

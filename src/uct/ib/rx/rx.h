@@ -3,7 +3,9 @@
 #ifndef RCX_RX_RX_H
 #define RCX_RX_RX_H
 
+#include "uct/abi/ticker.h"
 #include "uct/api/rcx.h"
+#include "uct/ib/base/biased_lock.h"
 #include "uct/ib/base/slow_progress.h"
 #include "uct/ib/config/plan.h"
 #include "uct/ib/rx/am_header.h"
@@ -35,6 +37,7 @@ typedef struct rcx_rx_filter {
 struct rcx_rx {
     rcx_completion_queue_t cq;
     rcx_receive_queue_t srq;
+    rcx_biased_lock_t srq_lock;   /* for its buffers and for posting; the ticker is the visitor */
     rcx_rx_filter_t *filter;      /* or NULL */
     const rcx_uct_iface_t *iface; /* for its handlers */
     rcx_notify_handler_t on_notify;
@@ -53,6 +56,7 @@ struct rcx_rx {
     rcx_receive_pool_t pool;
     pthread_mutex_t start_lock;
     bool started;
+    rcx_ticker_t ticker;
 };
 
 /* `rx` must be all zero. This takes no resource. */
@@ -71,8 +75,33 @@ RCX_INLINE bool rcx_rx_has_started(const rcx_rx_t *rx)
     return __atomic_load_n(&rx->started, __ATOMIC_ACQUIRE);
 }
 
+/* Once the pool is ready: has a shallow queue grow even if the program never calls progress. */
+void rcx_rx_watch(rcx_rx_t *rx);
+
 /* Posts what it can, and leaves slow progress to try again if buffers run out. */
 void rcx_rx_refill(rcx_rx_t *rx);
+
+/* Where a queue may be shallow, each entry that the adapter uses brings just one CQE. */
+RCX_INLINE bool rcx_rx_is_running_low(const rcx_rx_t *rx)
+{
+    const rcx_srq_t *srq = &rx->srq.ring;
+
+    return rcx_srq_is_shallow(srq) && rcx_cq_was_written(&rx->cq.ring, srq->posted - srq->margin);
+}
+
+/* After a burst of releases. A ring in place cannot be running low unless CQEs are waiting. */
+RCX_INLINE void rcx_rx_repost(rcx_rx_t *rx)
+{
+    if (!rcx_srq_wants_repost(&rx->srq.ring))
+        return;
+
+    bool done = rcx_biased_trylock(&rx->srq_lock) &&
+                !(rcx_cq_is_ready(&rx->cq.ring) && rcx_rx_is_running_low(rx)) &&
+                rcx_srq_repost_in_place(&rx->srq.ring);
+    rcx_biased_unlock(&rx->srq_lock);
+    if (rcx_unlikely(!done))
+        rcx_rx_refill(rx);
+}
 
 RCX_INLINE void rcx_rx_set_notify_handler(rcx_rx_t *rx, rcx_notify_handler_t handler, void *arg)
 {

@@ -24,20 +24,19 @@ static bool is_pinned(const rcx_pool_t *pool)
 }
 
 ucs_status_t rcx_pool_init_pinned(rcx_pool_t *pool, rcx_uct_iface_t *iface, size_t data_size,
-                                  const rcx_uct_pool_config_t *config, rcx_fault_t *fault)
+                                  const rcx_pool_plan_t *plan, rcx_fault_t *fault)
 {
     /* A copy to device memory reads whole WQEBBs; one more catches a pack that runs over. */
     size_t bbs = data_size == 0 ? 0 : data_size / sizeof(rcx_bb_t) + 2;
-    ucs_status_t status = uct_iface_mpool_init(
-        iface, &pool->behind.mpool, sizeof(rcx_send_op_t) + bbs * sizeof(rcx_bb_t), 0,
-        RCX_CACHE_LINE, config, config->buffers_per_chunk, note_key,
-        data_size ? "rcx_send_buffers" : "rcx_replies");
+    ucs_status_t status = rcx_buffer_pool_init(
+        &pool->behind, iface, plan, sizeof(rcx_send_op_t) + bbs * sizeof(rcx_bb_t), 0,
+        RCX_CACHE_LINE, note_key, data_size ? "rcx_send_buffers" : "rcx_replies");
 
     if (status != UCS_OK)
         return rcx_fail(fault, status, "cannot set up a pool of send buffers: %s",
                         ucs_status_string(status));
     pool->kind = data_size != 0 ? RCX_POOL_BUFFERS : RCX_POOL_REPLIES;
-    pool->lazy_left = rcx_min(config->max_buffers / 2, MOST_LAZY_BUFFERS);
+    pool->lazy_left = rcx_min(plan->uct.max_buffers / 2, MOST_LAZY_BUFFERS);
     return UCS_OK;
 }
 

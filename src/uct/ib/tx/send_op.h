@@ -62,7 +62,7 @@ struct rcx_pool {
 
 /* A `data_size` of 0 makes a pool of replies. */
 ucs_status_t rcx_pool_init_pinned(rcx_pool_t *pool, rcx_uct_iface_t *iface, size_t data_size,
-                                  const rcx_uct_pool_config_t *config, rcx_fault_t *fault);
+                                  const rcx_pool_plan_t *plan, rcx_fault_t *fault);
 void rcx_pool_cleanup(rcx_pool_t *pool);
 
 /* For an empty pool. False if it stays empty. */

@@ -161,8 +161,10 @@ RCX_INLINE void rcx_sq_complete_ops(rcx_sq_t *sq, uint64_t through, rcx_cqe_t *c
 {
     for (rcx_send_op_t *op; (op = sq->ops) != NULL && op->position <= through;) {
         sq->ops = op->next;
-        if (sq->ops == NULL)
+        if (sq->ops == NULL) {
+            __asm__ volatile("" : "+r"(sq)); /* or the loop keeps this address in a register */
             sq->ops_end = &sq->ops;
+        }
         rcx_send_op_complete(op, cqe, status);
     }
 }

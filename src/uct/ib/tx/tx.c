@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* For fetching atomics: as many in flight as stock's CQ holds. */
-static const rcx_uct_pool_config_t reply_pool = {4096, 1024, SIZE_MAX, 1};
+static const rcx_pool_plan_t reply_pool = {{4096, 128, SIZE_MAX, 1}, 1024};
 
 static rcx_sq_t *empty_page[RCX_SQ_PAGE_SIZE];
 
@@ -50,7 +50,7 @@ ucs_status_t rcx_tx_create_pools(rcx_tx_t *tx, rcx_uct_iface_t *iface, rcx_fault
     const rcx_send_op_t *sink = rcx_pool_get(&tx->replies);
     if (sink == NULL)
         return rcx_caps_fail_pool(tx->adapter->caps, "buffers for the replies of atomics",
-                                  &reply_pool, 0, fault);
+                                  &reply_pool.uct, 0, fault);
     tx->sink = rcx_send_op_memory(sink);
     return UCS_OK;
 }
@@ -93,7 +93,7 @@ void rcx_tx_cleanup(rcx_tx_t *tx)
 ucs_status_t rcx_tx_fail_buffers(const rcx_tx_t *tx, rcx_fault_t *fault)
 {
     return rcx_caps_fail_pool(tx->adapter->caps, "send buffers (TX_BUFS_GROW x SEG_SIZE)",
-                              &tx->plan->tx.pool, tx->plan->segment_size, fault);
+                              &tx->plan->tx.pool.uct, tx->plan->segment_size, fault);
 }
 
 ucs_status_t rcx_tx_reserve_cq(rcx_tx_t *tx, rcx_send_cq_t **cq, rcx_fault_t *fault)
@@ -168,9 +168,9 @@ bool rcx_tx_is_in_burst(const rcx_tx_t *tx)
 
 void rcx_tx_arm(rcx_tx_t *tx, bool wanted)
 {
+    tx->armed = wanted;
     for (rcx_send_cq_t *cq = &tx->cq; wanted && cq != NULL; cq = rcx_send_cq_next(cq))
         rcx_cq_arm(&cq->queue.ring, false);
-    tx->armed = wanted;
 }
 
 void rcx_tx_observe(rcx_tx_t *tx, rcx_kind_t kind, const rcx_wqe_t *wqe)

@@ -11,6 +11,7 @@ struct Shape {
     rcx_topology_t topology;
     uint32_t strides;
     size_t buffers;
+    uint32_t first_period = 0;
 
     bool linked() const { return topology != RCX_SRQ_CYCLIC; }
 };
@@ -19,6 +20,8 @@ void PrintTo(const Shape &shape, std::ostream *out)
 {
     *out << std::vector{"list_", "cyclic_", "emulated_"}[shape.topology] << shape.strides
          << "_strides_" << shape.buffers << "_buffers";
+    if (shape.first_period != 0)
+        *out << "_from_" << shape.first_period;
 }
 
 /* Its buffers are mere addresses, which nothing dereferences. */
@@ -56,12 +59,20 @@ protected:
         for (size_t i = 1; i <= shape.buffers; i++)
             pool.spare.insert(i * buffer_size);
         const rcx_srq_memory_t memory = {entries_, count, shape.strides, &dbrec_};
-        const rcx_srq_policy_t policy = {shape.topology, depth, batch, buffer_size, &pool};
+        const rcx_srq_policy_t policy = {shape.topology, depth, batch,
+                                         buffer_size,    &pool, shape.first_period};
         ASSERT_TRUE(rcx_srq_init(&srq, &memory, &policy));
         rcx_srq_refill(&srq, 0);
     }
 
     void TearDown() override { rcx_srq_cleanup(&srq); }
+
+    void restart()
+    {
+        TearDown();
+        taken = next_ = dbrec_ = 0;
+        SetUp();
+    }
 
     uint16_t available() const { return big_endian_at(&dbrec_, 0, 4) - taken; }
 
@@ -104,6 +115,12 @@ protected:
                     << "the entry changed while the adapter had strides of it left";
             }
         }
+    }
+
+    bool repost()
+    {
+        return !rcx_srq_wants_repost(&srq) || rcx_srq_repost_in_place(&srq) ||
+               rcx_srq_refill(&srq, 0);
     }
 
     void release_kept()
@@ -154,7 +171,7 @@ TEST_P(ReceiveRing, NeverHandsOutABufferTwiceNorStalls)
             complete(random.one_in(3) ? random.below(arriving.size()) : 0, random.one_in(10));
         while (!kept.empty() && !random.one_in(shape.strides + 1))
             release_kept();
-        rcx_srq_repost(&srq);
+        repost();
         if (random.one_in(100)) {
             drain();
             ASSERT_GE(available(), shape.buffers > 100 ? depth : 1);
@@ -171,7 +188,7 @@ TEST_P(WellStockedReceiveRing, RepostsOnlyOnceABatchHasComeBack)
         take_entry();
         while (!arriving.empty())
             complete(0, false);
-        ASSERT_TRUE(rcx_srq_repost(&srq));
+        ASSERT_TRUE(repost());
         /* On the first lap some entries have no buffer yet. */
         if (i > count) {
             ASSERT_GT(available(), depth - batch);
@@ -183,7 +200,7 @@ TEST_P(WellStockedReceiveRing, RepostsOnlyOnceABatchHasComeBack)
         while (!arriving.empty())
             complete(0, false);
         const uint16_t before = available();
-        rcx_srq_repost(&srq);
+        repost();
         reposts += available() != before;
     }
     EXPECT_EQ(10U, reposts);
@@ -229,6 +246,50 @@ TEST_P(ReceiveRing, GoesOnWhenItsCountsPass32Bits)
         drain();
     }
 }
+
+using ShallowReceiveRing = ReceiveRing;
+
+TEST_P(ShallowReceiveRing, NeedsOneBufferForEachEntryOfItsPeriod)
+{
+    while (taken < 20 * count && !HasFailure()) {
+        take_entry();
+        complete(0, random.one_in(4));
+        drain();
+        ASSERT_EQ(shape.first_period - 1, available());
+        ASSERT_LE(shape.buffers - pool.spare.size(), shape.first_period);
+    }
+}
+
+/* Each round starts afresh, and grows at another point: in steps, or at once. */
+TEST_P(ShallowReceiveRing, GrowsAtAnyMomentWithoutSharingABufferInUse)
+{
+    for (int round = 0; round < 500 && !HasFailure(); round++) {
+        for (int step = 0; step < 40 || rcx_srq_is_shallow(&srq); step++) {
+            ASSERT_LE(available(), depth);
+            for (size_t more = random.below(std::min<size_t>(available(), 3) + 1); more--;)
+                take_entry();
+            for (size_t more = random.below(4); more != 0 && !arriving.empty(); more--)
+                complete(random.one_in(6) ? random.below(arriving.size()) : 0, random.one_in(5));
+            while (!kept.empty() && random.one_in(2))
+                release_kept();
+            if (rcx_srq_is_shallow(&srq) && random.one_in(20))
+                rcx_srq_deepen_fully(&srq, &pool);
+            else if (rcx_srq_is_shallow(&srq) && random.one_in(10))
+                rcx_srq_deepen(&srq);
+            repost();
+        }
+        drain();
+        ASSERT_EQ(std::min<size_t>(depth, shape.buffers), available());
+        restart();
+    }
+}
+
+const Shape shallow_shapes[] = {{RCX_SRQ_CYCLIC, 1, 1000, 2},
+                                {RCX_SRQ_CYCLIC_EMULATED, 1, 1000, 4},
+                                {RCX_SRQ_CYCLIC, 1, 6, 4},
+                                {RCX_SRQ_CYCLIC_EMULATED, 1, 9, 2}};
+INSTANTIATE_TEST_SUITE_P(, ShallowReceiveRing, testing::ValuesIn(shallow_shapes),
+                         testing::PrintToStringParamName());
 
 const Shape shapes[] = {
     {RCX_SRQ_LIST, 1, 1000}, {RCX_SRQ_CYCLIC, 1, 1000},  {RCX_SRQ_CYCLIC_EMULATED, 1, 1000},

@@ -7,6 +7,9 @@
  * for stragglers otherwise. Where the adapter follows links, a straggler that stays out for half a
  * ring, as that of a dead sender does, turns the ring into a list for good: entries are then posted
  * in the order in which they come back.
+ *
+ * A ring in place may start shallow. It then has one buffer for each entry of a period, and the
+ * entries that are whole periods apart share it, since no two of them are posted at a time.
  */
 #ifndef RCX_RING_SRQ_H
 #define RCX_RING_SRQ_H
@@ -39,6 +42,7 @@ typedef struct {
     uint32_t batch; /* entries to gather before posting */
     uint32_t buffer_size;
     rcx_buffer_source_t *source;
+    uint32_t first_period; /* a power of two; 0 for a ring that starts at its full depth */
 } rcx_srq_policy_t;
 
 /* An entry is the adapter's, and must not change, until the last of its strides is used. */
@@ -53,12 +57,16 @@ typedef struct {
     uint32_t mask;
     uint32_t log_entry_size;
     uint32_t returned;
+    uint32_t repost_at; /* a batch has come back once `returned` is here */
     uint32_t posted;
+    uint32_t depth;      /* the policy's, once it has grown */
+    uint32_t margin;     /* it should grow when no more entries than this are unused; else 0 */
     uint32_t overtakers; /* entries that came back before their turn */
     uint32_t missing;    /* buffers; while none is, a ring in place is posted without a loop */
     bool is_list;
     rcx_srq_policy_t policy;
 
+    uint32_t period;
     uint16_t *order; /* the entry for each place yet to be posted; else the place itself */
     bool *early;     /* back before its turn */
     uint32_t newest_early;
@@ -125,25 +133,40 @@ void rcx_srq_release_strides(rcx_srq_t *srq, uint32_t counter, uint32_t strides)
  */
 bool rcx_srq_refill(rcx_srq_t *srq, uint32_t withheld);
 
+RCX_INLINE bool rcx_srq_is_shallow(const rcx_srq_t *srq)
+{
+    return srq->margin != 0;
+}
+
+/* Doubles the period of a shallow ring. The next refill finds the buffers. */
+void rcx_srq_deepen(rcx_srq_t *srq);
+
+/*
+ * Takes a shallow ring to its full depth, and posts the new entries with buffers from `source`.
+ * It may run beside rcx_srq_release and rcx_srq_wants_repost. False if buffers ran out.
+ */
+bool rcx_srq_deepen_fully(rcx_srq_t *srq, rcx_buffer_source_t *source);
+
 RCX_INLINE void rcx_srq_publish(rcx_srq_t *srq, uint32_t posted)
 {
-    srq->posted = posted;
+    __atomic_store_n(&srq->posted, posted, __ATOMIC_RELAXED);
     rcx_order_use_before_record();
     *srq->memory.dbrec = htobe32(posted & 0xffff);
 }
 
-/* After a burst of releases. Returns as rcx_srq_refill does. */
-RCX_INLINE bool rcx_srq_repost(rcx_srq_t *srq)
+/* After a burst of releases. */
+RCX_INLINE bool rcx_srq_wants_repost(const rcx_srq_t *srq)
 {
-    uint32_t goal = srq->returned + srq->policy.depth;
+    return rcx_unlikely(srq->overtakers != 0) || (int32_t)(srq->returned - srq->repost_at) >= 0;
+}
 
-    if (rcx_unlikely(srq->overtakers != 0))
-        return rcx_srq_refill(srq, 0);
-    if (goal - srq->posted < srq->policy.batch)
-        return true;
-    if (srq->is_list || srq->missing != 0)
-        return rcx_srq_refill(srq, 0);
-    rcx_srq_publish(srq, goal);
+/* False if that takes rcx_srq_refill. */
+RCX_INLINE bool rcx_srq_repost_in_place(rcx_srq_t *srq)
+{
+    if (rcx_unlikely(srq->overtakers != 0 || srq->is_list || srq->missing != 0))
+        return false;
+    srq->repost_at = srq->returned + srq->policy.batch;
+    rcx_srq_publish(srq, srq->returned + srq->depth);
     return true;
 }
 

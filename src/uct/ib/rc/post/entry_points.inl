@@ -15,7 +15,7 @@ RCX_INLINE rcx_post_t post_on(uct_ep_h tl_ep)
 
     return (rcx_post_t){
         .mode = post_mode,
-        .format = rcx_rc_format,
+        .format = RCX_RC_FORMAT,
         .shares_queue = false,
         .slow = &RCX_FOR_WIDTH(rcx_rc_slow),
         .ep = tl_ep,

@@ -3,10 +3,15 @@
  * UCP sets up RC connections over another transport. A TLS list that names rc_mlx5 and no such
  * transport cannot connect, so rcx adds one that carries nothing else.
  */
-#ifndef RCX_ABI_LOADER_AUXILIARY_H
-#define RCX_ABI_LOADER_AUXILIARY_H
+#ifndef RCX_ABI_AUXILIARY_H
+#define RCX_ABI_AUXILIARY_H
+
+#include <stdbool.h>
 
 /* Returns the list with that addition, to be freed, or NULL if it needs none. */
 char *rcx_with_auxiliary_transport(const char *tls);
+
+/* Whether it needs that addition, or ends with it. */
+bool rcx_has_ud_for_wireup_only(const char *tls);
 
 #endif

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Decides whether a TLS list lacks an auxiliary transport. */
-#include "uct/abi/loader/auxiliary.h"
+#include "uct/abi/auxiliary.h"
 
-#include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#define ADDITION ",ud_mlx5:aux"
 
 /* Names and aliases that bring UD with them. */
 static const char *const with_ud[] = {"all",      "ib", "ud",   "ud_x", "ud_v", "ud_mlx5",
@@ -22,15 +24,35 @@ static bool names(const char *tls, const char *transport)
     return false;
 }
 
+static bool lacks_auxiliary_transport(const char *tls)
+{
+    if (tls[0] == '^' || !names(tls, "rc_mlx5"))
+        return false;
+    for (size_t i = 0; i < sizeof(with_ud) / sizeof(with_ud[0]); i++) {
+        if (names(tls, with_ud[i]))
+            return false;
+    }
+    return true;
+}
+
+bool rcx_has_ud_for_wireup_only(const char *tls)
+{
+    const char *last = strrchr(tls, ',');
+
+    if (last == NULL || strcmp(last, ADDITION) != 0)
+        return lacks_auxiliary_transport(tls);
+
+    char *rest = strndup(tls, last - tls);
+    bool lacks = rest != NULL && lacks_auxiliary_transport(rest);
+    free(rest);
+    return lacks;
+}
+
 char *rcx_with_auxiliary_transport(const char *tls)
 {
     char *longer;
 
-    if (tls[0] == '^' || !names(tls, "rc_mlx5"))
+    if (!lacks_auxiliary_transport(tls))
         return NULL;
-    for (size_t i = 0; i < sizeof(with_ud) / sizeof(with_ud[0]); i++) {
-        if (names(tls, with_ud[i]))
-            return NULL;
-    }
-    return asprintf(&longer, "%s,ud_mlx5:aux", tls) < 0 ? NULL : longer;
+    return asprintf(&longer, "%s" ADDITION, tls) < 0 ? NULL : longer;
 }
