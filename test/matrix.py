@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The transports, adapters and settings under which the public-API googletests run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 EVERYTHING = "*"
@@ -14,6 +14,10 @@ SAMPLE = ":".join([
     "Streams.*/defaults", "Transfers.EveryShortSizeWithoutDeviceMemory/*", "Atomics.Each*",
     "Wire.*", "Batch.Of*", "Events.Each*", "Failure.LostPeer*", "Destruction.InFlight*",
     "DeviceMemory.Size*", "Tags.Expected*", "Race.*/single_packet"])
+
+DC_SAMPLE = f"{SAMPLE}:Lending.*:Dc*"
+# Stock's DC keeps those of the cases honest that only rcx's own passes otherwise.
+STOCK_DC = "Transfers.*:Atomics.Each*:Streams.*/defaults:Capabilities.*:DcAddress.*:Tags.Expected*"
 
 NEEDS_DEVX = "compression devx indirect-keys masked-atomics multi-packet"
 
@@ -29,10 +33,11 @@ class Row:
     group: str = "default"
     since_ucx_minor: int = 13
     seconds: int | None = None  # a deadline other than the usual
+    service: Literal["rc", "dc"] = "rc"
 
     def environment(self) -> dict[str, str]:
         pairs = (setting.split("=", 1) for setting in self.settings.split())
-        return {f"UCX_{name}": value for name, value in pairs}
+        return {f"UCX_{name}": value for name, value in pairs} | {"RCX_TEST_TRANSPORT": f"{self.service}_mlx5"}
 
 
 ROWS = [
@@ -51,4 +56,17 @@ ROWS = [
     Row("rcx", "vf", simulator="--profile vf", lacks=f"{NEEDS_DEVX} device-memory tags", group="long"),
     Row("rcx", "no-blueflame", simulator="--profile no-blueflame", lacks="blueflame", group="long"),
     Row("rcx", "roce", simulator="--link roce", lacks="infiniband multi-packet tags", group="long"),
+    *(replace(row, name=f"dc-{row.name}", service="dc") for row in [
+        Row("rcx", "threads", only="*Thread*", group="threads"),
+        Row("stock", "default", only=STOCK_DC),
+        Row("rcx", "default", only=EVERYTHING),
+        Row("rcx", "strict", simulator="--strict", only=DC_SAMPLE),
+        Row("rcx", "verbs-portable", "IB_MLX5_DEVX=n RC_MLX5_SIMD=portable", lacks=NEEDS_DEVX, only=DC_SAMPLE),
+        Row("rcx", "roce-sample", simulator="--link roce", lacks="infiniband multi-packet tags", only=DC_SAMPLE),
+        Row("rcx", "cx4-sample", simulator="--profile cx4", lacks="compression device-memory multi-packet tags",
+            only=DC_SAMPLE, group="long"),
+        Row("rcx", "vf-sample", simulator="--profile vf --link roce", only=DC_SAMPLE, group="long",
+            lacks=f"{NEEDS_DEVX} device-memory infiniband tags"),
+        Row("rcx", "strict-all", simulator="--strict", only=EVERYTHING, group="long", seconds=2400),
+    ]),
 ]

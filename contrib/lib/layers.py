@@ -21,8 +21,8 @@ from typing import NamedTuple
 # each other. A folder that is not named belongs to the nearest one above it that is.
 LAYERS = {
     "src/sim": ["api", "os", "uverbs", "devx", "strict", "nic", "fabric", "base"],
-    "src/uct": ["ib/rc", "ib/iface", "ib/ops", "ib/tag", "ib/proto", "ib/tx", "ib/rx", "ib/config",
-                "ib/mlx5/dev", "ib/mlx5/ring", "ib/base", "abi", "api"],
+    "src/uct": ["ib/install", "ib/rc ib/dc", "ib/conn", "ib/iface", "ib/ops", "ib/tag", "ib/proto",
+                "ib/tx", "ib/rx", "ib/config", "ib/mlx5/dev", "ib/mlx5/ring", "ib/base", "abi", "api"],
 }
 STRANGERS = {"src/uct", "src/sim"}  # neither includes anything of the other
 LARGEST_CIRCLE = 3  # a source and its header count as one file

@@ -53,10 +53,10 @@ def client_and_server(t: Case, client: Argv, server: Argv,
     return asking.wait(), serving.wait()
 
 
-def posted(process: Process) -> Counter[int]:
+def posted(process: Process, transport: str = r"\w+") -> Counter[int]:
     """How many requests rcx sent, by the id of each process in which it closed an interface."""
     requests: Counter[int] = Counter()
-    for pid, count in re.findall(r"\[[^]:]*:(\d+) *:.*rcx:.*\bposted=(\d+)", process.output):
+    for pid, count in re.findall(rf"\[[^]:]*:(\d+) *:.*rcx:.*\btransport={transport} posted=(\d+)", process.output):
         requests[int(pid)] += int(count)
     return requests
 

@@ -42,10 +42,10 @@ def test_settings_page_is_current(t: Case) -> None:
 
 def test_every_setting_of_stock_is_known(t: Case) -> None:
     def names(*launcher: str) -> set[str]:
-        return set(re.findall(r"^UCX_RC_MLX5_\w+", t.run([*launcher, "ucx_info", "-c"]).out, re.M))
+        return set(re.findall(r"^UCX_[RD]C_MLX5_\w+", t.run([*launcher, "ucx_info", "-c"]).out, re.M))
 
     stock = names()
-    assert len(stock) > 50 and stock <= names("rcx", "run", "--")
+    assert len(stock) > 100 and stock <= names("rcx", "run", "--")
 
 
 def test_every_public_call_has_a_manual_page(t: Case) -> None:

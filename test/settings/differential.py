@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from apps.jobs import Transport, over
 from harness import Case
 
-PREFIX = "UCX_RC_MLX5_"
 
 _WHOLE = ["0", "1", "3", "8", "16", "40", "255", "256", "4096", "32768", "65536", "4294967296",
           "-1", "-5", "inf", "AUTO", "0x10", "0xE0", "010", "+5", " 5 ", "5\r", '"5"', "5x", "5.5",
@@ -22,6 +21,8 @@ _REALS = ["0", "0.1", ".3", "0.75", "0,3", "0.3x", "3e-1", "1", "2.000", "5000",
 _SWITCHES = ["y", "n", "Yes", "NO", "on", "off", "OFF", "1", "0", "true", "try", "maybe", "auto", "2", ""]
 _LISTS = {
     "ALLOC": ["heap", "mmap,heap", "HEAP", "heap,", "md", "other", ""],
+    "DCT_PORT_AFFINITY": ["default", "random", "1", "2", "0", "other", ""],
+    "LAG_PORT_AFFINITY": ["on", "off", "auto", "try", "y", "n", "1", "other", ""],
     "PKEY": ["auto", "0x7fff", "0X7FFF", "0xffff", "0x7fffz", "0x0", "0x5", "0x10000", "32767", ""],
     "LID_PATH_BITS": ["0", "1", "0-3", "3-0", "0,1", "0,", ",0", "0, 1", "0x0", "0-300", "-1", "many", ""],
     "ROCE_SUBNETS": ["all", "ALL", "127.0.0.0/8", "127.0.0.0/8,", "127.0.0.0/8x", "^10.0.0.0/8", "^",
@@ -42,7 +43,7 @@ _BASE = {"UCX_IB_RX_QUEUE_LEN": "300", "UCX_IB_RX_BUFS_GROW": "40", "UCX_IB_TX_B
          "UCX_HANDLE_ERRORS": "none", "UCX_ERROR_SIGNALS": ""}
 # What gives a setting an effect.
 _COMPANIONS = {
-    "TM_(?!ENABLE).*": {"UCX_RC_MLX5_TM_ENABLE": "y"},
+    "TM_(?!ENABLE).*": {"UCX_RC_TM_ENABLE": "y"},
     "TRAFFIC_CLASS|HOP_LIMIT": {"UCX_IB_IS_GLOBAL": "y"},
     "ROCE_SUBNET_PREFIX_LEN": {"UCX_IB_ROCE_LOCAL_SUBNET": "y"},
 }
@@ -79,12 +80,12 @@ class Outcome:
     errors: list[str] = field(default_factory=list)
 
 
-def listed(t: Case, transport: Transport) -> dict[str, Setting]:
-    """The settings of rc_mlx5, with hidden and deprecated ones."""
+def listed(t: Case, transport: Transport, name_in_ucx: str = "rc_mlx5") -> dict[str, Setting]:
+    """The settings of rc_mlx5 or dc_mlx5, with hidden and deprecated ones."""
     text = t.run([*over(transport), "ucx_info", "-caf"], t.build.quick_start).out
     found = {}
     for paragraph in text.split("\n\n"):
-        if name := re.search(rf"^{PREFIX}(\w+)", paragraph, re.M):
+        if name := re.search(rf"^UCX_{name_in_ucx.upper()}_(\w+)", paragraph, re.M):
             syntax = re.findall(r"^# syntax: +(.*)", paragraph, re.M)[0]
             parents = re.findall(r"UCX_\w+", "".join(re.findall(r"^# inherits:.*", paragraph, re.M)))
             found[name[1]] = Setting(name[1], syntax, (name[0], *parents))

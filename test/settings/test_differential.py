@@ -59,11 +59,12 @@ def fault(trial: Trial, stock: Outcome, rcx: Outcome, stock_has_it: bool) -> str
     return ""
 
 
-def compare(t: Case, adapter: list[str], sample: int | None) -> None:
+def compare(t: Case, adapter: list[str], sample: int | None, name: str) -> None:
+    t.env["TRY_TRANSPORT"] = name
     chance = random.Random(f"{t.env.get('RCX_TEST_SEED', 1)} {adapter}")
-    stocks = differential.listed(t, "stock")
+    stocks = differential.listed(t, "stock", name)
     assert len(stocks) > 60
-    trials = list(differential.trials(list((differential.listed(t, "rcx") | stocks).values()), chance))
+    trials = list(differential.trials(list((differential.listed(t, "rcx", name) | stocks).values()), chance))
     if sample is not None:
         trials = chance.sample(trials, sample)
     # Stock hangs on some. If it is merely slow, the case demands less of rcx, and does not fail.
@@ -82,11 +83,17 @@ def compare(t: Case, adapter: list[str], sample: int | None) -> None:
 
 @pytest.mark.parametrize("adapter", ADAPTERS.values(), ids=ADAPTERS)
 def test_sample(t: Case, adapter: list[str]) -> None:
-    compare(t, adapter, SAMPLE)
+    compare(t, adapter, SAMPLE, "rc_mlx5")
+
+
+@pytest.mark.parametrize("adapter", ["cx5-ib", "vf-roce"])
+def test_dc_sample(t: Case, adapter: str) -> None:
+    compare(t, ADAPTERS[adapter], SAMPLE, "dc_mlx5")
 
 
 @pytest.mark.long
 @pytest.mark.deadline(1800)
 @pytest.mark.parametrize("adapter", ADAPTERS.values(), ids=ADAPTERS)
-def test_everything(t: Case, adapter: list[str]) -> None:
-    compare(t, adapter, None)
+@pytest.mark.parametrize("name", ["rc_mlx5", "dc_mlx5"])
+def test_everything(t: Case, adapter: list[str], name: str) -> None:
+    compare(t, adapter, None, name)

@@ -2,10 +2,10 @@
 /*
  * try_settings FILE SECONDS [ADDRESS...]
  *
- * Tries rc_mlx5 on mlx5_0:1 under each line of FILE. That has, between unit separators, the name of
- * a setting to print and then VARIABLE=VALUE items. Each line has a process of its own, since stock
- * aborts or hangs on some. That says whether a RoCE peer at each IP address is reachable, moves and
- * checks data, and prints what it saw.
+ * Tries rc_mlx5, or what TRY_TRANSPORT names, on mlx5_0:1 under each line of FILE. That has,
+ * between unit separators, the name of a setting to print and then VARIABLE=VALUE items. Each line
+ * has a process of its own, since stock aborts or hangs on some. That says whether a RoCE peer at
+ * each IP address is reachable, moves and checks data, and prints what it saw.
  */
 #include <arpa/inet.h>
 #include <dlfcn.h>
@@ -197,10 +197,16 @@ static void put_and_get(void)
     check_target(iov.length);
 }
 
+static const char *transport(void)
+{
+    return getenv("TRY_TRANSPORT") ?: "rc_mlx5";
+}
+
 /* Which prefix a setting answers to depends on its table and on the version of UCX. */
 static void print_setting(uct_iface_config_t *config, const char *setting)
 {
-    static const char *const tables[] = {"RC_RC_IB_", "RC_IB_", "IB_", "RC_RC_", "RC_", ""};
+    static const char *const tables[] = {"RC_RC_IB_",    "RC_IB_",    "IB_",    "RC_RC_", "RC_",
+                                         "DC_RC_RC_IB_", "DC_RC_IB_", "DC_RC_", "DC_",    ""};
     char name[128];
     char value[512];
 
@@ -220,7 +226,7 @@ static void open_interface(const char *setting)
                       UCT_IFACE_PARAM_FIELD_ERR_HANDLER | UCT_IFACE_PARAM_FIELD_HW_TM_EAGER_CB |
                       UCT_IFACE_PARAM_FIELD_HW_TM_RNDV_CB,
         .open_mode = UCT_IFACE_OPEN_MODE_DEVICE,
-        .mode.device = {"rc_mlx5", "mlx5_0:1"},
+        .mode.device = {transport(), "mlx5_0:1"},
         .err_handler = on_error,
         .eager_cb = on_tagged,
         .rndv_cb = on_rendezvous};
@@ -230,7 +236,7 @@ static void open_interface(const char *setting)
 
     require(uct_md_config_read(component, NULL, NULL, &md_config) == UCS_OK &&
                 uct_md_open(component, "mlx5_0", md_config, &md) == UCS_OK &&
-                uct_md_iface_config_read(md, "rc_mlx5", NULL, NULL, &config) == UCS_OK,
+                uct_md_iface_config_read(md, transport(), NULL, NULL, &config) == UCS_OK,
             "unreadable");
     print_setting(config, setting);
     require(ucs_async_context_create(UCS_ASYNC_MODE_THREAD_SPINLOCK, &async) == UCS_OK &&
@@ -243,13 +249,22 @@ static void open_interface(const char *setting)
     uct_iface_progress_enable(iface, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
 }
 
-/* Returns the number of the first endpoint's QP. */
-static uint32_t connect_to_self(void)
+static void connect_to_own_iface(uint8_t address[ADDRESS_ROOM])
+{
+    uct_ep_params_t params = {.field_mask = UCT_EP_PARAM_FIELD_IFACE | UCT_EP_PARAM_FIELD_DEV_ADDR |
+                                            UCT_EP_PARAM_FIELD_IFACE_ADDR,
+                              .iface = iface,
+                              .dev_addr = (uct_device_addr_t *)device_address,
+                              .iface_addr = (uct_iface_addr_t *)address};
+
+    require(uct_iface_get_address(iface, (uct_iface_addr_t *)address) == UCS_OK &&
+                uct_ep_create(&params, &eps[0]) == UCS_OK,
+            "refused");
+}
+
+static void connect_two_endpoints(uint8_t addresses[2][ADDRESS_ROOM])
 {
     uct_ep_params_t params = {.field_mask = UCT_EP_PARAM_FIELD_IFACE, .iface = iface};
-    uint8_t addresses[2][ADDRESS_ROOM] = {{0}};
-    uint8_t key[ADDRESS_ROOM];
-    uct_rkey_bundle_t bundle = {0};
 
     for (int i = 0; i < 2; i++)
         require(uct_ep_create(&params, &eps[i]) == UCS_OK &&
@@ -259,6 +274,19 @@ static uint32_t connect_to_self(void)
         require(uct_ep_connect_to_ep(eps[i], (uct_device_addr_t *)device_address,
                                      (uct_ep_addr_t *)addresses[1 - i]) == UCS_OK,
                 "refused");
+}
+
+/* Returns the number of the first endpoint's QP, or of the DCT. */
+static uint32_t connect_to_self(void)
+{
+    uint8_t addresses[2][ADDRESS_ROOM] = {{0}};
+    uint8_t key[ADDRESS_ROOM];
+    uct_rkey_bundle_t bundle = {0};
+
+    if (attr.cap.flags & UCT_IFACE_FLAG_CONNECT_TO_IFACE)
+        connect_to_own_iface(addresses[0]);
+    else
+        connect_two_endpoints(addresses);
     require(uct_md_mem_reg(md, &memory, sizeof(memory), UCT_MD_MEM_ACCESS_ALL, &memh) == UCS_OK &&
                 uct_md_mkey_pack(md, memh, key) == UCS_OK &&
                 uct_rkey_unpack(component, key, &bundle) == UCS_OK,
@@ -267,13 +295,15 @@ static uint32_t connect_to_self(void)
     return addresses[0][0] | addresses[0][1] << 8 | addresses[0][2] << 16;
 }
 
+typedef bool query_t(uint32_t qp, const char *name, uint64_t *value);
+
 /* What the network sees of the settings. */
-static void print_attributes(uint32_t qp)
+static void print_attributes(uint32_t qp, const char *of)
 {
     static const char *const names[] = {
         "sl",        "traffic_class", "hop_limit",     "path_mtu",   "timeout",  "retry_count",
         "rnr_retry", "min_rnr_timer", "max_rd_atomic", "pkey_index", "gid_index"};
-    bool (*query)(uint32_t, const char *, uint64_t *) = dlsym(RTLD_DEFAULT, "mlx5sim_qp_attribute");
+    query_t *query = dlsym(RTLD_DEFAULT, "mlx5sim_qp_attribute");
     uint64_t value;
     Dl_info library;
 
@@ -285,8 +315,22 @@ static void print_attributes(uint32_t qp)
         if (!query(qp, names[i], &value))
             errx(EXIT_FAILURE, "the simulator has no attribute %s", names[i]);
         /* A RoCE QP that DEVX made has no place for the two bits of ECN. */
-        printf("attribute %s %lu\n", names[i],
+        printf("attribute %s%s %lu\n", of, names[i],
                strcmp(names[i], "traffic_class") ? value : value & ~3);
+    }
+}
+
+/* The simulator numbers QPs in turn, and a DCI that has sent shows its destination. */
+static void print_attributes_of_a_dci(uint32_t dct)
+{
+    query_t *query = dlsym(RTLD_DEFAULT, "mlx5sim_qp_attribute");
+    uint64_t is_dci, target;
+
+    for (uint32_t qp = dct - 40; qp != dct + 40; qp++) {
+        if (query(qp, "dci", &is_dci) && is_dci && query(qp, "dest_qp", &target) && target == dct) {
+            print_attributes(qp, "dci_");
+            return;
+        }
     }
 }
 
@@ -317,8 +361,12 @@ static void try_line(char *line, char **peers)
     open_interface(setting);
     for (; *peers != NULL; peers++)
         print_reach(*peers);
-    print_attributes(connect_to_self());
+
+    const uint32_t qp = connect_to_self();
+    print_attributes(qp, "");
     send_messages();
+    if (attr.cap.flags & UCT_IFACE_FLAG_CONNECT_TO_IFACE)
+        print_attributes_of_a_dci(qp);
     put_and_get();
     end("works");
 }

@@ -14,8 +14,9 @@ from harness.build import SYSTEM
 Findings = dict[str, dict[str, str]]
 
 
-def examine(t: Case, command: list[str], env: Env | None = None, status: int = 0) -> Findings:
-    report = json.loads(t.run([*command, "doctor", "--json"], env, status).out)
+def examine(t: Case, command: list[str], env: Env | None = None, status: int = 0,
+            options: tuple[str, ...] = ()) -> Findings:
+    report = json.loads(t.run([*command, "doctor", "--json", *options], env, status).out)
     assert report["works"] == (status == 0)
     for finding in report["findings"]:
         assert (finding["level"] == "ok") != ("remedy" in finding), finding
@@ -25,11 +26,25 @@ def examine(t: Case, command: list[str], env: Env | None = None, status: int = 0
 def test_healthy_machine(t: Case) -> None:
     found = examine(t, [*t.simulator(), "rcx"])
     adapter = ("adapter", "devx", "blueflame", "device-memory", "tag-matching")
-    port = ("port", "gid", "pkey", "gpu", "loopback")
+    port = ("port", "gid", "pkey", "gpu", "loopback", "dc")
     for topic in ("ucx", "module", "limit locked-memory", *(f"{c} mlx5_0" for c in adapter),
                   *(f"{c} mlx5_0:1" for c in port)):
         assert found[topic]["level"] == "ok", topic
     assert "rcx works here, on a simulated adapter" in t.run([*t.simulator(), "rcx", "doctor"]).out
+
+
+@pytest.mark.parametrize("ranks, adapter, env, level, words", [
+    (16, "", {}, "ok", "over rc_mlx5"),
+    (128000, "", {}, "ok", "over dc_mlx5"),
+    (1000, "", {"RCX_TRANSPORTS": "rc"}, "warning", "to stock's dc_mlx5"),
+    (16, "", {"RCX_TRANSPORTS": "dc"}, "warning", "to stock's rc_mlx5"),
+    (1000, "--without=dc", {}, "warning", "to stock's ud_mlx5"),
+    (1000, "--without=dc", {"UCX_NUM_EPS": "1"}, "ok", "over rc_mlx5"),
+], ids=["small", "large", "dc-left", "rc-left", "no-dc", "no-dc-mended"])
+def test_says_what_would_carry_a_job(t: Case, ranks: int, adapter: str, env: Env, level: str, words: str) -> None:
+    found = examine(t, [*t.simulator(*adapter.split()), "rcx"], {**t.build.quick_start, **env},
+                    options=(f"--ranks={ranks}",))["ranks mlx5_0:1"]
+    assert found["level"] == level and words in found["detail"]
 
 
 def test_absent_offloads_are_notes(t: Case) -> None:

@@ -11,10 +11,10 @@
 
 static const char usage[] =
     "Usage: rcx COMMAND [ARGUMENT]...\n"
-    "A faster rc_mlx5 transport for UCX.\n"
+    "Faster rc_mlx5 and dc_mlx5 transports for UCX.\n"
     "\n"
     "Commands:\n"
-    "  run     run a program with rcx in place of stock rc_mlx5\n"
+    "  run     run a program with rcx in place of stock rc_mlx5 and dc_mlx5\n"
     "  doctor  check that rcx can work on this machine\n"
     "  verify  check data on an adapter, against a stock peer too, and write a report\n"
     "  bench   measure the cost of a message on rcx and on stock UCX\n"
@@ -25,7 +25,7 @@ static const char usage[] =
 
 static const char run_usage[] =
     "Usage: rcx run [--] PROGRAM [ARGUMENT]...\n"
-    "Runs PROGRAM and its children with rcx in place of UCX's stock rc_mlx5.\n"
+    "Runs PROGRAM and its children with rcx in place of UCX's stock rc_mlx5 and dc_mlx5.\n"
     "\n"
     "Set UCX_LOG_LEVEL=info to see a line with \"rcx:\" for each interface that opens.\n"
     "The exit status is PROGRAM's; or 125 if rcx is not installed whole, 126 if PROGRAM\n"

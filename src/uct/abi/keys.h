@@ -37,6 +37,12 @@ RCX_INLINE rcx_remote_t rcx_remote_ordered(uint64_t address, uct_rkey_t rkey, ui
     return (rcx_remote_t){address + offset, ordered};
 }
 
+/* From the two parts that an address has of it. */
+RCX_INLINE uint32_t rcx_flush_key(const uint8_t upper_half[2], uint8_t atomic_id)
+{
+    return (uint32_t)upper_half[1] << 24 | upper_half[0] << 16 | atomic_id << 8;
+}
+
 /* The packed and the unpacked form are the same word. */
 RCX_INLINE uct_rkey_t rcx_rkey_from_direct(uint32_t key)
 {

@@ -3,6 +3,7 @@
 #include "uct/abi/md.h"
 
 #include "uct/abi/probe.h"
+#include "uct/abi/stock.h"
 
 #include <infiniband/mlx5dv.h>
 #include <limits.h>
@@ -79,10 +80,12 @@ static rcx_md_settings_t read_settings(const uct_md_config_t *config)
         settings.gid_index = strtoul(gid_index.text, NULL, 10);
 
     ucs_config_sscanf_ternary(setting(config, "MLX5_DEVX").text, &settings.devx, NULL);
-    if (strstr(objects.text, "auto") != NULL)
-        settings.devx_queues = RCX_DEVX_QUEUES_WITHOUT_ODP;
-    else if (strstr(objects.text, "rcqp") != NULL && strstr(objects.text, "rcsrq") != NULL)
-        settings.devx_queues = RCX_DEVX_QUEUES_YES;
+    if (strstr(objects.text, "rcqp") != NULL && strstr(objects.text, "rcsrq") != NULL)
+        settings.devx_queues[RCX_SERVICE_RC] = RCX_DEVX_QUEUES_YES;
+    if (strstr(objects.text, "dct") != NULL && strstr(objects.text, "dcsrq") != NULL)
+        settings.devx_queues[RCX_SERVICE_DC] = RCX_DEVX_QUEUES_YES;
+    for (size_t i = 0; i < RCX_SERVICES && strstr(objects.text, "auto") != NULL; i++)
+        settings.devx_queues[i] = RCX_DEVX_QUEUES_WITHOUT_ODP;
     return settings;
 }
 
@@ -115,7 +118,7 @@ static bool look_inside(uct_md_h md, bool complain, rcx_md_t *view)
         *view = (rcx_md_t){stock->pd, (rcx_stock_device_t *)&stock->context, record->settings};
     } else if (complain && (record == NULL || !record->refusal_logged)) {
         ucs_warn("rcx: the ib memory domain is not laid out as in UCX 1.%d; "
-                 "leaving its device to stock rc_mlx5",
+                 "leaving its device to stock",
                  RCX_UCX_MINOR);
         if (record != NULL)
             record->refusal_logged = true;
@@ -132,6 +135,23 @@ bool rcx_md_inspect(uct_md_h md, rcx_md_t *view)
 bool rcx_md_is_mlx5(uct_md_h md, rcx_md_t *view)
 {
     return look_inside(md, false, view) && mlx5dv_is_supported(view->pd->context->device);
+}
+
+unsigned rcx_md_dc_version(const rcx_md_t *md)
+{
+    enum {
+        VERSION_1 = 1 << 6,
+        VERSION_2 = 1 << 7
+    };
+    typedef struct {
+        const char *name;
+        uint16_t vendor, device;
+        unsigned flags;
+    } model_t;
+    const model_t *(*model_of)(rcx_stock_device_t *) = rcx_stock_function("uct_ib_device_spec");
+    unsigned flags = model_of != NULL ? model_of(md->device)->flags : 0;
+
+    return flags & VERSION_2 ? 2 : flags & VERSION_1 ? 1 : 0;
 }
 
 static ucs_status_t recall_or_probe(record_t *record, const rcx_uct_worker_t *worker,

@@ -3,6 +3,7 @@
 #ifndef RCX_ABI_MD_H
 #define RCX_ABI_MD_H
 
+#include "uct/abi/service.h"
 #include "uct/abi/ucx.h"
 
 #include <infiniband/verbs.h>
@@ -20,7 +21,7 @@ typedef struct {
         RCX_DEVX_QUEUES_NO,
         RCX_DEVX_QUEUES_YES,
         RCX_DEVX_QUEUES_WITHOUT_ODP
-    } devx_queues;
+    } devx_queues[RCX_SERVICES];
     bool may_relax_ordering;
     bool reads_events;
 } rcx_md_settings_t;
@@ -52,6 +53,9 @@ bool rcx_md_inspect(uct_md_h md, rcx_md_t *view);
 
 /* The same without a word, and false also for another vendor's device. */
 bool rcx_md_is_mlx5(uct_md_h md, rcx_md_t *view);
+
+/* 1 or 2, by stock's table of adapters; peers must agree on it. 0 if that table does not say. */
+unsigned rcx_md_dc_version(const rcx_md_t *md);
 
 /* Asks a stock interface the first time, and remembers the answer while the domain is open. */
 ucs_status_t rcx_md_facts(uct_md_h md, const rcx_uct_worker_t *worker, const char *port_name,

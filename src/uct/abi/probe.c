@@ -108,7 +108,8 @@ static witness_t choose_witness(bool devx_queues_work)
 
     if (rc_verbs != NULL && (RCX_UCX_MINOR < 19 || !devx_queues_work))
         return (witness_t){rc_verbs, .flags = 0, .atomic_id = 4, .flush_key = 5};
-    return (witness_t){rcx_stock_transport(), .atomic_id = 6, .flags = 7, .flush_key = 8};
+    return (witness_t){rcx_stock_transport(RCX_SERVICE_RC), .atomic_id = 6, .flags = 7,
+                       .flush_key = 8};
 }
 
 ucs_status_t rcx_probe_stock(uct_md_h md, const rcx_uct_worker_t *worker, const char *port_name,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Swaps stock's rc_mlx5 for rcx in the lists of libuct and libucs. */
+/* Swaps stock's transports for rcx's in the lists of libuct and libucs. */
 #include "uct/abi/stock.h"
 
 #include "uct/abi/auxiliary.h"
@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static rcx_uct_transport_t *stock_transport;
+static rcx_uct_transport_t *stock_transports[RCX_SERVICES];
 static rcx_md_open_t stock_md_open;
 static void *stock_library;
 
@@ -54,33 +54,45 @@ static void replace_link(ucs_list_link_t *old, ucs_list_link_t *replacement)
     ucs_list_head_init(old);
 }
 
-bool rcx_stock_replace(rcx_uct_transport_t *replacement)
+static bool is_ours(const rcx_uct_transport_t *transport)
+{
+    return transport != NULL &&
+           strncmp(transport->settings.name, RCX_SETTINGS_TITLE, strlen(RCX_SETTINGS_TITLE)) == 0;
+}
+
+bool rcx_stock_attach(void)
 {
     rcx_uct_component_t *component = find_ib_component();
-    rcx_uct_transport_t *found =
-        component != NULL ? find_transport(component, RCX_TRANSPORT_NAME) : NULL;
     Dl_info library;
 
-    if (found == NULL) {
+    for (rcx_service_t service = 0; service < RCX_SERVICES && component != NULL; service++) {
+        rcx_uct_transport_t *found = find_transport(component, rcx_service_name(service));
+
+        if (is_ours(found))
+            return false;
+        stock_transports[service] = found;
+    }
+    if (component == NULL || stock_transports[RCX_SERVICE_RC] == NULL) {
         ucs_diag("rcx: this UCX has loaded no rc_mlx5 transport, so there is none to replace");
         return false;
     }
-    if (strcmp(found->settings.name, RCX_SETTINGS_TITLE) == 0)
-        return false;
 
     if (dladdr(component, &library) != 0)
         stock_library = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    stock_transport = found;
     stock_md_open = component->md_open;
     component->md_open = open_and_note_md;
-    replace_link(&found->link, &replacement->link);
-    replace_link(&found->settings.list, &replacement->settings.list);
     return true;
 }
 
-rcx_uct_transport_t *rcx_stock_transport(void)
+rcx_uct_transport_t *rcx_stock_transport(rcx_service_t service)
 {
-    return stock_transport;
+    return stock_transports[service];
+}
+
+void rcx_stock_replace(rcx_service_t service, rcx_uct_transport_t *replacement)
+{
+    replace_link(&stock_transports[service]->link, &replacement->link);
+    replace_link(&stock_transports[service]->settings.list, &replacement->settings.list);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): tables nest a few levels deep */
@@ -96,22 +108,24 @@ static bool table_has(const ucs_config_field_t *field, const char *name)
     return false;
 }
 
-bool rcx_stock_has_setting(const char *name)
+bool rcx_stock_has_setting(rcx_service_t service, const char *name)
 {
-    return table_has(stock_transport->settings.table, name);
+    return table_has(stock_transports[service]->settings.table, name);
 }
 
-void rcx_stock_list_settings(rcx_uct_transport_t *replacement, ucs_config_field_t *listing)
+void rcx_stock_list_settings(rcx_service_t service, rcx_uct_transport_t *replacement,
+                             ucs_config_field_t *listing)
 {
-    static ucs_config_global_list_entry_t entry;
+    static ucs_config_global_list_entry_t entries[RCX_SERVICES];
+    ucs_config_global_list_entry_t *entry = &entries[service];
 
-    entry = replacement->settings;
-    entry.table = listing;
+    *entry = replacement->settings;
+    entry->table = listing;
 #if RCX_UCX_MINOR >= 15
     /* For a misspelt variable, UCX suggests only the names of tables that have been read. */
-    entry.flags = UCS_CONFIG_TABLE_FLAG_LOADED;
+    entry->flags = UCS_CONFIG_TABLE_FLAG_LOADED;
 #endif
-    replace_link(&replacement->settings.list, &entry.list);
+    replace_link(&replacement->settings.list, &entry->list);
 }
 
 bool rcx_stock_wants_best_route(void)
@@ -180,9 +194,10 @@ void *rcx_stock_function(const char *name)
     return stock_library != NULL ? dlsym(stock_library, name) : NULL;
 }
 
-ucs_status_t rcx_stock_open(uct_md_h md, uct_worker_h worker, const uct_iface_params_t *params,
-                            uct_iface_h *iface)
+ucs_status_t rcx_stock_open(rcx_service_t service, uct_md_h md, uct_worker_h worker,
+                            const uct_iface_params_t *params, uct_iface_h *iface)
 {
+    rcx_uct_transport_t *stock_transport = stock_transports[service];
     uct_iface_config_t *config = calloc(1, stock_transport->settings.size);
 
     if (config == NULL)

@@ -34,6 +34,14 @@
 #define RCX_DEFAULT_ALLOC     "ALLOC=huge,thp,md,mmap,heap"
 #endif
 
+/* What stock's DC does by default, and what its address may say. */
+#if RCX_UCX_MINOR >= 18
+#define RCX_DEFAULT_DCIS "32"
+#else
+#define RCX_DEFAULT_DCIS "8"
+#endif
+#define RCX_DC_ADDRESS_TELLS_OF_READS (RCX_UCX_MINOR >= 17)
+
 /* Whether a pool takes a chunk limit and a growth factor. */
 #define RCX_POOLS_HAVE_GROWTH_SETTINGS (RCX_UCX_MINOR >= 14)
 
@@ -175,6 +183,12 @@ static inline bool rcx_wants_remote_flush(const uct_iface_params_t *params)
 #else
     return RCX_FLUSH_FLAG_REMOTE != 0;
 #endif
+}
+
+static inline bool rcx_wants_puts(const uct_iface_params_t *params)
+{
+    return !(params->field_mask & UCT_IFACE_PARAM_FIELD_FEATURES) ||
+           (params->features & UCT_IFACE_FEATURE_PUT);
 }
 
 /* For lines that the user has asked for by a setting, and that so ignore the log level. */

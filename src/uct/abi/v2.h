@@ -44,6 +44,7 @@ typedef struct {
 
 enum {
     RCX_CONNECTED_DEVICE = 1 << 0,
+    RCX_CONNECTED_IFACE = 1 << 1,
     RCX_CONNECTED_EP = 1 << 2
 };
 

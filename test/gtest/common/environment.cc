@@ -27,7 +27,7 @@ void add_ports(uct_component_h component, const char *md_name, std::vector<Devic
     unsigned count;
     require_ok(uct_md_query_tl_resources(md, &resources, &count));
     for (unsigned i = 0; i < count; i++) {
-        if (strcmp(resources[i].tl_name, transport_name) == 0)
+        if (strcmp(resources[i].tl_name, transport_name()) == 0)
             found.push_back({component, md_name, resources[i].dev_name});
     }
     uct_release_tl_resource_list(resources);
@@ -63,19 +63,32 @@ std::vector<Device> find_devices()
         add_domains(components[i], found);
     uct_release_component_list(components);
     if (found.empty())
-        throw std::runtime_error("no device offers rc_mlx5; without one, use `mlx5sim run --`");
+        throw std::runtime_error(std::string("no device offers ") + transport_name() +
+                                 "; without one, use `mlx5sim run --`");
 
     if (const char *wanted = getenv("RCX_TEST_DEVICE")) {
         auto chosen = std::find_if(found.begin(), found.end(),
                                    [&](const Device &device) { return device.name == wanted; });
         if (chosen == found.end())
-            throw std::runtime_error(std::string("RCX_TEST_DEVICE: no rc_mlx5 on ") + wanted);
+            throw std::runtime_error(std::string("RCX_TEST_DEVICE: no ") + transport_name() +
+                                     " on " + wanted);
         std::swap(found.front(), *chosen);
     }
     return found;
 }
 
 } // namespace
+
+const char *transport_name()
+{
+    const char *wanted = getenv("RCX_TEST_TRANSPORT");
+    return wanted != nullptr ? wanted : "rc_mlx5";
+}
+
+bool on_dc()
+{
+    return strcmp(transport_name(), "dc_mlx5") == 0;
+}
 
 const std::vector<Device> &devices()
 {

@@ -10,7 +10,9 @@
 #include <string>
 #include <vector>
 
-constexpr const char *transport_name = "rc_mlx5";
+/* rc_mlx5, unless RCX_TEST_TRANSPORT names dc_mlx5. */
+const char *transport_name();
+bool on_dc();
 
 struct Device {
     uct_component_h component;

@@ -15,7 +15,7 @@ void announce()
     require_ok(node.open({}));
     const std::string actual = is_rcx(node.iface) ? "rcx" : "stock";
     printf("Testing %s %s of UCX %s on %s (%s), RCX_TEST_SEED=%lu\n", actual.c_str(),
-           transport_name, UCT_VERNO_STRING, devices().front().name.c_str(),
+           transport_name(), UCT_VERNO_STRING, devices().front().name.c_str(),
            sim::present() ? "simulated" : "hardware", test_seed());
     const char *expected = getenv("RCX_TEST_EXPECT");
     if (expected != nullptr && actual != expected)

@@ -13,11 +13,22 @@ namespace
 
 thread_local std::vector<Node *> open_nodes;
 
+uct_ep_params_t endpoint_params(uct_iface_h iface, unsigned path_index)
+{
+    uct_ep_params_t params = {};
+    params.field_mask = UCT_EP_PARAM_FIELD_IFACE | UCT_EP_PARAM_FIELD_PATH_INDEX;
+    params.iface = iface;
+    params.path_index = path_index;
+    return params;
+}
+
 } // namespace
 
 Address Endpoint::address() const
 {
     Address address = node->address();
+    if (node->has(UCT_IFACE_FLAG_CONNECT_TO_IFACE))
+        return address;
     address.ep.resize(node->attr.ep_addr_len);
     require_ok(uct_ep_get_address(handle, reinterpret_cast<uct_ep_addr_t *>(address.ep.data())));
     return address;
@@ -26,8 +37,20 @@ Address Endpoint::address() const
 uint32_t Endpoint::qp_number() const
 {
     uint32_t number = 0;
-    memcpy(&number, address().ep.data(), 3);
+    const Address own = address();
+    memcpy(&number, (own.ep.empty() ? own.iface : own.ep).data(), 3);
     return le32toh(number);
+}
+
+void Endpoint::lose_peer()
+{
+    Address gone = peer->node->address();
+    peer->destroy();
+    if (!node->has(UCT_IFACE_FLAG_CONNECT_TO_IFACE))
+        return;
+    gone.iface[1] ^= '\x80';
+    destroy();
+    require_ok(v2::connect(*this, gone));
 }
 
 void Endpoint::destroy()
@@ -146,15 +169,25 @@ void Node::close()
 
 ucs_status_t Node::try_add_endpoint(unsigned path_index)
 {
-    uct_ep_params_t params = {};
-    params.field_mask = UCT_EP_PARAM_FIELD_IFACE | UCT_EP_PARAM_FIELD_PATH_INDEX;
-    params.iface = iface;
-    params.path_index = path_index;
-    uct_ep_h handle;
-    ucs_status_t status = uct_ep_create(&params, &handle);
+    const uct_ep_params_t params = endpoint_params(iface, path_index);
+    uct_ep_h handle = nullptr;
+    ucs_status_t status =
+        has(UCT_IFACE_FLAG_CONNECT_TO_IFACE) ? UCS_OK : uct_ep_create(&params, &handle);
     if (status == UCS_OK)
-        endpoints.push_back({this, handle});
+        endpoints.push_back({this, handle, nullptr, path_index});
     return status;
+}
+
+ucs_status_t v2::connect(Endpoint &endpoint, const Address &peer)
+{
+    if (!endpoint.node->has(UCT_IFACE_FLAG_CONNECT_TO_IFACE))
+        return connect(endpoint.handle, peer);
+
+    uct_ep_params_t params = endpoint_params(endpoint.node->iface, endpoint.path_index);
+    params.field_mask |= UCT_EP_PARAM_FIELD_DEV_ADDR | UCT_EP_PARAM_FIELD_IFACE_ADDR;
+    params.dev_addr = reinterpret_cast<const uct_device_addr_t *>(peer.device.data());
+    params.iface_addr = reinterpret_cast<const uct_iface_addr_t *>(peer.iface.data());
+    return uct_ep_create(&params, &endpoint.handle);
 }
 
 Endpoint &Node::add_endpoint(unsigned path_index)

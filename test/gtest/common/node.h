@@ -18,7 +18,7 @@ struct NodeOptions {
 
     Settings settings;
     Settings md_settings;
-    const char *transport = transport_name;
+    const char *transport = transport_name();
     size_t device = 0; /* an index into devices() */
     ucs_thread_mode_t thread_mode = UCS_THREAD_MODE_SINGLE;
     Node *md_of = nullptr;     /* shares that node's memory domain */
@@ -29,13 +29,17 @@ struct NodeOptions {
 
 struct Endpoint {
     Node *node;
-    uct_ep_h handle;
+    uct_ep_h handle; /* on DC, null until it is connected */
     Endpoint *peer = nullptr;
+    unsigned path_index = 0;
     std::vector<ucs_status_t> errors = {}; /* one for each call of the error handler */
 
     operator uct_ep_h() const { return handle; }
     Address address() const;
-    uint32_t qp_number() const;
+    uint32_t qp_number() const; /* on DC, of its node's DCT */
+    /* Destroys the peer. On DC, where that changes nothing, it is made anew to a DCT that is gone.
+     */
+    void lose_peer();
     void destroy();
     /* Destroys it with operations in flight, which stock survives only after cancelling them. */
     void abandon();
@@ -101,6 +105,14 @@ private:
     std::vector<Span> registered_;
     std::vector<Span> mapped_;
 };
+
+namespace v2
+{
+
+/* On DC, this is what creates it. */
+ucs_status_t connect(Endpoint &endpoint, const Address &peer);
+
+} // namespace v2
 
 /* Connects a new endpoint of each node to the other's, and returns the first node's. */
 Endpoint &connect(Node &from, Node &to, unsigned path_index = 0);

@@ -34,13 +34,14 @@ std::string hear(int channel)
 
 void tell(int channel, const Address &address)
 {
-    for (const std::string &part : {address.device, address.iface, address.ep})
+    /* An empty packet would look like the end. */
+    for (const std::string &part : {address.device, address.iface, "+" + address.ep})
         tell(channel, part);
 }
 
 Address hear_address(int channel)
 {
-    return {hear(channel), hear(channel), hear(channel)};
+    return {hear(channel), hear(channel), hear(channel).substr(1)};
 }
 
 } // namespace

@@ -2,6 +2,8 @@
 /* Joins settings, and applies them. */
 #include "common/settings.h"
 
+#include "common/environment.h"
+
 #include <uct/api/uct.h>
 
 namespace
@@ -10,13 +12,16 @@ namespace
 /* Which prefix a setting answers to depends on its table and on the version of UCX. */
 ucs_status_t modify_one(void *config, const Setting &setting)
 {
-    for (const char *prefix : {"RC_MLX5_", "RC_", "IB_", ""}) {
+    for (const char *prefix : {"RC_MLX5_", "RC_", "IB_", "DC_", "UD_", ""}) {
         ucs_status_t status =
             uct_config_modify(config, (prefix + setting.name).c_str(), setting.value.c_str());
         if (status != UCS_ERR_NO_ELEM)
             return status;
     }
-    return UCS_ERR_NO_ELEM;
+    /* A test that sets one of these is of use without it too. */
+    const bool rc_only = setting.name == "TX_CQ_LEN" || setting.name == "TX_CQ_MODERATION" ||
+                         setting.name == "FC_SOFT_THRESH";
+    return on_dc() && rc_only ? UCS_OK : UCS_ERR_NO_ELEM;
 }
 
 } // namespace

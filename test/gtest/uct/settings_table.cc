@@ -30,7 +30,7 @@ std::map<std::string, std::string> advertised_ranges()
     std::map<std::string, std::string> ranges;
     ucs_config_global_list_entry_t *entry;
     ucs_list_for_each(entry, &ucs_config_global_list, list) {
-        if (strstr(entry->name, "rcx") != nullptr)
+        if (strstr(entry->name, "rcx (rc_mlx5)") != nullptr)
             add_ranges(entry->table, ranges);
     }
     return ranges;

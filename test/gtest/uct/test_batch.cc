@@ -347,7 +347,7 @@ TEST_F(Batch, WhoseEndpointFailsMeanwhileIsNoSuccess)
 {
     open(quick_timeouts());
     logs::capture();
-    ep->peer->destroy();
+    ep->lose_peer();
     add(transfer(Op::put_short));
     Completion &completion = make<Completion>();
     start();

@@ -186,7 +186,10 @@ TEST_F(RcxCallbacks, PendingRequestMayPollAndIsNotOvertaken)
 TEST_F(RcxCallbacks, MessageInACqeOutlastsAFloodDuringItsHandler)
 {
     for (const char *topology : {"list", "cyclic_emulated"}) {
-        open_pair({{{"RX_QUEUE_LEN", "63"}, {"FC_ENABLE", "n"}, {"SRQ_TOPO", topology}}});
+        open_pair({{{"RX_QUEUE_LEN", "63"},
+                    {"FC_ENABLE", "n"},
+                    {"SRQ_TOPO", topology},
+                    {"TX_QUEUE_LEN", "256"}}});
         counted = 0;
         count_in_order(*receiver, 1);
         receiver->handlers[0] = [&](void *data, size_t length, unsigned) {
@@ -206,7 +209,7 @@ TEST_F(RcxCallbacks, FailedEndpointSeemsFullUntilItsHandlerHasRun)
 {
     logs::capture();
     open_pair(quick_timeouts());
-    ep->peer->destroy();
+    ep->lose_peer();
     progress_until_quiet();
 
     std::vector<Pending *> requests;
@@ -236,7 +239,7 @@ TEST_F(RcxCallbacks, FailedCompletionThatPollsGetsTheRestOfTheFailure)
 {
     logs::capture();
     open_pair(quick_timeouts());
-    ep->peer->destroy();
+    ep->lose_peer();
     progress_until_quiet();
 
     Completion &first = make<Completion>(), &second = make<Completion>();
@@ -258,7 +261,7 @@ TEST_F(RcxCallbacks, FailedRequestThatIsQueuedAgainGoesBeforeThoseThatWaited)
 {
     logs::capture();
     open_pair(quick_timeouts());
-    ep->peer->destroy();
+    ep->lose_peer();
     progress_until_quiet();
 
     std::vector<uct_pending_req_t *> requests, purged;
@@ -286,7 +289,7 @@ TEST_F(RcxCallbacks, FailedCompletionThatCancelsTheRestGetsNoErrorHandler)
 {
     logs::capture();
     open_pair(quick_timeouts());
-    ep->peer->destroy();
+    ep->lose_peer();
     progress_until_quiet();
 
     Completion &first = make<Completion>(), &second = make<Completion>(),

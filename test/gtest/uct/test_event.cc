@@ -216,7 +216,7 @@ TEST_F(Events, FailureWakesTheSender)
 {
     open_pair(quick_timeouts());
     logs::capture();
-    ep->peer->destroy();
+    ep->lose_peer();
     progress_until_quiet();
     post(*ep, transfer(Op::put_short));
     sleep_on(*sender, UCT_EVENT_SEND_COMP, [&] { return !ep->errors.empty(); });

@@ -16,7 +16,7 @@ protected:
 
     void lose_peer()
     {
-        ep->peer->destroy();
+        ep->lose_peer();
         progress_until_quiet();
     }
 
@@ -68,7 +68,7 @@ TEST_F(Failure, LostPeerFailsEachKindOfOperation)
 
 TEST_F(Failure, EveryOutstandingOperationCompletesOnceWithAnError)
 {
-    open_pair(quick_timeouts() + Settings{{"TIMEOUT", "30ms"}});
+    open_pair(quick_timeouts() + Settings{{"TIMEOUT", "30ms"}, {"TX_QUEUE_LEN", "256"}});
     lose_peer();
     std::vector<Completion *> completions;
     uint64_t &fetched = make<uint64_t>(77);

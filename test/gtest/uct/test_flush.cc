@@ -21,7 +21,8 @@ protected:
     /* The peer takes nothing more, so that whatever follows stays in flight. */
     void open_blocked_pair(const Settings &settings = {})
     {
-        open_pair(Settings{{"FC_ENABLE", "n"}} + settings, {{{"RX_QUEUE_LEN", "64"}}});
+        open_pair(Settings{{"FC_ENABLE", "n"}, {"TX_QUEUE_LEN", "256"}} + settings,
+                  {{{"RX_QUEUE_LEN", "64"}}});
         receiver->polled = false;
         for (int i = 0; i < 140; i++)
             post(*ep, transfer(Op::am_short));

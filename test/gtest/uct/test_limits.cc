@@ -14,38 +14,41 @@ TEST_F(Capabilities, HoldAllThatUcpNeeds)
          {UCT_IFACE_FLAG_AM_SHORT, UCT_IFACE_FLAG_AM_BCOPY, UCT_IFACE_FLAG_AM_ZCOPY,
           UCT_IFACE_FLAG_PUT_SHORT, UCT_IFACE_FLAG_PUT_BCOPY, UCT_IFACE_FLAG_PUT_ZCOPY,
           UCT_IFACE_FLAG_GET_BCOPY, UCT_IFACE_FLAG_GET_ZCOPY, UCT_IFACE_FLAG_PENDING,
-          UCT_IFACE_FLAG_CONNECT_TO_EP, UCT_IFACE_FLAG_CB_SYNC, UCT_IFACE_FLAG_EP_CHECK,
-          UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE, UCT_IFACE_FLAG_ERRHANDLE_REMOTE_MEM,
-          UCT_IFACE_FLAG_ERRHANDLE_ZCOPY_BUF})
+          UCT_IFACE_FLAG_CB_SYNC, UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE,
+          UCT_IFACE_FLAG_ERRHANDLE_REMOTE_MEM, UCT_IFACE_FLAG_ERRHANDLE_ZCOPY_BUF})
         EXPECT_TRUE(node.has(flag)) << "bit " << __builtin_ctzl(flag);
+    EXPECT_EQ(on_dc(), node.has(UCT_IFACE_FLAG_CONNECT_TO_IFACE));
+    EXPECT_EQ(!on_dc(), node.has(UCT_IFACE_FLAG_CONNECT_TO_EP));
+    EXPECT_TRUE(node.has(UCT_IFACE_FLAG_EP_CHECK) || (on_dc() && !on_rcx()));
 #ifdef UCT_IFACE_FLAG_INTER_NODE
     EXPECT_TRUE(node.has(UCT_IFACE_FLAG_INTER_NODE));
 #endif
     const uint64_t events =
         UCT_IFACE_FLAG_EVENT_FD | UCT_IFACE_FLAG_EVENT_RECV | UCT_IFACE_FLAG_EVENT_SEND_COMP;
     EXPECT_EQ(events, node.attr.cap.event_flags & events);
-    EXPECT_EQ(256U, node.attr.max_num_eps);
+    EXPECT_EQ(on_dc() ? SIZE_MAX : 256U, node.attr.max_num_eps);
 }
 
 TEST_F(Capabilities, ClaimNothingThatIsMissing)
 {
     const Node &node = add_node();
     EXPECT_EQ(0U, node.attr.cap.flags &
-                      (UCT_IFACE_FLAG_GET_SHORT | UCT_IFACE_FLAG_CONNECT_TO_IFACE |
-                       UCT_IFACE_FLAG_CB_ASYNC | UCT_IFACE_FLAG_TAG_EAGER_SHORT |
-                       UCT_IFACE_FLAG_TAG_EAGER_BCOPY | UCT_IFACE_FLAG_TAG_RNDV_ZCOPY));
+                      (UCT_IFACE_FLAG_GET_SHORT | UCT_IFACE_FLAG_CB_ASYNC |
+                       UCT_IFACE_FLAG_TAG_EAGER_SHORT | UCT_IFACE_FLAG_TAG_EAGER_BCOPY |
+                       UCT_IFACE_FLAG_TAG_RNDV_ZCOPY));
 }
 
 /* UCP's protocol thresholds, and so a peer's expectations, follow from these. */
 TEST_F(Capabilities, LimitsAreAtLeastStocks)
 {
     const auto &cap = add_node({{{"DM_COUNT", "0"}, {"TX_INLINE_RESP", "64"}}}).attr.cap;
-    EXPECT_GE(cap.am.max_short, 234U);
-    EXPECT_GE(cap.put.max_short, 220U);
-    EXPECT_GE(cap.am.max_hdr, 186U);
+    const unsigned av = on_dc() ? 48 : 0; /* the long address vector */
+    EXPECT_GE(cap.am.max_short, 234U - av);
+    EXPECT_GE(cap.put.max_short, 220U - av);
+    EXPECT_GE(cap.am.max_hdr, 186U - av);
     EXPECT_GE(cap.am.max_iov, 3U);
-    EXPECT_GE(cap.put.max_iov, 14U);
-    EXPECT_GE(cap.get.max_iov, 14U);
+    EXPECT_GE(cap.put.max_iov, 14U - av / 16);
+    EXPECT_GE(cap.get.max_iov, 14U - av / 16);
     EXPECT_LE(cap.get.min_zcopy, 65U);
     EXPECT_GE(cap.put.max_zcopy, 1U << 30);
     EXPECT_GE(cap.get.max_zcopy, 1U << 30);
@@ -73,7 +76,8 @@ TEST_F(Capabilities, SettingIsReadUnderStocksNestedName)
 {
     uct_iface_config_t *config;
     char value[32] = "";
-    require_ok(uct_md_iface_config_read(add_node().md, transport_name, nullptr, nullptr, &config));
+    require_ok(
+        uct_md_iface_config_read(add_node().md, transport_name(), nullptr, nullptr, &config));
     EXPECT_EQ(UCS_OK, uct_config_get(config, "RC_RC_IB_TX_QUEUE_LEN", value, sizeof(value)));
     EXPECT_STREQ("256", value);
     uct_config_release(config);

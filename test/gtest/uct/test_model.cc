@@ -98,8 +98,6 @@ protected:
                                            "tag message truncated",
                                            "rendezvous matched",
                                            "rendezvous cancelled",
-                                           "notifying put_short",
-                                           "notifying put_zcopy",
                                            "batch sent",
                                            "batch aborted",
                                            "pending request run",
@@ -113,8 +111,10 @@ protected:
                                            "descriptor kept",
                                            "post from a callback",
                                            "error handler",
-                                           "completion with an error",
-                                           "connection refused"};
+                                           "completion with an error"};
+        if (!on_dc())
+            events.insert(events.end(),
+                          {"notifying put_short", "notifying put_zcopy", "connection refused"});
         for (Op op : all_ops())
             events.push_back(testing::PrintToString(op));
         for (const Atomic &atomic : all_atomics())

@@ -82,7 +82,7 @@ TEST_F(DeviceMemory, ComesBackFromFailedAndDestroyedEndpoints)
     logs::capture();
     for (bool fails : {false, true}) {
         Endpoint &doomed = connect(*sender, *receiver);
-        doomed.peer->destroy();
+        doomed.lose_peer();
         post(doomed, transfer(Op::put_short, 1000));
         progress_until([&] { return !fails || !doomed.errors.empty(); });
         doomed.abandon();
@@ -350,7 +350,7 @@ TEST_F(DeviceOnlyMemory, ServesNcclsWriteReadAndFlush)
 {
     Node &probe = add_node();
     uct_iface_config_t *config;
-    require_ok(uct_md_iface_config_read(probe.md, transport_name, nullptr, nullptr, &config));
+    require_ok(uct_md_iface_config_read(probe.md, transport_name(), nullptr, nullptr, &config));
     EXPECT_EQ(UCS_OK, uct_config_modify(config, "IB_TX_INLINE_RESP", "0"));
     uct_config_release(config);
 

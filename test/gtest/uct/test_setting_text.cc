@@ -36,7 +36,7 @@ protected:
         if (domain_ == nullptr)
             domain_ = &add_node();
         uct_iface_config_t *config;
-        if (uct_md_iface_config_read(domain_->md, transport_name, nullptr, nullptr, &config) !=
+        if (uct_md_iface_config_read(domain_->md, transport_name(), nullptr, nullptr, &config) !=
             UCS_OK)
             return "refused";
         char value[256] = "unknown";

@@ -203,7 +203,7 @@ TEST_F(Configuration, FailureSetsTheLevelOfAnEndpointsError)
     for (auto [name, level] :
          {std::pair{"diag", UCS_LOG_LEVEL_DIAG}, {"error", UCS_LOG_LEVEL_ERROR}}) {
         open_pair(quick_timeouts() + Settings{{"FAILURE", name}});
-        ep->peer->destroy();
+        ep->lose_peer();
         logs::clear();
         post(*ep, transfer(Op::put_short));
         progress_until([&] { return !ep->errors.empty(); });

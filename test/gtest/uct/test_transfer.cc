@@ -155,7 +155,7 @@ TEST_P(Transfers, SourceMayChangeAfterTheCall)
     const size_t copied = op == Op::am_zcopy ? sender->attr.cap.am.max_hdr : range.max_length;
     {
         sim::Pause pause;
-        for (size_t length : {size_t{16}, size_t{150}, copied, copied}) {
+        for (size_t length : {size_t{16}, size_t{130}, copied, copied}) {
             Transfer one = transfer(op, length);
             one.remote = target.sub(sent.size() * copied, length);
             one.header_length = op == Op::am_zcopy ? length : 0;

@@ -17,10 +17,11 @@ enum {
 
 static const char usage[] =
     "Usage: rcx bench [OPTION]...\n"
-    "Measures what a message costs the host on rcx, stock rc_mlx5 and stock rc_verbs.\n"
+    "Measures what a message costs the host on rcx and on stock.\n"
     "\n"
     "  --rows LIST        what to measure (default: core,ucp_tag,memory)\n"
-    "  --transports LIST  any of rcx, rc_mlx5 and rc_verbs (default: all)\n"
+    "  --transports LIST  any of rcx, rc_mlx5 and rc_verbs (default: these three), and of\n"
+    "                     rcx_dc and dc_mlx5; rcx with dc_mlx5 brings rcx_dc too\n"
     "  --measure LIST     any of counts, time and wire, which is latency and message rate\n"
     "                     (default: all; on a simulated adapter, counts and time)\n"
     "  --bursts N         count N bursts of 32 messages (default: 12; 4 in the sweep)\n"
@@ -71,7 +72,7 @@ static struct bench_options parse_arguments(int argc, char **argv, struct plan *
         .profile_path = "",
         .measures = MEASURE_COUNTS | MEASURE_TIME | (adapter_is_simulated() ? 0 : MEASURE_WIRE),
     };
-    unsigned transports = ~0U;
+    unsigned transports = 1U << TRANSPORT_RCX | 1U << TRANSPORT_RC_MLX5 | 1U << TRANSPORT_RC_VERBS;
     for (int option; (option = cli_next_option(argc, argv, known, usage)) != -1;) {
         switch (option) {
         case 'r':
@@ -112,6 +113,8 @@ static struct bench_options parse_arguments(int argc, char **argv, struct plan *
     for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++) {
         plan->transports[transport] = transports >> transport & 1;
     }
+    plan->transports[TRANSPORT_RCX_DC] |=
+        plan->transports[TRANSPORT_RCX] && plan->transports[TRANSPORT_DC_MLX5];
     return options;
 }
 

@@ -49,7 +49,7 @@ static void check_who_ran(const struct tally *post, enum transport transport)
 {
     const bool rcx_ran = profile_count_in(post, "librcx") > 0;
     const bool stock_ran = profile_count_in(post, "libuct_ib") > 0;
-    if (transport == TRANSPORT_RCX ? !rcx_ran : rcx_ran || !stock_ran) {
+    if (transport_is_rcx(transport) ? !rcx_ran : rcx_ran || !stock_ran) {
         fail("the messages did not go through %s", transport_name(transport));
     }
 }

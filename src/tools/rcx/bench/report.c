@@ -55,12 +55,20 @@ static double value_of(const struct result *result, enum metric metric)
 
 static double ratio_to(const struct result results[], enum transport stock, enum metric metric)
 {
-    return value_of(&results[TRANSPORT_RCX], metric) / value_of(&results[stock], metric);
+    return value_of(&results[transport_of_rcx_for(stock)], metric) /
+           value_of(&results[stock], metric);
 }
 
-static bool has_ratio(const struct plan *plan)
+static bool can_compare(const struct plan *plan, enum transport stock)
 {
-    return plan->transports[TRANSPORT_RCX] && plan->transports[TRANSPORT_RC_MLX5];
+    return !transport_is_rcx(stock) && plan->transports[stock] &&
+           plan->transports[transport_of_rcx_for(stock)];
+}
+
+/* The tables have one for each transport that rcx replaces. */
+static bool has_ratio(const struct plan *plan, enum transport stock)
+{
+    return stock != TRANSPORT_RC_VERBS && can_compare(plan, stock);
 }
 
 static void print_number(FILE *output, int width, int decimals, double value)
@@ -74,9 +82,10 @@ static void print_number(FILE *output, int width, int decimals, double value)
 
 static int columns_width(const struct plan *plan)
 {
-    int width = has_ratio(plan) ? RATIO_WIDTH : 0;
+    int width = 0;
     for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++) {
-        width += plan->transports[transport] ? VALUE_WIDTH : 0;
+        width += (plan->transports[transport] ? VALUE_WIDTH : 0) +
+                 (has_ratio(plan, transport) ? RATIO_WIDTH : 0);
     }
     return width;
 }
@@ -99,7 +108,7 @@ static void print_heading(FILE *output, const struct plan *plan, const enum metr
             if (plan->transports[transport]) {
                 fprintf(output, "%*s", VALUE_WIDTH, transport_name(transport));
             }
-            if (transport == TRANSPORT_RC_MLX5 && has_ratio(plan)) {
+            if (has_ratio(plan, transport)) {
                 fprintf(output, "%*s", RATIO_WIDTH, "ratio");
             }
         }
@@ -113,10 +122,12 @@ static void print_values(FILE *output, const struct plan *plan, size_t row, enum
     fprintf(output, "%*s", margin(plan), "");
     for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++) {
         if (plan->transports[transport]) {
-            print_number(output, VALUE_WIDTH, metrics[metric].decimals,
+            /* A DC endpoint takes a few dozen bytes. */
+            const int more_decimals = metric == ENDPOINT_KIB && transport_is_dc(transport) ? 2 : 0;
+            print_number(output, VALUE_WIDTH, metrics[metric].decimals + more_decimals,
                          value_of(&results[transport], metric));
         }
-        if (transport == TRANSPORT_RC_MLX5 && has_ratio(plan)) {
+        if (has_ratio(plan, transport)) {
             print_number(output, RATIO_WIDTH, 2, ratio_to(results, transport, metric));
         }
     }
@@ -184,7 +195,10 @@ void report_tables(FILE *output, const struct plan *plan)
             adapter_is_simulated() ? "a simulated adapter: these are not hardware figures"
                                    : "a real adapter");
     fprintf(output, "Costs are per message, in bursts of %d.%s\n", BURST,
-            has_ratio(plan) ? " A ratio is rcx over stock rc_mlx5." : "");
+            has_ratio(plan, TRANSPORT_DC_MLX5)
+                ? " A ratio is rcx over the stock transport before it."
+            : has_ratio(plan, TRANSPORT_RC_MLX5) ? " A ratio is rcx over stock rc_mlx5."
+                                                 : "");
     if (lacks_counts(plan)) {
         fputs(
             "Nothing was counted: that needs x86-64, and cannot be done under mlx5sim --strict.\n",
@@ -227,7 +241,7 @@ static void write_row(struct json *json, const struct plan *plan, size_t index)
 
     json_open_object(json, "rcx_over");
     for (enum transport stock = TRANSPORT_RC_MLX5; stock < TRANSPORT_COUNT; stock++) {
-        if (plan->transports[TRANSPORT_RCX] && plan->transports[stock]) {
+        if (can_compare(plan, stock)) {
             json_open_object(json, transport_name(stock));
             for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
                 json_number(json, metrics[metric].key,

@@ -23,8 +23,9 @@ static pid_t start_job(const struct mailbox *mailbox)
     char devices[64];
     snprintf(devices, sizeof(devices), "UCX_NET_DEVICES=%s", job->device.text);
     const char *const environment[] = {
-        job->transport == TRANSPORT_RC_VERBS ? "UCX_TLS=rc_verbs,ud_verbs:aux"
-                                             : "UCX_TLS=rc_mlx5,ud_mlx5:aux",
+        transport_is_dc(job->transport)        ? "UCX_TLS=dc_mlx5"
+        : job->transport == TRANSPORT_RC_VERBS ? "UCX_TLS=rc_verbs,ud_verbs:aux"
+                                               : "UCX_TLS=rc_mlx5,ud_mlx5:aux",
         devices,
         "OMPI_MCA_pml=ucx",
         "OMPI_MCA_btl=self",

@@ -156,7 +156,7 @@ static void open_workload(struct uct_workload *self, const struct job *job)
     };
 
     /* Stock has no batches; single posts are its way to send the same. */
-    if (job->row.operation == OP_BATCH && job->transport == TRANSPORT_RCX) {
+    if (job->row.operation == OP_BATCH && transport_is_rcx(job->transport)) {
         self->workload.open_batch = open_batch;
         self->workload.close_batch = close_batch;
     }

@@ -12,15 +12,16 @@
 #include <stdlib.h>
 
 static const char usage[] =
-    "Usage: rcx doctor [--json]\n"
+    "Usage: rcx doctor [--ranks N] [--json]\n"
     "Checks UCX, the adapters, the limits and the settings, and makes a loopback transfer\n"
     "over rcx on each active port. Each finding comes with its remedy.\n"
     "\n"
-    "  --json  print JSON instead of text\n"
+    "  --ranks N  also ask UCP which transport would carry a job of N ranks\n"
+    "  --json     print JSON instead of text\n"
     "\n"
     "The exit status is 0 unless rcx cannot work on this machine.\n";
 
-static void examine_all(void)
+static void examine_all(unsigned long ranks)
 {
     struct mailbox mailbox = mailbox_create(sizeof(struct trial));
     struct trial *trial = mailbox.contents;
@@ -32,7 +33,7 @@ static void examine_all(void)
     examine_limits();
     examine_settings(&trial->settings, &ports);
     if (loads) {
-        examine_loopback(&mailbox, &ports);
+        examine_loopback(&mailbox, &ports, ranks);
     }
     mailbox_destroy(&mailbox);
 }
@@ -47,17 +48,23 @@ int main(int argc, char **argv)
     }
 
     static const struct option options[] = {
+        {"ranks", required_argument, NULL, 'r'},
         {"json", no_argument, NULL, 'j'},
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'V'},
         {NULL, 0, NULL, 0},
     };
     bool as_json = false;
-    while (cli_next_option(argc, argv, options, usage) != -1) {
-        as_json = true;
+    unsigned long ranks = 0;
+    for (int option; (option = cli_next_option(argc, argv, options, usage)) != -1;) {
+        if (option == 'r') {
+            ranks = cli_number("--ranks", optarg, (struct range){1, INT_MAX});
+        } else {
+            as_json = true;
+        }
     }
 
-    examine_all();
+    examine_all(ranks);
     (as_json ? findings_print_json : findings_print)(output);
     cli_finish(output);
     return findings_count(LEVEL_ERROR) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;

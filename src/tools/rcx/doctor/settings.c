@@ -30,10 +30,11 @@ static bool allows_any(const char *list, const char *const *names, size_t count)
     return is_negated || strcasecmp(list, "all") == 0;
 }
 
-static bool allows_rc_mlx5(const char *transports)
+static bool allows_rcx(const char *transports)
 {
-    static const char *const names[] = {"rc_mlx5", "\\rc_mlx5", "rc_x", "rc", "ib"};
-    return allows_any(transports, names, COUNT_OF(names));
+    static const char *const rc[] = {"rc_mlx5", "\\rc_mlx5", "rc_x", "rc", "ib"};
+    static const char *const dc[] = {"dc_mlx5", "\\dc_mlx5", "dc_x", "dc", "ib"};
+    return allows_any(transports, rc, COUNT_OF(rc)) || allows_any(transports, dc, COUNT_OF(dc));
 }
 
 static bool allows_a_port(const char *devices, const struct port_list *usable)
@@ -57,9 +58,9 @@ static void examine_setting(const struct setting *setting, const struct port_lis
     } else if (setting->wanted_syntax[0] != '\0') {
         fault = "that value is refused. The syntax is: ";
         remedy = "Correct or remove it; 'rcx run -- ucx_info -caf' explains each setting.";
-    } else if (strcmp(setting->name, "UCX_TLS") == 0 && !allows_rc_mlx5(setting->value)) {
-        fault = "that leaves out rc_mlx5, so programs will not use rcx";
-        remedy = "Unset it, or let it include rc_x.";
+    } else if (strcmp(setting->name, "UCX_TLS") == 0 && !allows_rcx(setting->value)) {
+        fault = "that leaves out rc_mlx5 and dc_mlx5, so programs will not use rcx";
+        remedy = "Unset it, or let it include rc_x and dc_x.";
     } else if (strcmp(setting->name, "UCX_NET_DEVICES") == 0 &&
                !allows_a_port(setting->value, usable)) {
         fault = "that names no active mlx5 port, so programs may not use rcx";

@@ -6,6 +6,7 @@
 #include "tools/rcx/doctor/trial.h"
 #include "tools/rcx/support/child.h"
 #include "tools/rcx/support/component.h"
+#include "tools/rcx/support/node.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -116,8 +117,64 @@ static void examine_adjustments(const struct trial *trial, const struct failure 
     }
 }
 
+struct provided {
+    bool rc, dc;
+};
+
+/* Whether rcx provides DC on the trial's port. */
+static bool examine_dc(const struct mailbox *mailbox)
+{
+    struct trial *trial = mailbox->contents;
+    const struct topic topic = {"dc", trial->port.text};
+    struct failure failure;
+    trial->transport = TRANSPORT_RCX_DC;
+    if (run_trial(mailbox, &failure)) {
+        found_ok(topic, "rcx sent, wrote and read data intact over DC, which carries large jobs");
+        return true;
+    }
+    if (trial->outcome.verdict == VERDICT_SKIPPED) {
+        found(LEVEL_NOTE, topic,
+              "To keep a large job on rcx's RC, at a QP for each peer, set UCX_NUM_EPS=1.",
+              "the adapter has no DC, so UCP gives large jobs to stock's UD");
+    } else if (strstr(failure.text, STOCK_STAYS) != NULL) {
+        found(LEVEL_WARNING, topic,
+              "Unset RCX_TRANSPORTS. If it is not set, UCX_LOG_LEVEL=diag shows the reason.",
+              "DC stays stock's, so large jobs will not use rcx");
+    } else {
+        found(LEVEL_WARNING, topic,
+              "Mend the setting or limit that the message names. RCX_TRANSPORTS=rc leaves DC to "
+              "stock.",
+              "%s", failure.text);
+    }
+    return false;
+}
+
+static void examine_choice(const struct mailbox *mailbox, unsigned long ranks,
+                           struct provided provided)
+{
+    struct trial *trial = mailbox->contents;
+    const struct topic topic = {"ranks", trial->port.text};
+    struct failure failure;
+    trial->ranks = ranks;
+    if (!run_trial(mailbox, &failure)) {
+        found(LEVEL_WARNING, topic, "Check UCX_TLS, and the other settings above.",
+              "UCP connects no job of %lu ranks: %s", ranks, failure.text);
+    } else if ((provided.rc && strcmp(trial->choice, "rc_mlx5") == 0) ||
+               (provided.dc && strcmp(trial->choice, "dc_mlx5") == 0)) {
+        found_ok(topic, "rcx carries a job of %lu ranks, over %s", ranks, trial->choice);
+    } else {
+        found(LEVEL_WARNING, topic,
+              "Mend what is found above, or let UCX_TLS include dc_x. UCX_NUM_EPS=1 keeps a job on "
+              "RC.",
+              "UCP gives the messages of %lu ranks to stock's %s, so the job will not use rcx",
+              ranks, trial->choice);
+    }
+    trial->ranks = 0;
+}
+
 /* A port that fails is an error only if no other works. */
-void examine_loopback(const struct mailbox *mailbox, const struct port_list *ports)
+void examine_loopback(const struct mailbox *mailbox, const struct port_list *ports,
+                      unsigned long ranks)
 {
     struct trial *trial = mailbox->contents;
     struct failure *failures = allocate(ports->count + 1, sizeof(*failures));
@@ -125,13 +182,26 @@ void examine_loopback(const struct mailbox *mailbox, const struct port_list *por
     bool any_works = false;
     for (unsigned i = 0; i < ports->count; i++) {
         trial->port = ports->names[i];
-        works[i] = run_trial(mailbox, &failures[i]);
-        if (works[i]) {
+        trial->transport = TRANSPORT_RCX;
+        const struct topic topic = {"loopback", trial->port.text};
+        struct provided provided = {.rc = run_trial(mailbox, &failures[i])};
+        if (provided.rc) {
             examine_adjustments(trial, &failures[i]);
             examine_gpu(trial);
-            found_ok((struct topic){"loopback", trial->port.text},
-                     "rcx sent, wrote and read data intact");
-            any_works = true;
+            found_ok(topic, "rcx sent, wrote and read data intact");
+        } else if (strstr(failures[i].text, STOCK_STAYS) == NULL) {
+            continue;
+        }
+
+        provided.dc = examine_dc(mailbox);
+        works[i] = provided.rc || provided.dc;
+        any_works |= works[i];
+        if (!provided.rc && provided.dc) {
+            found(LEVEL_WARNING, topic, "Unset RCX_TRANSPORTS.",
+                  "RC stays stock's, so small jobs will not use rcx");
+        }
+        if (ranks != 0) {
+            examine_choice(mailbox, ranks, provided);
         }
     }
     for (unsigned i = 0; i < ports->count; i++) {

@@ -10,6 +10,7 @@
 bool examine_ucx(void);
 bool examine_module(const struct mailbox *mailbox);
 
-void examine_loopback(const struct mailbox *mailbox, const struct port_list *ports);
+void examine_loopback(const struct mailbox *mailbox, const struct port_list *ports,
+                      unsigned long ranks);
 
 #endif

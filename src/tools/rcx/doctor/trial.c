@@ -2,6 +2,7 @@
 /* The checks that need rcx loaded. */
 #include "tools/rcx/doctor/trial.h"
 
+#include "tools/rcx/doctor/choice.h"
 #include "tools/rcx/support/adapter_control.h"
 #include "tools/rcx/support/clock.h"
 #include "tools/rcx/support/component.h"
@@ -109,14 +110,14 @@ static void transfer_blocks(struct loopback *loopback, uct_ep_h ep, const struct
 static void loop_back(struct trial *trial)
 {
     struct domain domain;
-    node_open_domain(&domain, TRANSPORT_RCX, trial->port.text);
+    node_open_domain(&domain, trial->transport, trial->port.text);
     trial->registers_gpu_memory = gpu_is_reachable(&domain);
     trial->has_gpu_module = gpu_has_module();
 
     struct loopback loopback = {0};
     uct_ep_h eps[2];
-    node_open(&loopback.nodes[0], &domain, TRANSPORT_RCX, NULL);
-    node_open(&loopback.nodes[1], &domain, TRANSPORT_RCX, NULL);
+    node_open(&loopback.nodes[0], &domain, trial->transport, NULL);
+    node_open(&loopback.nodes[1], &domain, trial->transport, NULL);
     require(uct_iface_set_am_handler(loopback.nodes[1].iface, AM_ID, on_greeting, &loopback, 0),
             "set a message handler");
     node_connect_pair(loopback.nodes, eps);
@@ -137,6 +138,8 @@ void trial_run(struct trial *trial)
     outcome_report_to(&trial->outcome);
     if (trial->port.text[0] == '\0') {
         load_module(trial);
+    } else if (trial->ranks != 0) {
+        choice_ask_ucp(trial);
     } else {
         loop_back(trial);
     }

@@ -7,14 +7,19 @@
 #include "tools/rcx/support/domain.h"
 #include "tools/rcx/support/outcome.h"
 
+#include "tools/rcx/support/transport.h"
+
 #include <limits.h>
 
 struct trial {
-    struct device_name port; /* for a loopback transfer; empty to load the module only */
+    struct device_name port;  /* for a loopback transfer; empty to load the module only */
+    enum transport transport; /* of that transfer */
+    unsigned long ranks;      /* if not 0, UCP is asked for its choice instead */
     struct setting_list settings;
 
     struct outcome outcome;
     char module[PATH_MAX];
+    char choice[UCT_TL_NAME_MAX]; /* what UCP sends messages over */
     bool registers_gpu_memory;
     bool has_gpu_module;
 };

@@ -58,7 +58,7 @@ static bool prepare_environment(const struct child_spec *spec)
     for (const char *const *entry = spec->environment; entry != NULL && *entry != NULL; entry++) {
         putenv((char *)*entry);
     }
-    if (spec->transport == TRANSPORT_RCX) {
+    if (transport_is_rcx(spec->transport)) {
         return launch_preload(RCX_LOADER);
     }
     drop_rcx_from_plugin_path();

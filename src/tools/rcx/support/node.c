@@ -17,6 +17,9 @@ static ucs_status_t on_endpoint_error(void *arg, uct_ep_h ep, ucs_status_t statu
 void node_open_domain(struct domain *domain, enum transport transport, const char *device)
 {
     if (!domain_open(domain, transport_uct_name(transport), device)) {
+        if (transport_is_dc(transport)) {
+            skip("the adapter has no DC");
+        }
         fail("UCX offers no %s on %s", transport_uct_name(transport),
              *device == '\0' ? "any port" : device);
     }
@@ -32,11 +35,11 @@ static void check_identity(const struct node *node, enum transport transport)
 {
     const char *library = node_library(node);
     const bool is_rcx = strstr(basename(library), "rcx") != NULL;
-    if (is_rcx && transport != TRANSPORT_RCX) {
+    if (is_rcx && !transport_is_rcx(transport)) {
         fail("stock %s cannot be had: UCX loads %s by itself", transport_name(transport), library);
     }
-    if (!is_rcx && transport == TRANSPORT_RCX) {
-        fail("rcx did not take the place of stock rc_mlx5: %s serves it", library);
+    if (!is_rcx && transport_is_rcx(transport)) {
+        fail(STOCK_STAYS " %s: %s serves it", transport_uct_name(transport), library);
     }
 }
 
@@ -82,7 +85,7 @@ ucs_status_t node_try_open(struct node *node, const struct domain *domain, enum 
     }
 
     check_identity(node, transport);
-    if (transport == TRANSPORT_RCX) {
+    if (transport_is_rcx(transport)) {
         find_rcx_calls(node);
     }
     require(uct_iface_query(node->iface, &node->attr), "query the interface");
@@ -103,27 +106,46 @@ void node_close(struct node *node)
     ucs_async_context_destroy(node->async);
 }
 
+static bool connects_to_iface(const struct node *node)
+{
+    return node->attr.cap.flags & UCT_IFACE_FLAG_CONNECT_TO_IFACE;
+}
+
 uct_ep_h node_create_ep(const struct node *node, struct ep_address *address)
 {
     if (node->attr.device_addr_len > sizeof(address->device) ||
-        node->attr.ep_addr_len > sizeof(address->ep)) {
+        node->attr.ep_addr_len > sizeof(address->ep) ||
+        node->attr.iface_addr_len > sizeof(address->ep)) {
         fail("the transport's addresses are longer than expected");
     }
-    const uct_ep_params_t params = {.field_mask = UCT_EP_PARAM_FIELD_IFACE, .iface = node->iface};
-    uct_ep_h ep;
-    require(uct_ep_create(&params, &ep), "create an endpoint");
-
     *address = (struct ep_address){0};
     require(uct_iface_get_device_address(node->iface, (uct_device_addr_t *)address->device),
             "get the port's address");
+    if (connects_to_iface(node)) {
+        require(uct_iface_get_address(node->iface, (uct_iface_addr_t *)address->ep),
+                "get the interface's address");
+        return NULL;
+    }
+
+    const uct_ep_params_t params = {.field_mask = UCT_EP_PARAM_FIELD_IFACE, .iface = node->iface};
+    uct_ep_h ep;
+    require(uct_ep_create(&params, &ep), "create an endpoint");
     require(uct_ep_get_address(ep, (uct_ep_addr_t *)address->ep), "get an endpoint's address");
     return ep;
 }
 
-void node_connect(uct_ep_h ep, const struct ep_address *peer)
+void node_connect(const struct node *node, uct_ep_h *ep, const struct ep_address *peer)
 {
-    require(uct_ep_connect_to_ep(ep, (const uct_device_addr_t *)peer->device,
-                                 (const uct_ep_addr_t *)peer->ep),
+    const uct_ep_params_t params = {
+        .field_mask =
+            UCT_EP_PARAM_FIELD_IFACE | UCT_EP_PARAM_FIELD_DEV_ADDR | UCT_EP_PARAM_FIELD_IFACE_ADDR,
+        .iface = node->iface,
+        .dev_addr = (const uct_device_addr_t *)peer->device,
+        .iface_addr = (const uct_iface_addr_t *)peer->ep,
+    };
+    require(connects_to_iface(node)
+                ? uct_ep_create(&params, ep)
+                : uct_ep_connect_to_ep(*ep, params.dev_addr, (const uct_ep_addr_t *)peer->ep),
             "connect an endpoint");
 }
 
@@ -132,6 +154,6 @@ void node_connect_pair(const struct node nodes[2], uct_ep_h eps[2])
     struct ep_address addresses[2];
     eps[0] = node_create_ep(&nodes[0], &addresses[0]);
     eps[1] = node_create_ep(&nodes[1], &addresses[1]);
-    node_connect(eps[0], &addresses[1]);
-    node_connect(eps[1], &addresses[0]);
+    node_connect(&nodes[0], &eps[0], &addresses[1]);
+    node_connect(&nodes[1], &eps[1], &addresses[0]);
 }

@@ -9,6 +9,8 @@
 
 /* How the reason starts when an endpoint fails. */
 #define CONNECTION_FAILED "the connection failed"
+/* And when rcx does not provide a transport. */
+#define STOCK_STAYS "rcx did not take the place of stock"
 
 /* Looked up where the interface is rcx's, so that a process on stock loads nothing of rcx. */
 struct rcx_calls {
@@ -30,10 +32,10 @@ struct node {
 
 struct ep_address {
     uint8_t device[64];
-    uint8_t ep[32];
+    uint8_t ep[32]; /* on DC, the interface's */
 };
 
-/* Opens the domain that offers a transport on a port, or fails. */
+/* Opens the domain that offers a transport on a port, or fails. Without DC, it skips. */
 void node_open_domain(struct domain *domain, enum transport transport, const char *device);
 
 /*
@@ -48,8 +50,9 @@ ucs_status_t node_try_open(struct node *node, const struct domain *domain, enum 
                            const uct_iface_params_t *extra);
 void node_close(struct node *node);
 
+/* On DC the first gives NULL, and the second creates the endpoint. */
 uct_ep_h node_create_ep(const struct node *node, struct ep_address *address);
-void node_connect(uct_ep_h ep, const struct ep_address *peer);
+void node_connect(const struct node *node, uct_ep_h *ep, const struct ep_address *peer);
 
 /* Makes an endpoint on each node and connects the two. */
 void node_connect_pair(const struct node nodes[2], uct_ep_h eps[2]);

@@ -71,6 +71,9 @@ static ucs_status_t put_and_notify(struct side *side, uint32_t index)
 
 bool check_put_notify(struct side *side)
 {
+    if (transport_is_dc(side->transport)) {
+        return false;
+    }
     pieces_plan(&pieces, side, (struct size_range){0, side->node.attr.cap.put.max_zcopy, false});
     require(side->node.rcx.set_notify_handler(side->node.iface, on_notification, side),
             "set the handler of notifications");

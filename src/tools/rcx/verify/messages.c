@@ -70,7 +70,13 @@ bool check_am_zcopy(struct side *side)
 
 bool check_keepalive(struct side *side)
 {
-    require(uct_ep_check(side->ep, 0, NULL), "check the endpoint");
+    /* Stock's DC has had none since UCX 1.18. */
+    if (side->transport == TRANSPORT_DC_MLX5 &&
+        !(side->node.attr.cap.flags & UCT_IFACE_FLAG_EP_CHECK)) {
+        return false;
+    }
+    while (side_must_retry(side, uct_ep_check(side->ep, 0, NULL))) {
+    }
     side_flush(side);
     return true;
 }

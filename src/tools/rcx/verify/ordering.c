@@ -64,7 +64,7 @@ bool check_fence_put(struct side *side)
 bool check_flush(struct side *side)
 {
     const bool is_remote =
-        side->transport == TRANSPORT_RCX && UCT_VERNO_MINOR >= FLUSH_FLAG_REMOTE_SINCE_MINOR;
+        transport_is_rcx(side->transport) && UCT_VERNO_MINOR >= FLUSH_FLAG_REMOTE_SINCE_MINOR;
     put_pieces(side);
     ucs_status_t status;
     while ((status = uct_iface_flush(side->node.iface, is_remote ? FLUSH_FLAG_REMOTE : 0, NULL)) ==

@@ -4,10 +4,12 @@
 
 #include "tools/rcx/support/macros.h"
 
-#define RCX   TRANSPORT_RCX
-#define STOCK TRANSPORT_RC_MLX5
-#define DATA  (CHECKS_MESSAGES | CHECKS_MEMORY | CHECKS_ATOMICS)
-#define OURS  (DATA | CHECKS_EXTENSIONS)
+#define RCX      TRANSPORT_RCX
+#define STOCK    TRANSPORT_RC_MLX5
+#define RCX_DC   TRANSPORT_RCX_DC
+#define STOCK_DC TRANSPORT_DC_MLX5
+#define DATA     (CHECKS_MESSAGES | CHECKS_MEMORY | CHECKS_ATOMICS)
+#define OURS     (DATA | CHECKS_EXTENSIONS)
 
 /*
  * Stock alone comes first: if that fails, the fabric is at fault and not rcx. It makes no atomics,
@@ -65,6 +67,18 @@ const struct scenario scenarios[] = {
      DATA | CHECKS_TAGS,
      true,
      {"UCX_RC_MLX5_TM_ENABLE=y", "UCX_RC_MLX5_TM_MP_SRQ_ENABLE=y"}},
+    {"dc-stock-alone", {STOCK_DC, STOCK_DC}, CHECKS_MESSAGES | CHECKS_MEMORY, false, {NULL}},
+    {"dc", {RCX_DC, RCX_DC}, OURS, false, {NULL}},
+    {"dc-stock-peer", {RCX_DC, STOCK_DC}, DATA, false, {NULL}},
+    {"dc-no-devx", {RCX_DC, RCX_DC}, OURS, false, {"UCX_IB_MLX5_DEVX=n"}},
+    {"dc-long-address", {RCX_DC, RCX_DC}, OURS, false, {"UCX_DC_MLX5_COMPACT_AV=n"}},
+    {"dc-one-initiator", {RCX_DC, RCX_DC}, OURS, false, {"UCX_DC_MLX5_NUM_DCI=1"}},
+    {"dc-tags", {RCX_DC, RCX_DC}, DATA | CHECKS_TAGS, true, {"UCX_DC_MLX5_TM_ENABLE=y"}},
+    {"dc-tags-stock-peer",
+     {RCX_DC, STOCK_DC},
+     DATA | CHECKS_TAGS,
+     true,
+     {"UCX_DC_MLX5_TM_ENABLE=y"}},
 };
 
 const size_t scenario_count = COUNT_OF(scenarios);

@@ -61,6 +61,9 @@ void session_open(struct session *session)
     make_printable(theirs->examination, sizeof(theirs->examination));
     if (session->role == ROLE_LISTENING) {
         ours->choice = theirs->choice;
+    } else {
+        /* A listener names all the scenarios that it knows, and an earlier release knows fewer. */
+        ours->choice.scenarios &= theirs->choice.scenarios;
     }
 }
 

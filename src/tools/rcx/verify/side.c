@@ -34,7 +34,7 @@ static ucs_log_func_rc_t on_log(const char *file, unsigned line, const char *fun
                                 const char *format, va_list arguments)
 {
     (void)file, (void)line, (void)function, (void)level, (void)component;
-    static const char prefix[] = "UCX_RC_MLX5_";
+    static const char prefix[] = "_MLX5_";
     char message[1024];
     va_list copy;
     va_copy(copy, arguments);
@@ -42,9 +42,11 @@ static ucs_log_func_rc_t on_log(const char *file, unsigned line, const char *fun
     va_end(copy);
 
     for (const char *const *setting = scenario_in_hand->settings; *setting != NULL; setting++) {
+        const char *found = strstr(*setting, prefix);
         char note[128];
         snprintf(note, sizeof(note), " %s cannot be honoured",
-                 *setting + (strncmp(*setting, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0));
+                 found != NULL && strncmp(*setting, "UCX_IB_", 7) != 0 ? found + strlen(prefix)
+                                                                       : *setting);
         setting_was_replaced |= strstr(message, note) != NULL;
     }
     return UCS_LOG_FUNC_RC_CONTINUE;
@@ -62,6 +64,16 @@ static bool replaces_a_setting(const struct node *node, const struct scenario *s
     return setting_was_replaced;
 }
 
+static void skip_if_either_lacks(const struct side *side, bool lacks_feature)
+{
+    uint8_t peer_lacks_feature;
+    channel_send(side->channel, &(uint8_t){lacks_feature}, 1);
+    channel_receive(side->channel, &peer_lacks_feature, 1);
+    if (lacks_feature || peer_lacks_feature) {
+        skip("not offered on this adapter");
+    }
+}
+
 static void open_node(struct side *side, const struct scenario *scenario,
                       const uct_iface_params_t *extra)
 {
@@ -73,12 +85,7 @@ static void open_node(struct side *side, const struct scenario *scenario,
                                    !(side->node.attr.cap.flags & UCT_IFACE_FLAG_TAG_EAGER_BCOPY)));
 
     /* Before any failure: stock has other errors for what the adapter lacks. */
-    uint8_t peer_lacks_feature;
-    channel_send(side->channel, &(uint8_t){lacks_feature}, 1);
-    channel_receive(side->channel, &peer_lacks_feature, 1);
-    if (lacks_feature || peer_lacks_feature) {
-        skip("not offered on this adapter");
-    }
+    skip_if_either_lacks(side, lacks_feature);
     require(status, "open the interface");
 }
 
@@ -86,7 +93,12 @@ void side_open(struct side *side, const struct scenario *scenario, const char *d
                const uct_iface_params_t *extra)
 {
     side->transport = scenario->transports[side->rank];
-    node_open_domain(&side->domain, side->transport, device);
+    if (transport_is_dc(side->transport)) {
+        skip_if_either_lacks(
+            side, !domain_open(&side->domain, transport_uct_name(side->transport), device));
+    } else {
+        node_open_domain(&side->domain, side->transport, device);
+    }
     open_node(side, scenario, extra);
     side->completion = (uct_completion_t){.func = on_completion, .count = 1, .status = UCS_OK};
     side->source = region_create(&side->domain, AREA_SIZE);
@@ -100,7 +112,7 @@ void side_open(struct side *side, const struct scenario *scenario, const char *d
     side->ep = node_create_ep(&side->node, &ours);
     channel_send(side->channel, &ours, sizeof(ours));
     channel_receive(side->channel, &theirs, sizeof(theirs));
-    node_connect(side->ep, &theirs);
+    node_connect(&side->node, &side->ep, &theirs);
 
     side_begin_check(side);
     side->peer_source = side_swap_regions(side, &side->source);

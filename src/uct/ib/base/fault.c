@@ -48,3 +48,12 @@ ucs_status_t rcx_fail_call(rcx_fault_t *fault, const char *call, int error, rcx_
         return UCS_ERR_IO_ERROR;
     }
 }
+
+/* A host's driver may be older than a container's libraries. */
+bool rcx_fault_is_refusal(const rcx_fault_t *fault)
+{
+    int error = fault->error;
+
+    return error == EOPNOTSUPP || error == EPROTONOSUPPORT || error == EPERM || error == EACCES ||
+           error == EINVAL || error == EREMOTEIO || error == ENOTTY;
+}

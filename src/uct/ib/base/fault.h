@@ -23,4 +23,7 @@ ucs_status_t rcx_fail(rcx_fault_t *fault, ucs_status_t status, const char *forma
 ucs_status_t rcx_fail_call(rcx_fault_t *fault, const char *call, int error, rcx_demand_t demand);
 ucs_status_t rcx_fail_allocation(rcx_fault_t *fault, const char *what, size_t bytes);
 
+/* As opposed to a shortage, a breakdown or a wrong setting, which no other way would mend. */
+bool rcx_fault_is_refusal(const rcx_fault_t *fault);
+
 #endif

@@ -167,7 +167,7 @@ ucs_status_t rcx_port_choose_gid(rcx_port_t *port, unsigned long index, const ch
     if (status != UCS_OK)
         return status;
     status = resolve_index(port, &table, subnets, &index, fault);
-    if (status == UCS_ERR_INVALID_PARAM && !rcx_stock_has_setting("ROCE_SUBNETS")) {
+    if (status == UCS_ERR_INVALID_PARAM && !rcx_stock_has_setting(RCX_SERVICE_RC, "ROCE_SUBNETS")) {
         rcx_note_lack(notes, "ROCE_SUBNETS", port,
                       index == RCX_GID_INDEX_AUTO ? "the port has no GID there"
                                                   : "UCX_IB_GID_INDEX chooses the GID",

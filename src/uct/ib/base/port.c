@@ -182,7 +182,7 @@ static void choose_routing(rcx_port_t *port, const struct ibv_port_attr *attr,
 
 static void choose_reach(rcx_port_t *port, const rcx_port_settings_t *settings)
 {
-    bool stock_checks_routes = rcx_stock_has_setting("ROCE_REACHABILITY_MODE");
+    bool stock_checks_routes = rcx_stock_has_setting(RCX_SERVICE_RC, "ROCE_REACHABILITY_MODE");
 
     port->reach_mode = settings->local_subnet ? RCX_REACH_BY_SUBNET : settings->reach_mode;
     if (port->reach_mode == RCX_REACH_AS_STOCK && stock_checks_routes)

@@ -14,7 +14,9 @@ typedef enum {
     RCX_TASK_STRANDED_TAGS = 1 << 3,
     RCX_TASK_DEVICE_FAILED = 1 << 4,
     RCX_TASK_FAILING_EP = 1 << 5,
-    RCX_TASK_RETIRED_EPS = 1 << 6
+    RCX_TASK_RETIRED_EPS = 1 << 6,
+    RCX_TASK_LEND_QUEUES = 1 << 7, /* a sender has begun to wait for a send queue */
+    RCX_TASK_TIMERS = 1 << 8       /* of the transport */
 } rcx_task_t;
 
 /* Any thread may add a task. */

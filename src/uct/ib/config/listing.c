@@ -11,7 +11,7 @@
 #include "uct/ib/config/settings.h"
 
 enum {
-    MAX_SETTINGS = sizeof(rcx_config_t) / sizeof(char *)
+    MAX_SETTINGS = RCX_SERVICES * sizeof(rcx_config_t) / sizeof(char *)
 };
 
 typedef struct {
@@ -47,10 +47,10 @@ static void help_hidden(char *text, size_t size, const void *arg)
     rcx_setting_help(text, size, ((const hidden_t *)arg)->field->parser.arg);
 }
 
-static bool must_hide(const ucs_config_field_t *field)
+static bool must_hide(rcx_service_t service, const ucs_config_field_t *field)
 {
     return rcx_is_our_setting(field) && field->dfl_value != NULL &&
-           !rcx_stock_has_setting(field->name);
+           !rcx_stock_has_setting(service, field->name);
 }
 
 static ucs_config_field_t as_alias(const ucs_config_field_t *field)
@@ -68,12 +68,12 @@ static ucs_config_field_t as_alias(const ucs_config_field_t *field)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): tables nest three deep */
-static ucs_config_field_t *copy_table(ucs_config_field_t *table)
+static ucs_config_field_t *copy_table(rcx_service_t service, ucs_config_field_t *table)
 {
     ucs_config_field_t *copy = free_fields;
 
     for (const ucs_config_field_t *field = table; field->name != NULL; field++)
-        free_fields += 1 + must_hide(field);
+        free_fields += 1 + must_hide(service, field);
     free_fields++;
 
     for (ucs_config_field_t *field = table, *next = copy; field->name != NULL; field++, next++) {
@@ -81,9 +81,9 @@ static ucs_config_field_t *copy_table(ucs_config_field_t *table)
 
         *next = *field;
         if (inner != NULL && inner != uct_iface_config_table) {
-            next->parser.arg = copy_table(inner);
-        } else if (must_hide(field)) {
-            if (table != rcx_settings_table)
+            next->parser.arg = copy_table(service, inner);
+        } else if (must_hide(service, field)) {
+            if (!rcx_setting_is_rcx_only(field))
                 field->parser.read = rcx_setting_read_anything;
             next[0] = next[1] = as_alias(field);
             next++;
@@ -92,7 +92,7 @@ static ucs_config_field_t *copy_table(ucs_config_field_t *table)
     return copy;
 }
 
-ucs_config_field_t *rcx_make_listing(void)
+ucs_config_field_t *rcx_make_listing(rcx_service_t service)
 {
-    return copy_table(rcx_settings_table);
+    return copy_table(service, rcx_settings_tables[service]);
 }

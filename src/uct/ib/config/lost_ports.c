@@ -34,7 +34,8 @@ static bool allows(const ucs_config_allow_list_t *list, const char *const *names
 
 static bool job_would_use(const choice_t *choice, struct ibv_device *device, unsigned port)
 {
-    static const char *const transports[] = {"rc_mlx5", "rc_x", "rc", "ib", NULL};
+    static const char *const transports[] = {"rc_mlx5", "rc_x", "rc", "dc_mlx5",
+                                             "dc_x",    "dc",   "ib", NULL};
     char name[UCT_DEVICE_NAME_MAX] = "";
     char state[32];
 

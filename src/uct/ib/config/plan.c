@@ -23,15 +23,6 @@ enum {
     CQES_PER_TAG = 4,     /* appended, matched, delivered, removed */
 };
 
-/* `lack` says what is missing, or is NULL. Only "y" deserves a note; "try" and "auto" just ask. */
-static bool negotiate(const rcx_plan_input_t *in, const char *name, unsigned long wish,
-                      const char *lack)
-{
-    if (wish == UCS_YES && lack != NULL)
-        rcx_note_lack(in->settings->notes, name, in->port, lack, "n");
-    return wish != UCS_NO && lack == NULL;
-}
-
 static uint64_t fit_adapter(const rcx_plan_input_t *in, const char *name, uint64_t wish,
                             uint64_t limit)
 {
@@ -50,8 +41,6 @@ static ucs_status_t check_segment(const char *name, unsigned long size, rcx_faul
                     name, size, RCX_MAX_SEGMENT);
 }
 
-#define NEEDS_DEVX "it needs DEVX, which is off or which the adapter lacks"
-
 static uint32_t plan_strides(const rcx_plan_input_t *in)
 {
     unsigned long wish = in->settings->strides == RCX_AUTO ? 8 : in->settings->strides;
@@ -68,7 +57,7 @@ static ucs_status_t plan_tags(rcx_plan_t *plan, const rcx_plan_input_t *in, rcx_
     const rcx_settings_t *settings = in->settings;
     bool tags = settings->tags != UCS_NO && in->caps->tag_list_size != 0;
     const char *no_multi_packet = !tags       ? "it needs tag matching (TM_ENABLE)"
-                                  : !in->devx ? NEEDS_DEVX
+                                  : !in->devx ? RCX_NEEDS_DEVX
                                   : !in->caps->multi_packet
                                       ? "the adapter has no multi-packet receive queues"
                                       : NULL;
@@ -79,8 +68,8 @@ static ucs_status_t plan_tags(rcx_plan_t *plan, const rcx_plan_input_t *in, rcx_
 
     plan->segment_size = settings->segment_size;
     plan->strides = 1;
-    if (!in->has_tag_callbacks ||
-        !negotiate(in, "TM_ENABLE", settings->tags, tags ? NULL : "the port has no tag matching"))
+    if (!in->has_tag_callbacks || !rcx_plan_negotiate(in, "TM_ENABLE", settings->tags,
+                                                      tags ? NULL : "the port has no tag matching"))
         return check_segment("SEG_SIZE", settings->segment_size, fault);
 
     bool multi_packet = settings->multi_packet != UCS_NO && no_multi_packet == NULL;
@@ -125,7 +114,7 @@ static ucs_status_t plan_topology(rcx_plan_t *plan, const rcx_plan_input_t *in, 
                         "SRQ_TOPO=%s must be a list of cyclic, cyclic_emulated and list",
                         in->settings->srq_topologies);
     plan->topology = RCX_SRQ_CYCLIC_EMULATED;
-    rcx_note_lack(in->settings->notes, "SRQ_TOPO", in->port, NEEDS_DEVX, "cyclic_emulated");
+    rcx_note_lack(in->settings->notes, "SRQ_TOPO", in->port, RCX_NEEDS_DEVX, "cyclic_emulated");
     return UCS_OK;
 }
 
@@ -193,12 +182,12 @@ static void plan_direction(rcx_direction_plan_t *plan, const rcx_plan_input_t *i
                                     settings->max_chunk_size, settings->grow_factor},
                                    growth};
     plan->cq.compressed =
-        negotiate(in, by_old_name ? "CQE_ZIPPING_ENABLE" : needs.compression_name,
-                  by_old_name ? in->settings->compress_both : settings->compress,
-                  !in->devx ? NEEDS_DEVX
-                  : in->caps->compressed_sizes & plan->cq.entry_size
-                      ? NULL
-                      : "the adapter has no enhanced CQE compression at this CQE size");
+        rcx_plan_negotiate(in, by_old_name ? "CQE_ZIPPING_ENABLE" : needs.compression_name,
+                           by_old_name ? in->settings->compress_both : settings->compress,
+                           !in->devx ? RCX_NEEDS_DEVX
+                           : in->caps->compressed_sizes & plan->cq.entry_size
+                               ? NULL
+                               : "the adapter has no enhanced CQE compression at this CQE size");
 }
 
 /* Each WQEBB in flight needs a CQE, so a long ring is of no use without a CQ to match. */
@@ -241,10 +230,13 @@ static void plan_completions(rcx_plan_t *plan, const rcx_plan_input_t *in)
     /* UCP writes before the data of a fragment, and finds no room for that in a CQE. */
     if (plan->strides > 1)
         receives.scatter = 0;
+    /* A DCT scatters 64 bytes or none. */
+    if (plan->service == RCX_SERVICE_DC && receives.scatter <= 32)
+        receives.scatter = 0;
     receives.max_buffers = most_receive_buffers(plan, in);
     plan_direction(&plan->rx, in, &receives, rx);
     /* Verbs can turn scattering off only for both directions. */
-    if (!in->devx && plan->rx.scatter == 0)
+    if (!in->devx && plan->rx.scatter == 0 && plan->service == RCX_SERVICE_RC)
         plan->tx.scatter = 0;
 }
 
@@ -283,9 +275,14 @@ static ucs_status_t plan_flow_control(rcx_plan_t *plan, const rcx_plan_input_t *
                                       rcx_fault_t *fault)
 {
     const rcx_settings_t *settings = in->settings;
+    bool asks_softly = plan->service == RCX_SERVICE_RC;
+    double soft = asks_softly ? settings->soft_threshold : settings->hard_threshold;
 
-    if (settings->hard_threshold <= 0 || settings->soft_threshold <= settings->hard_threshold ||
-        settings->soft_threshold >= 1)
+    if (!asks_softly && (soft <= 0 || soft >= 1))
+        return rcx_fail(fault, UCS_ERR_INVALID_PARAM, "FC_HARD_THRESH=%g must lie between 0 and 1",
+                        settings->hard_threshold);
+    if (asks_softly &&
+        (settings->hard_threshold <= 0 || soft <= settings->hard_threshold || soft >= 1))
         return rcx_fail(fault, UCS_ERR_INVALID_PARAM,
                         "FC_HARD_THRESH=%g and FC_SOFT_THRESH=%g must keep 0 < hard < soft < 1",
                         settings->hard_threshold, settings->soft_threshold);
@@ -294,7 +291,7 @@ static ucs_status_t plan_flow_control(rcx_plan_t *plan, const rcx_plan_input_t *
     plan->window = INT64_C(1) << 62;
     if (settings->flow_control) {
         plan->window = (int64_t)rcx_min(settings->window, settings->rx.queue_length);
-        plan->soft_credits = (int64_t)fmax((double)plan->window * settings->soft_threshold, 1);
+        plan->soft_credits = (int64_t)fmax((double)plan->window * soft, 1);
         plan->hard_credits = (int64_t)fmax((double)plan->window * settings->hard_threshold, 1);
     }
     return UCS_OK;
@@ -374,10 +371,10 @@ static ucs_status_t plan_service_level(rcx_plan_t *plan, const rcx_plan_input_t 
 
     /* Ethernet has no service levels to choose from; there the QP's own request is all. */
     if (in->port->address.ethernet) {
-        negotiate(in, "AR_ENABLE", wish,
-                  plan->reliability.unordered_rdma
-                      ? NULL
-                      : "it needs DEVX, and an adapter with adaptive routing");
+        rcx_plan_negotiate(in, "AR_ENABLE", wish,
+                           plan->reliability.unordered_rdma
+                               ? NULL
+                               : "it needs DEVX, and an adapter with adaptive routing");
         return UCS_OK;
     }
     if (wish != UCS_AUTO && fitting != 0)
@@ -437,7 +434,7 @@ static ucs_status_t plan_overheads(rcx_plan_t *plan, const rcx_plan_input_t *in,
     plan->overheads = (rcx_overheads_t){costs[0], costs[1], costs[2], costs[3], costs[4]};
     if (read_costs(in->settings->send_overhead, costs))
         plan->overheads = (rcx_overheads_t){costs[0], costs[1], costs[2], costs[3], costs[4]};
-    else if (rcx_stock_has_setting("SEND_OVERHEAD"))
+    else if (rcx_stock_has_setting(plan->service, "SEND_OVERHEAD"))
         return rcx_fail(fault, UCS_ERR_INVALID_PARAM, "SEND_OVERHEAD=%s must be %s",
                         in->settings->send_overhead, form);
     else
@@ -472,7 +469,7 @@ static void plan_data_path(rcx_plan_t *plan, const rcx_plan_input_t *in)
 
 ucs_status_t rcx_plan_make(rcx_plan_t *plan, const rcx_plan_input_t *input, rcx_fault_t *fault)
 {
-    *plan = (rcx_plan_t){0};
+    *plan = (rcx_plan_t){.service = input->settings->service};
 
     ucs_status_t status = plan_tags(plan, input, fault);
     if (status != UCS_OK)
@@ -493,5 +490,7 @@ ucs_status_t rcx_plan_make(rcx_plan_t *plan, const rcx_plan_input_t *input, rcx_
         status = plan_service_level(plan, input, fault);
     if (status == UCS_OK)
         status = plan_overheads(plan, input, fault);
+    if (status == UCS_OK && plan->service == RCX_SERVICE_DC)
+        status = rcx_plan_dc(plan, input, fault);
     return status;
 }

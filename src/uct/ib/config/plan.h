@@ -20,6 +20,15 @@ typedef struct {
 } rcx_overheads_t;
 
 typedef struct {
+    uint32_t initiators;    /* at most, in a pool */
+    uint64_t quota;         /* WQEBBs */
+    uint64_t request_ticks; /* until an endpoint asks for credits again */
+    uint8_t version, reverse_sl, dct_port;
+    bool short_av, on_any_port, dci_handshake, dct_handshake;
+} rcx_dc_plan_t;
+
+typedef struct {
+    rcx_service_t service;
     uint32_t ring_bbs;
     uint32_t max_in_flight;   /* WQEBBs */
     uint32_t signal_interval; /* WQEBBs; a power of two */
@@ -43,6 +52,7 @@ typedef struct {
     uint8_t counter_set;
     rcx_overheads_t overheads;
     bool avx2, counters, trace;
+    rcx_dc_plan_t dc;
 } rcx_plan_t;
 
 typedef struct {
@@ -59,6 +69,20 @@ typedef struct {
  * then names the setting. Whatever else cannot be honoured is replaced, with a note.
  */
 ucs_status_t rcx_plan_make(rcx_plan_t *plan, const rcx_plan_input_t *input, rcx_fault_t *fault);
+
+/* The last step of that, for DC. */
+ucs_status_t rcx_plan_dc(rcx_plan_t *plan, const rcx_plan_input_t *input, rcx_fault_t *fault);
+
+/* `lack` says what is missing, or is NULL. Only "y" deserves a note; "try" and "auto" just ask. */
+static inline bool rcx_plan_negotiate(const rcx_plan_input_t *in, const char *name,
+                                      unsigned long wish, const char *lack)
+{
+    if (wish == UCS_YES && lack != NULL)
+        rcx_note_lack(in->settings->notes, name, in->port, lack, "n");
+    return wish != UCS_NO && lack == NULL;
+}
+
+#define RCX_NEEDS_DEVX "it needs DEVX, which is off or which the adapter lacks"
 
 /* Notes each setting that the plan has left without an effect. */
 void rcx_plan_note_unused_settings(const rcx_plan_t *plan, const rcx_plan_input_t *input);

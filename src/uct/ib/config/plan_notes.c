@@ -21,10 +21,13 @@ void rcx_plan_note_unused_settings(const rcx_plan_t *plan, const rcx_plan_input_
         {settings->direct_placement == UCS_YES,
          "rcx does not use direct data placement.",
          {"DDP_ENABLE"}},
+        {plan->service == RCX_SERVICE_RC,
+         "only DC answers on another service level.",
+         {"REVERSE_SL"}},
         {!input->devx,
          "it needs DEVX, which is off or which the adapter lacks.",
          {"EXP_BACKOFF", "LOG_ACK_REQ_FREQ", "COUNTER_SET_ID"}},
-        {!input->devx && plan->rx.scatter == 0 && settings->tx.scatter != 0,
+        {!input->devx && plan->tx.scatter == 0 && settings->tx.scatter != 0,
          "without DEVX, RX_INLINE=0 turns it off too.",
          {"TX_INLINE_RESP"}},
         {!RCX_POOLS_HAVE_GROWTH_SETTINGS,
@@ -67,6 +70,6 @@ void rcx_plan_note_unused_settings(const rcx_plan_t *plan, const rcx_plan_input_
 
     for (const note_t *note = notes; note != notes + RCX_COUNT_OF(notes); note++) {
         for (size_t i = 0; note->applies && note->names[i] != NULL; i++)
-            rcx_note_idle(settings->notes, note->names[i], note->reason);
+            rcx_note_idle(settings, note->names[i], note->reason);
     }
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The table of settings. It nests as stock's does, so that a name answers to UCX_IB_, UCX_RC_ and
- * UCX_RC_MLX5_ just where stock's would. docs/settings.md is generated from it.
+ * The tables of settings. They nest as stock's do, so that a name answers to UCX_IB_, UCX_RC_,
+ * UCX_DC_ and a transport's prefix just where stock's would. docs/settings.md is made from them.
  */
 #include "uct/ib/config/settings.h"
 
@@ -37,19 +37,24 @@ static const char *const stocks_reach_modes[] = {"route", "local_subnet", "all",
 static const char *const fence_modes[] = {"none", "weak", "auto", NULL};
 static const char *const as_switch[] = {"n", "y", "y", "y"};
 static const char *const as_ternary[] = {"n", "y", "try", "try"};
+static const char *const as_on_off[] = {"off", "on", "auto", "auto"};
+static const char *const dci_policies[] = {"dcs",  "dcs_quota", "dcs_hybrid",
+                                           "rand", "hw_dcs",    NULL};
+static const char *const stocks_dci_policies[] = {"dcs", "dcs_quota", "dcs_quota", "rand",
+                                                  "dcs_quota"};
 static const char *const vector_sets[] = {"auto", "avx2", "portable", NULL};
 
 /* clang-format off */
 static ucs_config_field_t ib_fields[] = {
-    {"", RCX_DEFAULT_ALLOC ";MAX_NUM_EPS=256", NULL, AT(base),
+    {"", RCX_DEFAULT_ALLOC, NULL, AT(base),
      UCS_CONFIG_TYPE_TABLE(uct_iface_config_table)},
 
     {"SEG_SIZE", "8256", "Size of a send or receive buffer, which bounds an active message.\n"
      "It must be the same on both sides.", AT(segment_size),
      BYTES(64, RCX_MAX_SEGMENT, RCX_UNBOUNDED)},
 
-    {"TX_QUEUE_LEN", "256", "WQEBBs, of 64 bytes, in each endpoint's send ring, rounded up to a\n"
-     "power of two and to 16. A request takes one to four.", AT(tx.queue_length),
+    {"TX_QUEUE_LEN", "256", "WQEBBs, of 64 bytes, in the send ring of an RC endpoint or a DCI,\n"
+     "rounded up to a power of two and to 16. A request takes one to four.", AT(tx.queue_length),
      COUNT(1, RCX_TXWQ_MAX_BBS, 0)},
     {"TX_MAX_POLL", "16", "Most send completions that one progress call takes from a queue.",
      AT(tx.max_poll), COUNT(1, 1024, 0)},
@@ -69,9 +74,9 @@ static ucs_config_field_t ib_fields[] = {
      OFFLOAD},
     {"TX_MAX_BATCH", "16", RCX_NO_EFFECT "rcx rings for each request at once, or once for a batch.",
      AT(tx_batch), TEXT},
-    {"TX_MIN_INLINE", "64", RCX_NO_EFFECT "a request always has room for 220 inline bytes.",
+    {"TX_MIN_INLINE", "64", RCX_NO_EFFECT "a request always has room for 188 inline bytes or more.",
      AT(min_inline), TEXT},
-    {"TX_MIN_SGE", "5", RCX_NO_EFFECT "a put or get always has room for 14 buffers.", AT(min_sge), TEXT},
+    {"TX_MIN_SGE", "5", RCX_NO_EFFECT "a put or get always has room for 11 buffers or more.", AT(min_sge), TEXT},
 
     {"RX_QUEUE_LEN", "4095", "Most receive buffers that an interface keeps posted.", AT(rx.queue_length),
      COUNT(1, RCX_SRQ_MAX_ENTRIES - 1, 0)},
@@ -106,8 +111,8 @@ static ucs_config_field_t ib_fields[] = {
      AT(port.flid_route), SWITCH},
     {"SL", "auto", "Service level; on RoCE, the Ethernet priority, up to 7. auto is 0 unless\n"
      "AR_ENABLE needs another.", AT(port.service_level), COUNT(0, 15, RCX_OR_AUTO)},
-    {"REVERSE_SL", "auto", RCX_NO_EFFECT "only DC answers on another service level.", AT(reverse_sl),
-     TEXT},
+    {"REVERSE_SL", "auto", "Service level on which DC peers answer. auto is SL.", AT(dc.reverse_sl),
+     COUNT(0, 15, RCX_OR_AUTO)},
     {"AR_ENABLE", "auto", "y picks an InfiniBand service level with adaptive routing, and n one\n"
      "without. Unless n, QPs allow it where the adapter has it. Needs DEVX.",
      AT(adaptive_routing), TERNARY_OR_AUTO},
@@ -188,8 +193,6 @@ static ucs_config_field_t rc_fields[] = {
      "for credits are still answered.", AT(flow_control), SWITCH},
     {"FC_WND_SIZE", "512", "Credits of an endpoint; at most RX_QUEUE_LEN are used.", AT(window),
      COUNT(1, GIB, RCX_OR_INF)},
-    {"FC_SOFT_THRESH", "0.5", "With this share of credits left, ask for more with the peer's next\n"
-     "message. Must lie between FC_HARD_THRESH and 1.", AT(soft_threshold), REAL(0, 1, RCX_UNBOUNDED)},
     {"FC_HARD_THRESH", "0.25", "With this share left, ask for more at once. Must be above 0.",
      AT(hard_threshold), REAL(0, 1, RCX_UNBOUNDED)},
 
@@ -202,11 +205,6 @@ static ucs_config_field_t rc_fields[] = {
      TEXT},
     {"TX_POLL_ALWAYS", "y", "With either value, rcx looks for send completions in every progress\n"
      "call.", AT(poll_always), SWITCH},
-    {"TX_CQ_MODERATION", "64", "Ask for a send completion at least once in this many WQEBBs, rounded\n"
-     "down to a power of two, and to a quarter of the ring.", AT(moderation),
-     COUNT(0, GIB, RCX_OR_INF)},
-    {"TX_CQ_LEN", "4096", "Entries in the first send CQ, rounded up to a power of two and to 128;\n"
-     "at least 8 times a TX_QUEUE_LEN above 512. rcx adds CQs as endpoints need them.", AT(cq_length), COUNT(1, 4 * MIB, 0)},
     {"TX_MAX_BB", "inf", "Most WQEBBs in flight on an endpoint.", AT(max_bbs),
      COUNT(RCX_BLUEFLAME_BBS, GIB, RCX_OR_INF)},
     {"SRQ_TOPO", "cyclic_emulated", "Kinds of receive queue, in order of preference. list posts\n"
@@ -228,9 +226,23 @@ static ucs_config_field_t rc_fields[] = {
      COUNT(8, 16, RCX_OR_AUTO)},
     {0}};
 
-ucs_config_field_t rcx_settings_table[] = {
-    {"RC_", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(rc_fields)},
+static ucs_config_field_t rc_only_fields[] = {
+    {"FC_SOFT_THRESH", "0.5", "With this share of credits left, ask for more with the peer's next\n"
+     "message. Must lie between FC_HARD_THRESH and 1.", AT(soft_threshold), REAL(0, 1, RCX_UNBOUNDED)},
+    {"TX_CQ_MODERATION", "64", "Ask for a send completion at least once in this many WQEBBs, rounded\n"
+     "down to a power of two, and to a quarter of the ring.", AT(moderation),
+     COUNT(0, GIB, RCX_OR_INF)},
+    {"TX_CQ_LEN", "4096", "Entries in the first send CQ, rounded up to a power of two and to 128;\n"
+     "at least 8 times a TX_QUEUE_LEN above 512. rcx adds CQs as endpoints need them.", AT(cq_length), COUNT(1, 4 * MIB, 0)},
+    {0}};
 
+enum { FIRST_OF_RCX = 2 };
+
+static ucs_config_field_t rc_mlx5_fields[] = {
+    {"RC_", "MAX_NUM_EPS=256", NULL, 0, UCS_CONFIG_TYPE_TABLE(rc_fields)},
+    {"RC_", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(rc_only_fields)},
+
+    [FIRST_OF_RCX] =
     {"SIMD", "auto", "Vector instructions of the data path. portable is SSE2 on x86-64 and NEON on\n"
      "AArch64. auto takes AVX2 where the processor has it.", AT(simd), CHOICE(vector_sets)},
     {"COUNTERS", "n", "Count operations and bytes by kind, and print them when the interface\n"
@@ -239,4 +251,54 @@ ucs_config_field_t rcx_settings_table[] = {
      "not handle and that UCP hides. Then rcx ends it. inf waits for ever.", AT(failure_grace), SECONDS(8800, RCX_OR_INF)},
     {"TRACE", "n", "Print each WQE and CQE, decoded. Slows the data path a lot.", AT(trace), SWITCH},
     {0}};
+
+static ucs_config_field_t dc_fields[] = {
+    {"RC_", "IB_TX_QUEUE_LEN=128", NULL, 0, UCS_CONFIG_TYPE_TABLE(rc_fields)},
+
+    {"NUM_DCI", RCX_DEFAULT_DCIS, "Most DC initiators, and so most peers with requests in flight at one\n"
+     "time. They are made as they are needed. As in stock, the default is 8 before UCX 1.18, then 32.",
+     AT(dc.initiators), COUNT(1, 4096, 0)},
+    {"TX_POLICY", "dcs_quota", "How initiators are lent. With dcs, an endpoint keeps one while it has\n"
+     "requests in flight. With dcs_quota, it also yields after QUOTA if others wait. The rest mean\n"
+     "dcs_quota.", AT(dc.policy), PRINTED(dci_policies, stocks_dci_policies)},
+    {"QUOTA", "32", "WQEBBs that an endpoint may post in one turn, while others wait for an initiator.",
+     AT(dc.quota), COUNT(0, GIB, RCX_OR_INF)},
+    {"FC_HARD_REQ_TIMEOUT", "5s", "An endpoint that is held up for credits asks again after this time,\n"
+     "rounded up to seconds. So it finds out if its peer has died.", AT(dc.request_timeout),
+     SECONDS(8800, RCX_OR_INF)},
+    {"DCI_FULL_HANDSHAKE", "n", "Initiators wait for a connection before they send, which costs\n"
+     "latency and loses less when packets drop. Needs DEVX.", AT(dc.dci_handshake), TERNARY},
+    {"DCT_FULL_HANDSHAKE", "n", "The target asks that of every initiator. Needs DEVX.",
+     AT(dc.dct_handshake), TERNARY},
+    {"LAG_PORT_AFFINITY", "auto", "Unless n, the paths to a peer take the ports of a bond in turn.",
+     AT(dc.dci_affinity), PRINTED(rcx_ternary_words, as_on_off)},
+    {"DCT_PORT_AFFINITY", "default", "The port of a bond that answers: default, random, or its number.",
+     AT(dc.dct_affinity), TEXT},
+    {"DCI_KA_FULL_HANDSHAKE", "no", "Has no effect: keepalives take the same initiators as data.",
+     AT(dc.keepalive_handshake), TEXT},
+    {"RAND_DCI_SEED", "0", "Has no effect: it is for stock's rand policy.", AT(dc.seed), TEXT},
+    {"NUM_DCI_CHANNELS", "1", "Has no effect: it is for stock's hw_dcs policy.", AT(dc.channels), TEXT},
+    {"DCIS_INITIAL_CAPACITY", "auto", "Has no effect: rcx keeps initiators in a list.", AT(dc.capacity),
+     TEXT},
+    {0}};
+
+static ucs_config_field_t ud_fields[] = {
+    {"COMPACT_AV", "y", "Name the peer in 16 bytes of each DC request, and not in 48, where the adapter\n"
+     "and the route allow it.", AT(dc.short_av), SWITCH},
+    {0}};
+
+static ucs_config_field_t dc_mlx5_fields[] = {
+    {"DC_", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(dc_fields)},
+    {"UD_", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(ud_fields)},
+    /* What a user asks of rcx holds for both transports, unless DC is told otherwise. */
+    {"RC_MLX5_", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(&rc_mlx5_fields[FIRST_OF_RCX])},
+    {0}};
 /* clang-format on */
+
+ucs_config_field_t *const rcx_settings_tables[RCX_SERVICES] = {
+    [RCX_SERVICE_RC] = rc_mlx5_fields, [RCX_SERVICE_DC] = dc_mlx5_fields};
+
+bool rcx_setting_is_rcx_only(const ucs_config_field_t *field)
+{
+    return (uintptr_t)field - (uintptr_t)rc_mlx5_fields < sizeof(rc_mlx5_fields);
+}

@@ -27,6 +27,19 @@ typedef struct {
     double grow_factor;
 } rcx_direction_settings_t;
 
+typedef enum {
+    RCX_POLICY_DCS,
+    RCX_POLICY_DCS_QUOTA /* the rest of stock's follow */
+} rcx_dci_policy_t;
+
+typedef struct {
+    unsigned long initiators, policy, quota, short_av, reverse_sl;
+    unsigned long dci_affinity, dci_handshake, dct_handshake;
+    const char *dct_affinity;
+    double request_timeout;
+    const char *keepalive_handshake, *seed, *channels, *capacity; /* mean nothing to rcx */
+} rcx_dc_settings_t;
+
 typedef struct {
     rcx_uct_iface_config_t base;
     rcx_port_settings_t port;
@@ -45,10 +58,12 @@ typedef struct {
     unsigned long tags, tag_list_size, tag_segment_size, multi_packet, strides;
     unsigned long simd, counters, trace;
     double failure_grace;
+    rcx_dc_settings_t dc;
 
     /* Settings of stock that mean nothing to rcx. */
-    const char *tx_batch, *min_inline, *min_sge, *reverse_sl, *ece, *get_operations;
+    const char *tx_batch, *min_inline, *min_sge, *ece, *get_operations;
 
+    rcx_service_t service;
     rcx_notes_t *notes; /* on those that the user has changed */
 } rcx_settings_t;
 
@@ -58,14 +73,18 @@ typedef union {
     char *typed[sizeof(rcx_settings_t) / sizeof(char *)];
 } rcx_config_t;
 
-extern ucs_config_field_t rcx_settings_table[];
+extern ucs_config_field_t *const rcx_settings_tables[RCX_SERVICES];
+
+/* Whether no version of stock has it. */
+bool rcx_setting_is_rcx_only(const ucs_config_field_t *field);
 
 /* Starts the help of a setting that never has one. */
 #define RCX_NO_EFFECT "No effect: "
 
 /* Each value is within its range, unless that is RCX_UNBOUNDED. Texts point into `config`. */
-void rcx_settings_read(const rcx_config_t *config, rcx_settings_t *settings, rcx_notes_t *notes);
+void rcx_settings_read(rcx_service_t service, const rcx_config_t *config, rcx_settings_t *settings,
+                       rcx_notes_t *notes);
 
-void rcx_note_idle(rcx_notes_t *notes, const char *name, const char *reason);
+void rcx_note_idle(const rcx_settings_t *settings, const char *name, const char *reason);
 
 #endif

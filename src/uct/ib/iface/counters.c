@@ -74,6 +74,7 @@ void rcx_counters_log(rcx_iface_t *iface)
     const counter_t *always = list + 1 + (iface->plan.tags != 0 ? RCX_TAG_COUNTERS : 0);
     char text[1000] = "";
 
+    rcx_append(text, sizeof(text), " transport=%s", rcx_service_name(iface->plan.service));
     for (const counter_t *each = list; each != end; each++) {
         if (each < always || each->value != 0)
             rcx_append(text, sizeof(text), " %s=%" PRIu64, each->name, each->value);

@@ -82,6 +82,8 @@ void rcx_iface_common_ops(uct_iface_ops_t *ops)
         .iface_fence = fence,
     };
     REFUSE_WITH(unsupported, ops->ep_get_short);
+    REFUSE_WITH(unsupported, ops->ep_get_address);
+    REFUSE_WITH(unsupported, ops->ep_connect_to_ep);
     REFUSE_WITH(unsupported, ops->ep_connect);
     REFUSE_WITH(unsupported, ops->ep_disconnect);
     REFUSE_WITH(unsupported, ops->cm_ep_conn_notify);
@@ -151,7 +153,7 @@ void rcx_iface_choose_data_path(rcx_iface_t *iface)
 {
     const rcx_plan_t *plan = &iface->plan;
     const rcx_post_calls_t *const *by_mode =
-        iface->transport->posts[plan->avx2 ? RCX_WIDTH_AVX2 : RCX_WIDTH_PORTABLE];
+        iface->transport->posting(plan)->posts[plan->avx2 ? RCX_WIDTH_AVX2 : RCX_WIDTH_PORTABLE];
     /* Only the slow path counts, traces and limits gets, which is why the rest pays nothing. */
     rcx_post_mode_t mode =
         iface->tx.observed ? RCX_POST_SLOW : (rcx_post_mode_t)iface->tx.mmio_mode;

@@ -33,7 +33,8 @@ ucs_status_t rcx_iface_arm(uct_iface_h tl_iface, unsigned events)
 
     rcx_wakeup_silence(&iface->monitor.wakeup);
     if (iface->adapter.driver->take_cq_events(&iface->adapter) != 0 ||
-        (rcx_tasks(&iface->slow) & (RCX_TASK_DEVICE_FAILED | RCX_TASK_STRANDED_TAGS)))
+        (rcx_tasks(&iface->slow) &
+         (RCX_TASK_DEVICE_FAILED | RCX_TASK_STRANDED_TAGS | RCX_TASK_LEND_QUEUES)))
         return UCS_ERR_BUSY;
     if (rcx_tasks(&iface->slow) & RCX_TASK_REFILL_RECEIVES)
         rcx_rx_refill(&iface->rx);

@@ -11,11 +11,22 @@ RCX_INLINE rcx_sender_t *sender_of(uct_ep_h ep)
     return rcx_is_our_iface(ep->iface) ? rcx_iface_of(ep->iface)->path.posts->sender_of(ep) : NULL;
 }
 
+static RCX_NOINLINE ucs_status_t borrow_and_start(uct_ep_h ep)
+{
+    const rcx_transport_t *transport = rcx_iface_of(ep->iface)->transport;
+
+    if (transport->borrow_queue == NULL)
+        return UCS_ERR_NO_RESOURCE;
+    transport->borrow_queue(ep);
+    return rcx_batch_open(sender_of(ep));
+}
+
 ucs_status_t rcx_batch_start(uct_ep_h ep)
 {
     rcx_sender_t *sender = sender_of(ep);
+    ucs_status_t status = sender != NULL ? rcx_batch_open(sender) : UCS_ERR_UNSUPPORTED;
 
-    return sender != NULL ? rcx_batch_open(sender) : UCS_ERR_UNSUPPORTED;
+    return rcx_unlikely(status == UCS_ERR_NO_RESOURCE) ? borrow_and_start(ep) : status;
 }
 
 ucs_status_t rcx_batch_complete(uct_ep_h ep)
@@ -32,10 +43,16 @@ ucs_status_t rcx_batch_abort(uct_ep_h ep)
     return sender != NULL ? rcx_batch_close(sender, false) : UCS_ERR_UNSUPPORTED;
 }
 
+/* A handler is told the endpoint that the put came in on, and a DC target has none. */
+static bool has_notifications(uct_iface_h iface)
+{
+    return rcx_iface_of(iface)->plan.service == RCX_SERVICE_RC;
+}
+
 ucs_status_t rcx_iface_set_notify_handler(uct_iface_h iface, rcx_notify_handler_t handler,
                                           void *arg)
 {
-    if (!rcx_is_our_iface(iface))
+    if (!rcx_is_our_iface(iface) || !has_notifications(iface))
         return UCS_ERR_UNSUPPORTED;
     rcx_rx_set_notify_handler(&rcx_iface_of(iface)->rx, handler, arg);
     return UCS_OK;
@@ -50,9 +67,10 @@ RCX_INLINE bool can_notify(uct_ep_h ep)
         return false;
     if (rcx_likely(sender->peer.kind != RCX_PEER_STOCK))
         return true;
-    rcx_refuse(sender, UCS_ERR_UNSUPPORTED,
-               "a notifying put needs a target that runs rcx, and %s does not",
-               rcx_address_text(&sender->peer.address).text);
+    if (has_notifications(ep->iface))
+        rcx_refuse(sender, UCS_ERR_UNSUPPORTED,
+                   "a notifying put needs a target that runs rcx, and %s does not",
+                   rcx_address_text(&sender->peer.address).text);
     return false;
 }
 

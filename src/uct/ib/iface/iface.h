@@ -17,27 +17,44 @@ typedef enum {
     RCX_WIDTHS
 } rcx_width_t;
 
-/* What a transport adds: its endpoints, and how the parts below find them. */
+/* The posting functions for one format of WQE. */
 typedef struct {
-    size_t iface_size; /* its interface starts with an rcx_iface_t */
     rcx_wqe_format_t format;
     const rcx_post_calls_t *posts[RCX_WIDTHS][RCX_POST_MODES];
+} rcx_posting_t;
+
+/* What a transport adds: its endpoints, and how the parts below find them. */
+typedef struct {
+    rcx_service_t service;
+    size_t iface_size; /* its interface starts with an rcx_iface_t */
+    const rcx_posting_t *(*posting)(const rcx_plan_t *plan);
 
     /* Sets up its own part, which is all zero, and adds the calls on endpoints and addresses. */
     void (*init)(rcx_iface_t *iface, uct_iface_ops_t *ops);
+    /* Must make a QP: only that shows whether there is BlueFlame, and whether the driver works. */
+    ucs_status_t (*create_queues)(rcx_iface_t *iface, rcx_fault_t *fault);
+    void (*destroy_queues)(rcx_iface_t *iface); /* may be NULL */
     void (*destroy_eps)(rcx_iface_t *iface);
     void (*describe)(const rcx_iface_t *iface, uct_iface_attr_t *attr);
     rcx_v2_calls_t v2;
+
+    /* Moves the sender's QPs to the error state, where they touch no buffer. */
+    ucs_status_t (*halt)(rcx_sender_t *sender, rcx_fault_t *fault);
 
     /* For slow progress. */
     void (*finish_failure)(rcx_iface_t *iface);
     void (*fail_all_eps)(rcx_iface_t *iface);
     void (*reap_retired_eps)(rcx_iface_t *iface);
 
+    /* NULL unless it lends send queues. The second returns how many senders it has served. */
+    void (*borrow_queue)(uct_ep_h ep);
+    unsigned (*lend_queues)(rcx_iface_t *iface);
+    void (*run_timers)(rcx_iface_t *iface);
+
     rcx_tx_calls_t tx;
     rcx_rx_calls_t rx;
     rcx_sender_calls_t sender;
-    rcx_find_tag_peer_t *find_tag_peer;
+    rcx_tag_calls_t tags;
 } rcx_transport_t;
 
 struct rcx_iface {
@@ -68,7 +85,9 @@ struct rcx_iface {
     unsigned paths;
     bool publishes_flush_key;
     bool devx_refused;
-    bool failing_all_eps;
+    bool wants_puts;
+    unsigned calling_back; /* calls under way, outside the polling loops, that run callbacks */
+    const struct rcx_failure *failure; /* the innermost that is under way */
 
     rcx_tx_t tx; /* last, for the size of its table */
 };

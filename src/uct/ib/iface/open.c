@@ -47,13 +47,14 @@ static void log_opening(const rcx_iface_t *iface, const char *why_no_device_memo
     else
         rcx_append(offloads, sizeof(offloads), " dm=off (%s)", why_no_device_memory);
 
-    ucs_info(
-        "rcx: %s: opened %s, mmio=%s simd=%s queues=%s srq=%s tx_cqe=%u%s rx_cqe=%u%s ring=%u %s",
-        iface->port.name, rcx_address_text(&iface->port.address).text,
-        rcx_mmio_mode_names[iface->tx.mmio_mode], plan->avx2 ? "avx2" : "portable",
-        iface->adapter.driver->name, rcx_topology_names[plan->topology], plan->tx.cq.entry_size,
-        plan->tx.cq.compressed ? "+zip" : "", plan->rx.cq.entry_size,
-        plan->rx.cq.compressed ? "+zip" : "", plan->ring_bbs, offloads);
+    ucs_info("rcx: %s: opened %s, mmio=%s simd=%s queues=%s srq=%s tx_cqe=%u%s rx_cqe=%u%s ring=%u "
+             "%s transport=%s",
+             iface->port.name, rcx_address_text(&iface->port.address).text,
+             rcx_mmio_mode_names[iface->tx.mmio_mode], plan->avx2 ? "avx2" : "portable",
+             iface->adapter.driver->name, rcx_topology_names[plan->topology],
+             plan->tx.cq.entry_size, plan->tx.cq.compressed ? "+zip" : "", plan->rx.cq.entry_size,
+             plan->rx.cq.compressed ? "+zip" : "", plan->ring_bbs, offloads,
+             rcx_service_name(plan->service));
 }
 
 static ucs_status_t learn_from_stock(rcx_iface_t *iface, const uct_iface_params_t *params,
@@ -69,6 +70,7 @@ static ucs_status_t learn_from_stock(rcx_iface_t *iface, const uct_iface_params_
         return rcx_adapter_blame_uncached_uar(&iface->adapter, status, fault);
     }
     iface->publishes_flush_key = iface->facts.has_flush_key && rcx_wants_remote_flush(params);
+    iface->wants_puts = rcx_wants_puts(params);
     iface->paths = settings->port.paths != RCX_AUTO
                        ? settings->port.paths
                        : rcx_max(iface->facts.paths, iface->port.path_bits_count);
@@ -89,8 +91,8 @@ static ucs_status_t set_up(rcx_iface_t *iface, const uct_iface_params_t *params,
         status = rcx_port_open(&iface->port, &iface->md, params->mode.device.dev_name,
                                &settings->port, settings->notes, fault);
     if (status == UCS_OK)
-        status =
-            rcx_caps_query(&iface->port, iface->md.settings.devx != UCS_NO, &iface->caps, fault);
+        status = rcx_caps_query(&iface->port, settings->service, iface->md.settings.devx != UCS_NO,
+                                &iface->caps, fault);
     if (status == UCS_OK)
         status = rcx_iface_open_queues(iface, params, settings, fault);
     if (status == UCS_OK)
@@ -102,7 +104,7 @@ static ucs_status_t set_up(rcx_iface_t *iface, const uct_iface_params_t *params,
 
     const char *why_no_device_memory = rcx_tx_join_device_pool(&iface->tx, fault);
     if (iface->tags != NULL)
-        rcx_tags_take_over_receives(iface->tags, params, iface->transport->find_tag_peer);
+        rcx_tags_take_over_receives(iface->tags, params, &iface->transport->tags);
     rcx_limits_init(&iface->limits, &iface->tx);
     rcx_iface_choose_data_path(iface);
     rcx_rx_watch(&iface->rx);
@@ -135,12 +137,12 @@ ucs_status_t rcx_iface_open(const rcx_transport_t *transport, uct_md_h md, uct_w
     rcx_settings_t settings;
     rcx_notes_t notes = {0};
     uct_iface_ops_t ops;
-    rcx_fault_t fault;
+    rcx_fault_t fault = {0};
     rcx_md_t view;
     int classes_begun = 1;
 
     if (!rcx_md_inspect(md, &view))
-        return rcx_stock_open(md, worker, params, opened);
+        return rcx_stock_open(transport->service, md, worker, params, opened);
 
     rcx_iface_t *iface = rcx_allocate_cache_lines(transport->iface_size);
     if (iface == NULL) {
@@ -154,21 +156,30 @@ ucs_status_t rcx_iface_open(const rcx_transport_t *transport, uct_md_h md, uct_w
     rcx_iface_common_ops(&ops);
     ops.iface_close = rcx_iface_close;
     transport->init(iface, &ops);
-    rcx_settings_read((const rcx_config_t *)config, &settings, &notes);
+    rcx_settings_read(transport->service, (const rcx_config_t *)config, &settings, &notes);
     rcx_internal_ops_init(&iface->internal_ops, &transport->v2);
 
     ucs_status_t status =
         uct_base_iface_t_init(&iface->base, &uct_base_iface_t_class, &classes_begun, &ops,
                               &iface->internal_ops, md, worker, params, &settings.base);
-    if (status == UCS_OK && (status = set_up(iface, params, &settings, &fault)) != UCS_OK)
-        log_failure(params, &fault);
+    if (status == UCS_OK)
+        status = set_up(iface, params, &settings, &fault);
     if (status == UCS_OK) {
         rcx_notes_submit(&notes);
         *opened = &iface->base.public_part;
-    } else {
-        rcx_notes_discard(&notes);
-        tear_down(iface);
+        return UCS_OK;
     }
+
+    rcx_notes_discard(&notes);
+    tear_down(iface);
+    if (transport->service == RCX_SERVICE_DC && rcx_fault_is_refusal(&fault) &&
+        rcx_stock_open(transport->service, md, worker, params, opened) == UCS_OK) {
+        ucs_diag("rcx: %s: stock's %s stays: %s", params->mode.device.dev_name,
+                 rcx_service_name(transport->service), fault.text);
+        return UCS_OK;
+    }
+    if (fault.text[0] != '\0')
+        log_failure(params, &fault);
     return status;
 }
 

@@ -9,6 +9,17 @@ enum {
 /* Stock's figures: lower ones would change which protocols a job uses, before any is measured. */
 #define RECEIVE_OVERHEAD     40e-9
 #define LATENCY_PER_ENDPOINT 1e-9
+#define LATENCY_OF_DC        60e-9
+
+/* By this, UCP leaves RC for DC as a job grows. */
+static ucs_linear_func_t latency(const rcx_iface_t *iface, double extra)
+{
+    double base = iface->facts.latency;
+
+    return iface->plan.service == RCX_SERVICE_DC
+               ? ucs_linear_func_make(base + LATENCY_OF_DC + extra, 0)
+               : ucs_linear_func_make(base + extra, LATENCY_PER_ENDPOINT);
+}
 
 static void describe_transfers(const rcx_iface_t *iface, uct_iface_attr_t *attr)
 {
@@ -84,7 +95,7 @@ ucs_status_t rcx_iface_query(uct_iface_h tl_iface, uct_iface_attr_t *attr)
     attr->dev_num_paths = iface->paths;
     attr->priority = iface->facts.priority;
     attr->bandwidth = iface->facts.bandwidth;
-    attr->latency = ucs_linear_func_make(iface->facts.latency, LATENCY_PER_ENDPOINT);
+    attr->latency = latency(iface, 0);
     attr->overhead = RECEIVE_OVERHEAD;
     iface->transport->describe(iface, attr);
     return UCS_OK;
@@ -102,7 +113,9 @@ void rcx_iface_estimate(uct_iface_h tl_iface, rcx_payload_t payload, rcx_estimat
         .on_receive = RECEIVE_OVERHEAD,
         .bandwidth = iface->facts.bandwidth,
         .path_bandwidth = iface->facts.path_bandwidth,
-        .latency = ucs_linear_func_make(iface->facts.latency + fetch, LATENCY_PER_ENDPOINT),
-        .max_inflight_eps = rcx_max(iface->plan.tx.cq.count / iface->plan.ring_bbs, 1),
+        .latency = latency(iface, fetch),
+        .max_inflight_eps = iface->plan.service == RCX_SERVICE_DC
+                                ? iface->plan.dc.initiators
+                                : rcx_max(iface->plan.tx.cq.count / iface->plan.ring_bbs, 1),
     };
 }

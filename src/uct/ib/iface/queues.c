@@ -5,8 +5,6 @@
 #include "uct/ib/proto/lifecycle.h"
 #include "uct/ib/tag/list.h"
 
-#include <errno.h>
-
 rcx_qp_spec_t rcx_iface_qp_spec(const rcx_iface_t *iface, const rcx_send_cq_t *cq, uint32_t bbs)
 {
     return (rcx_qp_spec_t){
@@ -32,19 +30,6 @@ static unsigned completion_vector(const rcx_iface_t *iface, const uct_iface_para
     return 0;
 }
 
-/* Only a QP shows whether there is BlueFlame, and whether the driver accepts what we will ask. */
-static ucs_status_t try_a_qp(rcx_iface_t *iface, rcx_fault_t *fault)
-{
-    rcx_adapter_t *adapter = &iface->adapter;
-    rcx_qp_spec_t spec = rcx_iface_qp_spec(iface, &iface->tx.cq, iface->plan.ring_bbs);
-    rcx_qp_t qp = {0};
-    rcx_txwq_t txwq;
-    ucs_status_t status = adapter->driver->create_qp(adapter, &qp, &spec, &txwq, fault);
-
-    adapter->driver->destroy_qp(adapter, &qp);
-    return status;
-}
-
 static ucs_status_t create_queues(rcx_iface_t *iface, rcx_notes_t *notes, rcx_fault_t *fault)
 {
     rcx_adapter_t *adapter = &iface->adapter;
@@ -57,7 +42,7 @@ static ucs_status_t create_queues(rcx_iface_t *iface, rcx_notes_t *notes, rcx_fa
     if (status == UCS_OK)
         status = rcx_rx_create_queues(&iface->rx, fault);
     if (status == UCS_OK)
-        status = try_a_qp(iface, fault);
+        status = iface->transport->create_queues(iface, fault);
     if (status == UCS_OK)
         iface->tx.mmio_mode = rcx_adapter_choose_mmio(adapter, notes);
     if (status == UCS_OK && plan->tags != 0)
@@ -71,6 +56,8 @@ void rcx_iface_close_queues(rcx_iface_t *iface)
 
     if (adapter->driver == NULL)
         return;
+    if (iface->transport->destroy_queues != NULL)
+        iface->transport->destroy_queues(iface);
     rcx_tags_destroy(iface->tags);
     iface->tags = NULL;
     rcx_rx_destroy_queues(&iface->rx);
@@ -82,10 +69,6 @@ void rcx_iface_close_queues(rcx_iface_t *iface)
 static ucs_status_t open_with(rcx_iface_t *iface, const uct_iface_params_t *params,
                               const rcx_plan_input_t *input, rcx_fault_t *fault)
 {
-    ucs_status_t status = rcx_plan_make(&iface->plan, input, fault);
-
-    if (status != UCS_OK)
-        return status;
     iface->adapter = (rcx_adapter_t){
         .driver = input->devx ? &rcx_devx_driver : &rcx_verbs_driver,
         .port = &iface->port,
@@ -101,10 +84,11 @@ static ucs_status_t open_with(rcx_iface_t *iface, const uct_iface_params_t *para
     const rcx_transport_t *transport = iface->transport;
     rcx_rx_init(&iface->rx, &iface->plan, &iface->base, &iface->adapter, &transport->rx,
                 &iface->slow);
-    rcx_tx_init(&iface->tx, &iface->plan, transport->format, &iface->adapter, &transport->tx,
-                &iface->slow);
+    rcx_tx_init(&iface->tx, &iface->plan, transport->posting(&iface->plan)->format, &iface->adapter,
+                &transport->tx, &iface->slow);
     rcx_proto_init(&iface->proto, &iface->tx, &transport->sender);
-    status = create_queues(iface, input->settings->notes, fault);
+
+    ucs_status_t status = create_queues(iface, input->settings->notes, fault);
     if (status == UCS_OK)
         rcx_plan_note_unused_settings(&iface->plan, input);
     else
@@ -115,16 +99,10 @@ static ucs_status_t open_with(rcx_iface_t *iface, const uct_iface_params_t *para
 /* A DEVX QP cannot take the page faults of older on-demand paging, so "auto" avoids the two. */
 static bool may_use_devx(const rcx_iface_t *iface)
 {
-    return iface->caps.devx && iface->caps.receive_pool &&
-           iface->md.settings.devx_queues != RCX_DEVX_QUEUES_NO &&
-           (iface->md.settings.devx_queues == RCX_DEVX_QUEUES_YES || !iface->caps.on_demand_paging);
-}
+    unsigned wish = iface->md.settings.devx_queues[iface->transport->service];
 
-/* A host's driver may be older than a container's libraries. Verbs would not mend a shortage. */
-static bool is_refusal(int error)
-{
-    return error == EOPNOTSUPP || error == EPROTONOSUPPORT || error == EPERM || error == EACCES ||
-           error == EINVAL || error == EREMOTEIO || error == ENOTTY;
+    return iface->caps.devx && iface->caps.receive_pool && wish != RCX_DEVX_QUEUES_NO &&
+           (wish == RCX_DEVX_QUEUES_YES || !iface->caps.on_demand_paging);
 }
 
 static void note_lack_of_devx(const rcx_iface_t *iface, rcx_notes_t *notes, const char *reason)
@@ -153,15 +131,20 @@ ucs_status_t rcx_iface_open_queues(rcx_iface_t *iface, const uct_iface_params_t 
     if (!iface->caps.devx)
         note_lack_of_devx(iface, settings->notes, strerror(iface->caps.devx_error));
 
-    ucs_status_t status = open_with(iface, params, &input, fault);
-    if (status == UCS_OK || !input.devx || !is_refusal(fault->error))
+    ucs_status_t status = rcx_plan_make(&iface->plan, &input, fault);
+    if (status != UCS_OK)
+        return status;
+    status = open_with(iface, params, &input, fault);
+    if (status == UCS_OK || !input.devx || !rcx_fault_is_refusal(fault))
         return status;
 
     rcx_fault_t refusal = *fault;
     input.devx = false;
     iface->devx_refused = true;
     note_lack_of_devx(iface, settings->notes, strerror(refusal.error));
-    status = open_with(iface, params, &input, fault);
+    status = rcx_plan_make(&iface->plan, &input, fault);
+    if (status == UCS_OK)
+        status = open_with(iface, params, &input, fault);
     if (status == UCS_OK)
         ucs_diag("rcx: %s: %s; using verbs instead", iface->port.name, refusal.text);
     else

@@ -15,7 +15,7 @@ unsigned rcx_iface_expand_and_poll(void *arg)
 /* Progress that a callback calls must not free an endpoint that the outer call still refers to. */
 static bool is_inside_callback(const rcx_iface_t *iface)
 {
-    return iface->failing_all_eps || rcx_cq_is_in_burst(&iface->rx.cq.ring) ||
+    return iface->calling_back != 0 || rcx_cq_is_in_burst(&iface->rx.cq.ring) ||
            rcx_tx_is_in_burst(&iface->tx);
 }
 
@@ -29,9 +29,9 @@ static void fail_all_eps(rcx_iface_t *iface)
     rcx_task_drop(&iface->slow, RCX_TASK_DEVICE_FAILED);
     if (iface->tags != NULL)
         rcx_tags_stop(iface->tags);
-    iface->failing_all_eps = true;
+    iface->calling_back++;
     iface->transport->fail_all_eps(iface);
-    iface->failing_all_eps = false;
+    iface->calling_back--;
 }
 
 /* Whatever calls the program back must count: it may go to sleep when progress returns 0. */
@@ -59,6 +59,10 @@ static RCX_NOINLINE unsigned do_all(rcx_iface_t *iface)
     }
     if (is_due(iface, RCX_TASK_PENDING))
         count += rcx_scheduler_dispatch(&iface->proto.scheduler);
+    if (is_due(iface, RCX_TASK_TIMERS))
+        iface->transport->run_timers(iface);
+    if (is_due(iface, RCX_TASK_LEND_QUEUES))
+        count += iface->transport->lend_queues(iface);
     if (is_due(iface, RCX_TASK_RETIRED_EPS) && !is_inside_callback(iface))
         iface->transport->reap_retired_eps(iface);
     return count;

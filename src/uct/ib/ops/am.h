@@ -24,19 +24,25 @@ static RCX_COLD ucs_status_t rcx_refuse_am_id(uct_ep_h ep, const rcx_post_calls_
                       "active message id %u exceeds the limit of %u", id, RCX_AM_ID_MASK);
 }
 
+RCX_INLINE uint8_t rcx_am_id_and_fc_bits(rcx_post_t post, const rcx_slot_t *slot, uint8_t id)
+{
+    return post.fc_apart ? id : id | slot->fc_bits;
+}
+
 /* Starts an inline segment with the wire header, and returns where `length` more bytes go. */
 RCX_INLINE uint8_t *rcx_am_begin_inline(rcx_post_t post, const rcx_slot_t *slot, uint8_t id,
                                         size_t length)
 {
     uint8_t *message = rcx_segment_set_inline(rcx_body(post, slot), RCX_AM_HEADER_SIZE + length);
 
-    rcx_am_header_set(message, id | slot->fc_bits);
+    rcx_am_header_set(message, rcx_am_id_and_fc_bits(post, slot, id));
     return message + RCX_AM_HEADER_SIZE;
 }
 
-RCX_INLINE uint8_t *rcx_am_begin_buffer(const rcx_slot_t *slot, rcx_send_op_t *op, uint8_t id)
+RCX_INLINE uint8_t *rcx_am_begin_buffer(rcx_post_t post, const rcx_slot_t *slot, rcx_send_op_t *op,
+                                        uint8_t id)
 {
-    rcx_am_header_set((uint8_t *)op->data, id | slot->fc_bits);
+    rcx_am_header_set((uint8_t *)op->data, rcx_am_id_and_fc_bits(post, slot, id));
     return (uint8_t *)op->data + RCX_AM_HEADER_SIZE;
 }
 
@@ -129,7 +135,7 @@ RCX_INLINE ucs_status_t rcx_am_short_buffered(rcx_post_t post, rcx_am_short_t am
         return rcx_am_short_again(post, &slot, am);
 
     rcx_send_op_t *op = rcx_pool_take(slot.pool);
-    uint8_t *to = rcx_am_begin_buffer(&slot, op, am.id);
+    uint8_t *to = rcx_am_begin_buffer(post, &slot, op, am.id);
     memcpy(to, &am.header, sizeof(am.header));
     memcpy(to + sizeof(am.header), am.payload, am.length);
     rcx_submit_buffer(post, &slot, rcx_send_ctrl, 0, op, RCX_AM_SHORT_HEADERS + am.length, true);
@@ -166,7 +172,7 @@ RCX_INLINE ucs_status_t rcx_am_short_iov_buffered(rcx_post_t post, uint8_t id, c
         return rcx_is_slow(post) ? slot.status : post.slow->am_short_iov(post.ep, id, iov, iovcnt);
 
     rcx_send_op_t *op = rcx_pool_take(slot.pool);
-    uint8_t *to = rcx_am_begin_buffer(&slot, op, id);
+    uint8_t *to = rcx_am_begin_buffer(post, &slot, op, id);
     for (size_t i = 0; i < iovcnt; to += rcx_iov_length(&iov[i++])) {
         if (rcx_iov_length(&iov[i]) != 0)
             memcpy(to, iov[i].buffer, rcx_iov_length(&iov[i]));
@@ -185,7 +191,7 @@ RCX_INLINE ssize_t rcx_am_bcopy(rcx_post_t post, uint8_t id, uct_pack_callback_t
         return rcx_is_slow(post) ? slot.status : post.slow->am_bcopy(post.ep, id, pack, arg, 0);
 
     rcx_send_op_t *op = rcx_pool_take(slot.pool);
-    size_t length = pack(rcx_am_begin_buffer(&slot, op, id), arg);
+    size_t length = pack(rcx_am_begin_buffer(post, &slot, op, id), arg);
     size_t limit = post.limits->bcopy - RCX_AM_HEADER_SIZE;
     if (rcx_unlikely(length > limit)) {
         rcx_send_op_free(op);

@@ -6,6 +6,7 @@
  * A transport includes this once for each post mode, having defined:
  *
  *     post_mode               a constant
+ *     begin_post(uct_ep_h)    which the commonest posts call first; it may find them a queue
  *     post_on(uct_ep_h)       which gives the rcx_post_t
  *     tags_of(uct_iface_h)    which gives the rcx_tags_t
  *     RCX_POST_CALLS          the name of the table at the end
@@ -33,6 +34,7 @@ static RCX_NOINLINE ucs_status_t am_short_inline(uct_ep_h ep, uint8_t id, uint64
 static ucs_status_t am_short(uct_ep_h ep, uint8_t id, uint64_t header, const void *payload,
                              unsigned length)
 {
+    begin_post(ep);
     if (rcx_am_short_is_tiny(post_on(ep), id, length))
         return rcx_am_short_tiny(post_on(ep), (rcx_am_short_t){id, header, payload, length});
     if (length > rcx_am_inline_room(post_on(ep)) - sizeof(header))
@@ -49,6 +51,8 @@ static RCX_NOINLINE ucs_status_t am_short_iov_buffered(uct_ep_h ep, uint8_t id,
 
 static ucs_status_t am_short_iov(uct_ep_h ep, uint8_t id, const uct_iov_t *iov, size_t iovcnt)
 {
+    begin_post(ep);
+
     rcx_post_t post = post_on(ep);
     size_t length = rcx_iov_total(iov, iovcnt);
 
@@ -62,6 +66,7 @@ static ucs_status_t am_short_iov(uct_ep_h ep, uint8_t id, const uct_iov_t *iov, 
 static ssize_t am_bcopy(uct_ep_h ep, uint8_t id, uct_pack_callback_t pack, void *arg,
                         UNUSED unsigned flags)
 {
+    begin_post(ep);
     return rcx_am_bcopy(post_on(ep), id, pack, arg);
 }
 
@@ -69,6 +74,7 @@ static ucs_status_t am_zcopy(uct_ep_h ep, uint8_t id, const void *header, unsign
                              const uct_iov_t *iov, size_t iovcnt, UNUSED unsigned flags,
                              uct_completion_t *comp)
 {
+    begin_post(ep);
     return rcx_am_zcopy(post_on(ep), id, header, header_length, iov, iovcnt, comp);
 }
 
@@ -88,6 +94,7 @@ static RCX_NOINLINE ucs_status_t put_short_inline(uct_ep_h ep, const void *buffe
 static ucs_status_t put_short(uct_ep_h ep, const void *buffer, unsigned length, uint64_t address,
                               uct_rkey_t rkey)
 {
+    begin_post(ep);
     if (rcx_likely(rcx_put_short_is_tiny(post_on(ep), length)))
         return rcx_put_short_tiny(post_on(ep), (rcx_put_short_t){buffer, length, address, rkey});
     if (length > rcx_max_inline(post_on(ep).format, 1))
@@ -98,6 +105,7 @@ static ucs_status_t put_short(uct_ep_h ep, const void *buffer, unsigned length, 
 static ssize_t put_bcopy(uct_ep_h ep, uct_pack_callback_t pack, void *arg, uint64_t address,
                          uct_rkey_t rkey)
 {
+    begin_post(ep);
     return rcx_put_bcopy(post_on(ep), pack, arg, address, rkey);
 }
 
@@ -111,6 +119,7 @@ static RCX_NOINLINE ucs_status_t put_zcopy_any(uct_ep_h ep, const uct_iov_t *iov
 static ucs_status_t put_zcopy(uct_ep_h ep, const uct_iov_t *iov, size_t iovcnt, uint64_t address,
                               uct_rkey_t rkey, uct_completion_t *comp)
 {
+    begin_post(ep);
     if (rcx_unlikely(iovcnt != 1))
         return put_zcopy_any(ep, iov, iovcnt, address, rkey, comp);
     return rcx_put_zcopy(post_on(ep), (rcx_zcopy_t){iov, 1, address, rkey, comp});
@@ -119,6 +128,7 @@ static ucs_status_t put_zcopy(uct_ep_h ep, const uct_iov_t *iov, size_t iovcnt, 
 static ucs_status_t get_bcopy(uct_ep_h ep, uct_unpack_callback_t unpack, void *arg, size_t length,
                               uint64_t address, uct_rkey_t rkey, uct_completion_t *comp)
 {
+    begin_post(ep);
     return rcx_get_bcopy(post_on(ep), unpack, arg, length, address, rkey, comp);
 }
 
@@ -132,6 +142,7 @@ static RCX_NOINLINE ucs_status_t get_zcopy_any(uct_ep_h ep, const uct_iov_t *iov
 static ucs_status_t get_zcopy(uct_ep_h ep, const uct_iov_t *iov, size_t iovcnt, uint64_t address,
                               uct_rkey_t rkey, uct_completion_t *comp)
 {
+    begin_post(ep);
     if (rcx_unlikely(iovcnt != 1))
         return get_zcopy_any(ep, iov, iovcnt, address, rkey, comp);
     return rcx_get_zcopy(post_on(ep), (rcx_zcopy_t){iov, 1, address, rkey, comp});
@@ -169,6 +180,7 @@ static RCX_NOINLINE ucs_status_t post64(uct_ep_h ep, unsigned opcode, uint64_t v
 static ucs_status_t post64_adding(uct_ep_h ep, unsigned opcode, uint64_t value, uint64_t address,
                                   uct_rkey_t rkey)
 {
+    begin_post(ep);
     if (opcode != UCT_ATOMIC_OP_ADD)
         return post64(ep, opcode, value, address, rkey);
     return rcx_atomic_offered(post_on(ep), (rcx_atomic_args_t){RCX_ATOMIC_POST, 8, opcode, value, 0,
@@ -193,6 +205,7 @@ static RCX_NOINLINE ucs_status_t fetch64(uct_ep_h ep, unsigned opcode, uint64_t 
 static ucs_status_t fetch64_adding(uct_ep_h ep, unsigned opcode, uint64_t value, uint64_t *result,
                                    uint64_t address, uct_rkey_t rkey, uct_completion_t *comp)
 {
+    begin_post(ep);
     if (opcode != UCT_ATOMIC_OP_ADD)
         return fetch64(ep, opcode, value, result, address, rkey, comp);
     return rcx_atomic_offered(post_on(ep), (rcx_atomic_args_t){RCX_ATOMIC_FETCH, 8, opcode, value,

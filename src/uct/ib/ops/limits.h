@@ -13,7 +13,7 @@ enum {
 /* The most inline bytes after `before` other segments of the body. */
 RCX_INLINE size_t rcx_max_inline(rcx_wqe_format_t format, size_t before)
 {
-    return rcx_inline_room(format, format.max_bbs, before);
+    return rcx_inline_room(format, format.max_bbs, format.slack + before);
 }
 
 RCX_INLINE size_t rcx_max_am_zcopy_header(rcx_wqe_format_t format)
@@ -23,7 +23,8 @@ RCX_INLINE size_t rcx_max_am_zcopy_header(rcx_wqe_format_t format)
 
 RCX_INLINE size_t rcx_max_iov(rcx_wqe_format_t format, size_t before)
 {
-    return (size_t)format.max_bbs * RCX_SEGMENTS_PER_BB - rcx_wqe_segments(format, before);
+    return (size_t)format.max_bbs * RCX_SEGMENTS_PER_BB -
+           rcx_wqe_segments(format, format.slack + before);
 }
 
 /* Sets of atomics have a bit for each uct_atomic_op_t. */

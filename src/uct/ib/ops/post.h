@@ -12,18 +12,25 @@
 #include "uct/ib/ops/calls.h"
 #include "uct/ib/ops/limits.h"
 #include "uct/ib/proto/admit.h"
+#include "uct/ib/proto/control.h"
 #include "uct/ib/tag/tags.h"
 
 typedef struct {
     rcx_post_mode_t mode;
     rcx_wqe_format_t format;
     bool shares_queue;
+    bool borrows_queue;     /* so that it may have to signal every request */
+    bool fc_apart;          /* as rcx_fc_policy_t has it */
     bool inlines_slow_path; /* set by the bodies that are so short that two calls would show */
     const rcx_post_calls_t *slow; /* where a request beyond the budget starts again */
 
     uct_ep_h ep;
     rcx_sq_t *sq;
     rcx_sender_t *sender;
+    uint16_t *credits; /* with a borrowed queue, the fast path also keeps these two up to date */
+    bool *wrote_remotely;
+    const rcx_segment_t *prefix;
+    const rcx_segment_t *return_address; /* ends a rendezvous header, where a QP does not tell */
     rcx_tag_peer_t *tag_peer;
     rcx_tx_t *tx;
     const rcx_limits_t *limits;
@@ -98,7 +105,7 @@ RCX_INLINE bool rcx_claim(rcx_post_t post, rcx_kind_t kind, size_t bbs, rcx_pool
           : post.inlines_slow_path ? rcx_sender_admit_inline(post.sender, slot)
                                    : rcx_sender_admit(post.sender, slot)))
         return false;
-    rcx_wqe_set_prefix(slot->wqe, post.format, post.sender->peer.prefix);
+    rcx_wqe_set_prefix(slot->wqe, post.format, post.prefix);
     return true;
 }
 
@@ -137,7 +144,17 @@ RCX_INLINE void rcx_submit(rcx_post_t post, const rcx_slot_t *slot, rcx_ctrl_t c
             rcx_sender_commit_inline(post.sender, slot, bbs);
         else
             rcx_sender_commit(post.sender, slot, bbs);
+        if (post.fc_apart && rcx_unlikely(slot->fc_bits != 0))
+            rcx_send_waiting_control(post.sender);
         return;
+    }
+    if (post.borrows_queue) {
+        slot->wqe->ctrl.flags |= post.sq->wqe_flags;
+        post.sq->signals.newest = start;
+        if (charged)
+            --*post.credits;
+        else if (rcx_kind_has(slot->kind, RCX_ACCESSES_MEMORY))
+            *post.wrote_remotely = true;
     }
 
     /* An active message of one WQEBB, the commonest request, adds nothing. */

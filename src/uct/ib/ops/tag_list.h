@@ -16,7 +16,7 @@ RCX_INLINE void rcx_post_list_request(rcx_tags_t *tags, rcx_post_mode_t mode, ui
     rcx_tags_post_request(tags, mode == RCX_POST_SLOW ? tags->tx->mmio_mode : (rcx_mmio_mode_t)mode,
                           request, segments);
     if (mode == RCX_POST_SLOW)
-        rcx_tx_observe(tags->tx, RCX_KIND_CONTROL, wqe);
+        rcx_tx_observe(tags->tx, RCX_KIND_CONTROL, wqe, tags->tx->format);
 }
 
 static RCX_COLD ucs_status_t rcx_refuse_receive(const rcx_tags_t *tags, const uct_iov_t *iov,

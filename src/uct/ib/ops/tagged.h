@@ -162,7 +162,8 @@ RCX_INLINE ucs_status_ptr_t rcx_rendezvous(rcx_post_t post, rcx_tag_short_t head
 {
     size_t kept = rcx_min(header.length, post.tags->rendezvous_header_room);
     size_t spilled = header.length - kept;
-    size_t length = RCX_TAG_HEADER_SIZE + sizeof(struct ibv_rvh) + kept;
+    size_t headers = rcx_rendezvous_headers_size(post.return_address != NULL);
+    size_t length = headers + kept;
     size_t segments = rcx_inline_wqe_segments(post.format, 0, length);
     ucs_status_t status = rcx_check_rendezvous(post, header.length, iov, iovcnt);
     rcx_slot_t slot;
@@ -193,7 +194,9 @@ RCX_INLINE ucs_status_ptr_t rcx_rendezvous(rcx_post_t post, rcx_tag_short_t head
     for (size_t i = 0; i < spilled; i++)
         spill[1 + i] = from[i];
     memcpy(to + RCX_TAG_HEADER_SIZE, &source, sizeof(source));
-    rcx_copy_short(to + RCX_TAG_HEADER_SIZE + sizeof(source), from + spilled, kept);
+    if (post.return_address != NULL)
+        memcpy(to + headers - sizeof(rcx_segment_t), post.return_address, sizeof(rcx_segment_t));
+    rcx_copy_short(to + headers, from + spilled, kept);
     rcx_submit(post, &slot, rcx_send_ctrl, segments, rcx_bbs_for(segments));
     return (ucs_status_ptr_t)(uintptr_t)send->id;
 }

@@ -11,7 +11,7 @@
 
 /* The most that the body of an internal request takes. */
 enum {
-    RCX_MAX_CONTROL_SEGMENTS = 2
+    RCX_MAX_CONTROL_SEGMENTS = 3
 };
 
 /* Room for one request. */
@@ -68,16 +68,18 @@ RCX_INLINE bool rcx_sender_admit_inline(rcx_sender_t *sender, rcx_slot_t *slot)
 {
     rcx_proto_t *proto = sender->proto;
     rcx_sq_t *sq = sender->sq;
-    rcx_wqe_format_t format = proto->tx->format;
-    size_t bbs = format.max_bbs;
+    size_t bbs = sq->format.max_bbs;
 
     slot->status = UCS_ERR_NO_RESOURCE;
-    if (rcx_unlikely(rcx_sq_is_held_by_other(sq, &sender->user)))
+    if (rcx_unlikely(rcx_sq_is_held_by_other(sq, &sender->user))) {
+        if (sender->status != UCS_OK && !rcx_kind_has(slot->kind, RCX_IS_INTERNAL))
+            slot->status = rcx_refuse_for_status(sender);
         return false;
+    }
     rcx_sq_take_over(sq, &sender->user);
 
     if (rcx_unlikely(rcx_kind_has(slot->kind, RCX_IS_INTERNAL))) {
-        bbs = rcx_bbs_for(rcx_wqe_segments(format, RCX_MAX_CONTROL_SEGMENTS));
+        bbs = rcx_bbs_for(rcx_wqe_segments(sq->format, RCX_MAX_CONTROL_SEGMENTS));
     } else {
         ucs_status_t status = rcx_sender_check_request(sender, slot->kind, slot->pool);
 
@@ -119,7 +121,7 @@ RCX_INLINE void rcx_sender_commit_inline(rcx_sender_t *sender, const rcx_slot_t 
 
     if (rcx_unlikely(slot->fc_bits != 0))
         rcx_fc_note_sent(&sender->fc, sender->user.messages, slot->fc_bits,
-                         rcx_kind_has(slot->kind, RCX_HAS_FC_BITS));
+                         rcx_kind_has(slot->kind, RCX_HAS_FC_BITS) && !proto->fc.apart);
     rcx_sender_mark_busy(sender);
     if (rcx_likely(sender->status == UCS_OK && sender->batch.state != RCX_BATCH_DROPPED &&
                    !rcx_pending_bars_sends(&sender->pending)))

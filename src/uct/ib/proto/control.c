@@ -10,16 +10,15 @@ static rcx_segment_t *admit(rcx_sender_t *sender, rcx_slot_t *slot)
     *slot = (rcx_slot_t){.kind = RCX_KIND_CONTROL};
     if (!rcx_sender_admit(sender, slot))
         return NULL;
-    return rcx_wqe_set_prefix(slot->wqe, sender->proto->tx->format, sender->peer.prefix);
+    return rcx_wqe_set_prefix(slot->wqe, sender->sq->format, sender->peer.prefix);
 }
 
-static void commit(rcx_sender_t *sender, const rcx_slot_t *slot, uint8_t opcode, uint8_t flags,
+static void commit(rcx_sender_t *sender, const rcx_slot_t *slot, rcx_ctrl_t ctrl,
                    size_t body_segments)
 {
-    size_t segments = rcx_wqe_segments(sender->proto->tx->format, body_segments);
+    size_t segments = rcx_wqe_segments(sender->sq->format, body_segments);
 
-    rcx_wqe_set_ctrl(slot->wqe, sender->sq->txwq.qpn_word, slot->position, segments,
-                     (rcx_ctrl_t){.opcode = opcode, .flags = flags});
+    rcx_wqe_set_ctrl(slot->wqe, sender->sq->txwq.qpn_word, slot->position, segments, ctrl);
     rcx_sender_commit(sender, slot, rcx_bbs_for(segments));
 }
 
@@ -32,7 +31,10 @@ bool rcx_post_keepalive(rcx_sender_t *sender, bool signalled)
     if (body == NULL)
         return false;
     rcx_segment_set_remote(body, 0, 0);
-    commit(sender, &slot, MLX5_OPCODE_RDMA_WRITE, signalled ? RCX_WQE_SIGNALLED : 0, 1);
+    commit(
+        sender, &slot,
+        (rcx_ctrl_t){.opcode = MLX5_OPCODE_RDMA_WRITE, .flags = signalled ? RCX_WQE_SIGNALLED : 0},
+        1);
     return true;
 }
 
@@ -46,7 +48,8 @@ bool rcx_post_flush_read(rcx_sender_t *sender)
         return false;
     rcx_segment_set_remote(&body[0], 0, sender->peer.flush_key);
     rcx_segment_set_pointer(&body[1], sender->proto->tx->sink, sizeof(uint64_t));
-    commit(sender, &slot, MLX5_OPCODE_RDMA_READ, RCX_WQE_SIGNALLED, 2);
+    commit(sender, &slot, (rcx_ctrl_t){.opcode = MLX5_OPCODE_RDMA_READ, .flags = RCX_WQE_SIGNALLED},
+           2);
     return true;
 }
 
@@ -61,18 +64,18 @@ static rcx_send_op_t *take_message(rcx_sender_t *sender)
 /* A grant alone need not be solicited: a peer that waits for one has armed for every CQE. */
 static bool send_one(rcx_sender_t *sender)
 {
-    uint8_t flags = RCX_WQE_SOLICITED;
+    rcx_ctrl_t ctrl = {.opcode = MLX5_OPCODE_SEND, .flags = RCX_WQE_SOLICITED};
     size_t length = RCX_AM_HEADER_SIZE;
     rcx_slot_t slot;
     rcx_segment_t *body = admit(sender, &slot);
 
     if (body == NULL)
         return false;
-    if (sender->fc.pending != 0) {
-        uint8_t header = rcx_fc_take_pending(&sender->fc);
-
-        rcx_am_header_set(rcx_segment_set_inline(body, length), header);
-        flags = header == RCX_FC_PURE_GRANT ? 0 : flags;
+    if (sender->fc.pending != 0 && sender->proto->fc.apart) {
+        rcx_fc_take_pending(&sender->fc);
+        length = sender->proto->calls->ask_for_credits(sender, body, &ctrl);
+    } else if (sender->fc.pending != 0) {
+        rcx_am_header_set(rcx_segment_set_inline(body, length), rcx_fc_take_pending(&sender->fc));
     } else {
         rcx_send_op_t *op = take_message(sender);
 
@@ -80,7 +83,9 @@ static bool send_one(rcx_sender_t *sender)
         memcpy(rcx_segment_set_inline(body, length), op->message, length);
         rcx_send_op_free(op);
     }
-    commit(sender, &slot, MLX5_OPCODE_SEND, flags, rcx_inline_segments(length));
+    if (rcx_am_header(((const rcx_inline_t *)body)->data) == RCX_FC_PURE_GRANT)
+        ctrl.flags = 0;
+    commit(sender, &slot, ctrl, rcx_inline_segments(length));
     return true;
 }
 

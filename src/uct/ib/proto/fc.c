@@ -32,6 +32,8 @@ uint8_t rcx_fc_take_pending(rcx_fc_t *fc)
 void rcx_fc_rewind(rcx_fc_t *fc, const rcx_fc_policy_t *policy, uint64_t sent)
 {
     fc->limit = rcx_min(fc->limit, sent + policy->window);
+    if (policy->apart && rcx_fc_credits(fc, sent) >= policy->hard)
+        fc->pending = 0;
     if (fc->grant_carrier > sent) {
         fc->grant_wanted = true;
         fc->grant_carrier = 0;

@@ -14,6 +14,7 @@
 typedef struct {
     int64_t window;
     int64_t soft, hard; /* the credits left at which to ask; 0 if never */
+    bool apart;         /* headers carry no bits: a request is a message of the transport's */
 } rcx_fc_policy_t;
 
 /* Messages without payload that wait for room in the ring. */

@@ -34,7 +34,7 @@ static ucs_status_t begin(rcx_sender_t *sender, unsigned flags)
         return sender->proto->calls->cancel(sender);
     if (sender->batch.state == RCX_BATCH_OPEN)
         return UCS_ERR_BUSY;
-    if (rcx_pending_bars_sends(&sender->pending) || sender->sq->held ||
+    if (rcx_pending_bars_sends(&sender->pending) || (sender->sq->held && !sender->sq->vacant) ||
         sender->status == UCS_ERR_NO_RESOURCE)
         return UCS_ERR_NO_RESOURCE;
 

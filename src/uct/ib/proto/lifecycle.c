@@ -69,7 +69,11 @@ void rcx_proto_init(rcx_proto_t *proto, rcx_tx_t *tx, const rcx_sender_calls_t *
     const rcx_plan_t *plan = tx->plan;
 
     *proto = (rcx_proto_t){
-        .fc = {plan->window, plan->soft_credits, plan->hard_credits}, .tx = tx, .calls = calls};
+        .fc = {plan->window, plan->soft_credits, plan->hard_credits,
+               calls->ask_for_credits != NULL},
+        .tx = tx,
+        .calls = calls,
+    };
     rcx_scheduler_init(&proto->scheduler, &pending_calls, tx->slow);
     ucs_list_head_init(&proto->busy);
     ucs_list_head_init(&proto->unflushed);

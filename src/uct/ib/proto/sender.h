@@ -21,6 +21,8 @@ typedef struct {
     void (*rewind)(rcx_sender_t *sender, uint64_t position);
     /* Makes the connection fail, since it cannot keep to the protocol. */
     void (*invalidate)(rcx_sender_t *sender);
+    /* If set, flow control is apart. Writes a request's body, and returns its length inline. */
+    size_t (*ask_for_credits)(rcx_sender_t *sender, rcx_segment_t *body, rcx_ctrl_t *ctrl);
 } rcx_sender_calls_t;
 
 /* What the senders of an interface share. */
@@ -42,7 +44,7 @@ typedef enum {
     RCX_PEER_RCX
 } rcx_peer_kind_t;
 
-/* Constant once the sender is open. */
+/* Constant while the sender serves one peer. */
 typedef struct {
     uint32_t atomic_offset, flush_key;
     const rcx_segment_t *prefix; /* follows the control segment, where the WQE format has one */

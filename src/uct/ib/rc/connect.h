@@ -5,7 +5,6 @@
 
 #include "uct/ib/rc/ep.h"
 
-ucs_status_t rcx_rc_device_address(uct_iface_h tl_iface, uct_device_addr_t *address);
 ucs_status_t rcx_rc_iface_address(uct_iface_h tl_iface, uct_iface_addr_t *address);
 ucs_status_t rcx_rc_ep_address(uct_ep_h tl_ep, uct_ep_addr_t *address);
 void rcx_rc_describe_addresses(const rcx_iface_t *iface, uct_iface_attr_t *attr);

@@ -7,9 +7,9 @@
 
 #include "uct/abi/heap.h"
 #include "uct/ib/base/clock.h"
+#include "uct/ib/conn/failure.h"
 #include "uct/ib/iface/queues.h"
 #include "uct/ib/proto/lifecycle.h"
-#include "uct/ib/rc/failure.h"
 
 #include <stdlib.h>
 
@@ -37,11 +37,11 @@ static void drop_qp(rcx_rc_ep_t *ep, rcx_qp_t *qp)
 /* Needs the interface's lock. The endpoint must be on neither of its lists. */
 static void release(rcx_rc_ep_t *ep)
 {
-    if (ep->connection.tag_qp != NULL)
-        drop_qp(ep, ep->connection.tag_qp);
-    drop_qp(ep, &ep->connection.qp);
+    if (ep->qps.tag_qp != NULL)
+        drop_qp(ep, ep->qps.tag_qp);
+    drop_qp(ep, &ep->qps.qp);
     rcx_sq_cleanup(&ep->sq);
-    free(ep->connection.tag_qp);
+    free(ep->qps.tag_qp);
     free(ep);
 }
 
@@ -53,14 +53,14 @@ static ucs_status_t equip(rcx_rc_ep_t *ep, rcx_fault_t *fault)
     if (status == UCS_OK)
         status = rcx_sq_init(&ep->sq, &iface->tx, fault);
     if (status == UCS_OK)
-        status = make_qp(ep, &ep->connection.qp, iface->plan.ring_bbs, fault);
+        status = make_qp(ep, &ep->qps.qp, iface->plan.ring_bbs, fault);
     if (status != UCS_OK || iface->tags == NULL)
         return status;
 
-    ep->connection.tag_qp = calloc(1, sizeof(rcx_qp_t));
-    if (ep->connection.tag_qp == NULL)
+    ep->qps.tag_qp = calloc(1, sizeof(rcx_qp_t));
+    if (ep->qps.tag_qp == NULL)
         return rcx_fail_allocation(fault, "an endpoint", sizeof(rcx_qp_t));
-    return make_qp(ep, ep->connection.tag_qp, 0, fault);
+    return make_qp(ep, ep->qps.tag_qp, 0, fault);
 }
 
 static ucs_status_t log_failure(const rcx_iface_t *iface, ucs_status_t status,
@@ -79,10 +79,11 @@ ucs_status_t rcx_rc_ep_create(const uct_ep_params_t *params, uct_ep_h *created)
 
     if (ep == NULL)
         return log_failure(iface, rcx_fail_allocation(&fault, "an endpoint", sizeof(*ep)), &fault);
-    *ep = (rcx_rc_ep_t){.public_part.iface = params->iface, .tag_peer.sender = &ep->sender};
+    *ep = (rcx_rc_ep_t){.public_part.iface = params->iface,
+                        .conn = {.tag_peer.sender = &ep->conn.sender, .ep = &ep->public_part}};
     if (params->field_mask & UCT_EP_PARAM_FIELD_PATH_INDEX)
-        ep->connection.path_index = params->path_index;
-    rcx_sender_init(&ep->sender, &iface->proto, &ep->sq);
+        ep->qps.path_index = params->path_index;
+    rcx_sender_init(&ep->conn.sender, &iface->proto, &ep->sq);
 
     pthread_mutex_lock(&rc->lock);
     ucs_status_t status = equip(ep, &fault);
@@ -100,15 +101,15 @@ ucs_status_t rcx_rc_ep_create(const uct_ep_params_t *params, uct_ep_h *created)
 /* False for one that was never connected, of which the adapter knows nothing. */
 static bool retire(rcx_rc_ep_t *ep)
 {
-    if (!rcx_rc_ep_apply(ep, RCX_EP_DESTROY))
+    if (!rcx_conn_apply(&ep->conn, RCX_EP_DESTROY))
         return false;
 
-    rcx_rc_ep_stop(ep, UCS_ERR_CANCELED);
-    rcx_sender_close(&ep->sender);
+    rcx_conn_stop(&ep->conn, UCS_ERR_CANCELED);
+    rcx_sender_close(&ep->conn.sender);
     /* The last CQE tells us that the ring is no longer in use. */
     rcx_sq_signal_newest(&ep->sq);
-    rcx_rc_ep_halt_qps(ep);
-    rcx_rc_ep_end_requests(ep, UCS_ERR_CANCELED);
+    rcx_conn_halt(&ep->conn);
+    rcx_conn_end_requests(&ep->conn, UCS_ERR_CANCELED);
     ep->retirement.deadline = rcx_seconds() + LAST_WQE_PATIENCE_SECONDS;
     return true;
 }
@@ -133,9 +134,9 @@ void rcx_rc_ep_destroy(uct_ep_h tl_ep)
 static bool is_drained(rcx_rc_ep_t *ep)
 {
     rcx_adapter_t *adapter = &rcx_rc_ep_iface(ep)->adapter;
-    rcx_qp_t *tag_qp = ep->connection.tag_qp;
+    rcx_qp_t *tag_qp = ep->qps.tag_qp;
 
-    return (adapter->driver->qp_is_drained(adapter, &ep->connection.qp) &&
+    return (adapter->driver->qp_is_drained(adapter, &ep->qps.qp) &&
             (tag_qp == NULL || adapter->driver->qp_is_drained(adapter, tag_qp))) ||
            rcx_seconds() > ep->retirement.deadline;
 }
@@ -156,7 +157,7 @@ static bool is_forgotten(rcx_rc_ep_t *ep)
     rcx_rx_t *rx = &rcx_rc_ep_iface(ep)->rx;
     rcx_cq_t *cq = &rx->cq.ring;
 
-    if (ep->sender.pending.running || !(rcx_txwq_is_idle(&ep->sq.txwq) || is_abandoned(ep)))
+    if (ep->conn.sender.pending.running || !(rcx_txwq_is_idle(&ep->sq.txwq) || is_abandoned(ep)))
         return false;
     if (!ep->retirement.drained) {
         if (!is_drained(ep))

@@ -3,8 +3,7 @@
 #ifndef RCX_RC_EP_H
 #define RCX_RC_EP_H
 
-#include "uct/ib/iface/iface.h"
-#include "uct/ib/rc/state.h"
+#include "uct/ib/conn/conn.h"
 
 /* A BlueFlame register holds any request. */
 #define RCX_RC_FORMAT ((rcx_wqe_format_t){.prefix = 0, .max_bbs = RCX_BLUEFLAME_BBS})
@@ -14,23 +13,19 @@ typedef struct {
     /* UCP creates and connects endpoints from its own thread, beside progress. */
     pthread_mutex_t lock;
     ucs_list_link_t endpoints, retired;
-    const struct rcx_rc_failure *failure; /* the innermost that is under way */
 } rcx_rc_iface_t;
 
 typedef struct {
     uct_ep_t public_part;
     rcx_sq_t sq;
-    rcx_sender_t sender;
-    rcx_tag_peer_t tag_peer;
-    rcx_ep_state_t state;
-    ucs_status_t error; /* the first reason why it stopped */
+    rcx_conn_t conn;
+    rcx_fragments_t fragments;
 
     struct {
         rcx_qp_t qp;
         rcx_qp_t *tag_qp; /* with tag offload, it receives, and the adapter sends on it */
-        uint32_t peer_qpn;
         unsigned path_index;
-    } connection;
+    } qps;
 
     struct {
         double deadline;
@@ -64,19 +59,6 @@ RCX_INLINE rcx_rc_ep_t *rcx_rc_ep_receiving(rcx_rx_t *rx, const rcx_cqe_t *cqe)
     rcx_sq_t *sq = rcx_tx_find_sq(&rcx_container_of(rx, rcx_iface_t, rx)->tx, rcx_cqe_qpn(cqe));
 
     return sq != NULL ? rcx_container_of(sq, rcx_rc_ep_t, sq) : NULL;
-}
-
-RCX_INLINE rcx_ep_state_t rcx_rc_ep_state(const rcx_rc_ep_t *ep)
-{
-    return rcx_ep_state_read(&ep->state);
-}
-
-/* Whether the event has changed the state. */
-RCX_INLINE bool rcx_rc_ep_apply(rcx_rc_ep_t *ep, rcx_ep_event_t event)
-{
-    rcx_ep_state_t was;
-
-    return rcx_ep_transition(&ep->state, event, &was);
 }
 
 ucs_status_t rcx_rc_ep_create(const uct_ep_params_t *params, uct_ep_h *created);

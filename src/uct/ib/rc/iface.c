@@ -2,8 +2,10 @@
 /* Leads from UCT's calls down to an endpoint's parts, and from those back up to the endpoint. */
 #include "uct/ib/rc/iface.h"
 
-#include "uct/abi/handler.h"
+#include "uct/ib/conn/failure.h"
+#include "uct/ib/conn/reach.h"
 #include "uct/ib/iface/query.h"
+#include "uct/ib/iface/queues.h"
 #include "uct/ib/proto/flush.h"
 #include "uct/ib/proto/lifecycle.h"
 #include "uct/ib/rc/connect.h"
@@ -13,7 +15,7 @@
 
 static rcx_sender_t *sender_of(uct_ep_h ep)
 {
-    return &rcx_rc_ep_of(ep)->sender;
+    return &rcx_rc_ep_of(ep)->conn.sender;
 }
 
 static ucs_status_t ep_connect(uct_ep_h ep, const uct_device_addr_t *device_address,
@@ -35,9 +37,7 @@ static void ep_pending_purge(uct_ep_h ep, uct_pending_purge_callback_t purge, vo
 
 static ucs_status_t ep_flush(uct_ep_h ep, unsigned flags, uct_completion_t *comp)
 {
-    if (rcx_unlikely(rcx_rc_ep_of(ep)->sq.failed))
-        rcx_handler_note_flush(flags);
-    return rcx_sender_flush(sender_of(ep), flags, comp);
+    return rcx_conn_flush(&rcx_rc_ep_of(ep)->conn, flags, comp);
 }
 
 static ucs_status_t ep_fence(uct_ep_h ep, unsigned flags)
@@ -54,7 +54,7 @@ static ucs_status_t ep_check(uct_ep_h ep, unsigned flags, uct_completion_t *comp
 
 static ucs_status_t ep_cancel_rendezvous(uct_ep_h ep, void *handle)
 {
-    rcx_rendezvous_cancel(rcx_iface_of(ep->iface)->tags, &rcx_rc_ep_of(ep)->tag_peer,
+    rcx_rendezvous_cancel(rcx_iface_of(ep->iface)->tags, &rcx_rc_ep_of(ep)->conn.tag_peer,
                           (uintptr_t)handle);
     return UCS_OK;
 }
@@ -68,7 +68,7 @@ static void init(rcx_iface_t *iface, uct_iface_ops_t *ops)
     ucs_list_head_init(&rc->retired);
 
     ops->iface_get_address = rcx_rc_iface_address;
-    ops->iface_get_device_address = rcx_rc_device_address;
+    ops->iface_get_device_address = rcx_device_address;
     ops->ep_create = rcx_rc_ep_create;
     ops->ep_get_address = rcx_rc_ep_address;
     ops->ep_connect_to_ep = ep_connect;
@@ -85,8 +85,8 @@ static void take_fc_bits(rcx_rx_t *rx, const rcx_cqe_t *cqe, uint8_t bits)
 {
     rcx_rc_ep_t *ep = rcx_rc_ep_receiving(rx, cqe);
 
-    if (ep != NULL && rcx_rc_ep_state(ep) != RCX_EP_RETIRED)
-        rcx_sender_take_fc_bits(&ep->sender, bits);
+    if (ep != NULL && rcx_conn_state(&ep->conn) != RCX_EP_RETIRED)
+        rcx_sender_take_fc_bits(&ep->conn.sender, bits);
 }
 
 static rcx_origin_t origin(rcx_rx_t *rx, const rcx_cqe_t *cqe)
@@ -95,51 +95,82 @@ static rcx_origin_t origin(rcx_rx_t *rx, const rcx_cqe_t *cqe)
 
     if (ep == NULL)
         return (rcx_origin_t){NULL, NULL};
-    return (rcx_origin_t){rcx_rc_ep_state(ep) != RCX_EP_RETIRED ? &ep->public_part : NULL,
-                          &ep->sender.peer.address};
+    return (rcx_origin_t){rcx_conn_state(&ep->conn) != RCX_EP_RETIRED ? &ep->public_part : NULL,
+                          &ep->conn.sender.peer.address};
 }
 
 static rcx_tag_peer_t *find_tag_peer(rcx_rx_t *rx, const rcx_cqe_t *cqe)
 {
     rcx_rc_ep_t *ep = rcx_rc_ep_receiving(rx, cqe);
 
-    return ep != NULL ? &ep->tag_peer : NULL;
+    return ep != NULL ? &ep->conn.tag_peer : NULL;
 }
 
-static void rewind_rendezvous(rcx_sender_t *sender, uint64_t position)
+static rcx_fragments_t *find_fragments(rcx_rx_t *rx, const rcx_cqe_t *cqe)
 {
-    rcx_rc_ep_t *ep = rcx_container_of(sender, rcx_rc_ep_t, sender);
+    rcx_rc_ep_t *ep = rcx_rc_ep_receiving(rx, cqe);
 
-    rcx_rendezvous_end_all(rcx_rc_ep_iface(ep)->tags, &ep->tag_peer, position, UCS_OK);
+    return ep != NULL ? &ep->fragments : NULL;
 }
 
 static void invalidate(rcx_sender_t *sender)
 {
-    rcx_rc_ep_invalidate(&rcx_container_of(sender, rcx_rc_ep_t, sender)->public_part);
+    rcx_conn_invalidate(rcx_conn_of(sender));
+}
+
+static ucs_status_t ep_invalidate(uct_ep_h ep)
+{
+    return rcx_conn_invalidate(&rcx_rc_ep_of(ep)->conn);
+}
+
+static ucs_status_t try_a_qp(rcx_iface_t *iface, rcx_fault_t *fault)
+{
+    rcx_adapter_t *adapter = &iface->adapter;
+    rcx_qp_spec_t spec = rcx_iface_qp_spec(iface, &iface->tx.cq, iface->plan.ring_bbs);
+    rcx_qp_t qp = {0};
+    rcx_txwq_t txwq;
+    ucs_status_t status = adapter->driver->create_qp(adapter, &qp, &spec, &txwq, fault);
+
+    adapter->driver->destroy_qp(adapter, &qp);
+    return status;
+}
+
+static const rcx_posting_t *posting(const rcx_plan_t *plan)
+{
+    static const rcx_posting_t only = {
+        .format = RCX_RC_FORMAT,
+        .posts[RCX_WIDTH_PORTABLE] = {&rcx_rc_bf_portable, &rcx_rc_bf_mt_portable,
+                                      &rcx_rc_db_portable, &rcx_rc_db_lock_portable,
+                                      &rcx_rc_slow_portable},
+#ifdef __x86_64__
+        .posts[RCX_WIDTH_AVX2] = {&rcx_rc_bf_avx2, &rcx_rc_bf_mt_avx2, &rcx_rc_db_avx2,
+                                  &rcx_rc_db_lock_avx2, &rcx_rc_slow_avx2},
+#endif
+    };
+
+    (void)plan;
+    return &only;
 }
 
 const rcx_transport_t rcx_rc_transport = {
+    .service = RCX_SERVICE_RC,
     .iface_size = sizeof(rcx_rc_iface_t),
-    .format = RCX_RC_FORMAT,
-    .posts[RCX_WIDTH_PORTABLE] = {&rcx_rc_bf_portable, &rcx_rc_bf_mt_portable, &rcx_rc_db_portable,
-                                  &rcx_rc_db_lock_portable, &rcx_rc_slow_portable},
-#ifdef __x86_64__
-    .posts[RCX_WIDTH_AVX2] = {&rcx_rc_bf_avx2, &rcx_rc_bf_mt_avx2, &rcx_rc_db_avx2,
-                              &rcx_rc_db_lock_avx2, &rcx_rc_slow_avx2},
-#endif
+    .posting = posting,
     .init = init,
+    .create_queues = try_a_qp,
     .destroy_eps = rcx_rc_destroy_eps,
     .describe = rcx_rc_describe_addresses,
     .v2 = {.estimate = rcx_iface_estimate,
-           .invalidate = rcx_rc_ep_invalidate,
+           .invalidate = ep_invalidate,
            .connect = rcx_rc_ep_connect,
            .is_reachable = rcx_rc_is_reachable,
            .is_connected = rcx_rc_ep_is_connected},
-    .finish_failure = rcx_rc_finish_failure,
+    .halt = rcx_rc_halt,
+    .finish_failure = rcx_finish_failure,
     .fail_all_eps = rcx_rc_fail_all_eps,
     .reap_retired_eps = rcx_rc_reap_retired_eps,
     .tx = {.resume = rcx_sender_resume, .failed = rcx_rc_send_failed},
     .rx = {.take_fc_bits = take_fc_bits, .failed = rcx_rc_receive_failed, .origin = origin},
-    .sender = {.cancel = rcx_rc_cancel, .rewind = rewind_rendezvous, .invalidate = invalidate},
-    .find_tag_peer = find_tag_peer,
+    .sender = {.cancel = rcx_conn_cancel, .rewind = rcx_conn_rewind, .invalidate = invalidate},
+    .tags = {.find_peer = find_tag_peer, .find_fragments = find_fragments},
 };

@@ -17,8 +17,10 @@ void rcx_rx_drop(rcx_rx_t *rx, const rcx_cqe_t *cqe, const char *why, ...)
     vsnprintf(text, sizeof(text), why, arguments);
     va_end(arguments);
     ucs_error("rcx: %s: dropped a message from %s: %s (%s)", rcx_rx_name(rx),
-              peer != NULL ? rcx_address_text(peer).text : "a closed endpoint", text,
-              rcx_describe_cqe(cqe).text);
+              peer != NULL                          ? rcx_address_text(peer).text
+              : rx->plan->service == RCX_SERVICE_DC ? "a DC initiator"
+                                                    : "a closed endpoint",
+              text, rcx_describe_cqe(cqe).text);
 }
 
 void rcx_rx_keep(rcx_rx_t *rx, const rcx_cqe_t *cqe, uint32_t stride, size_t header_size)
@@ -41,6 +43,10 @@ void rcx_rx_deliver_am(rcx_rx_t *rx, const rcx_cqe_t *cqe, rcx_arrival_t arrival
     }
 
     uint8_t bits = arrival.data[1];
+    if (bits > RCX_AM_ID_MASK && rx->calls->take_fc_message != NULL) {
+        rx->calls->take_fc_message(rx, cqe, arrival.data, arrival.length);
+        return;
+    }
     if (bits > RCX_AM_ID_MASK)
         rx->calls->take_fc_bits(rx, cqe, bits);
     if (rcx_fc_bits_are_pure(bits))

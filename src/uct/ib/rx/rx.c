@@ -21,6 +21,7 @@ ucs_status_t rcx_rx_create_queues(rcx_rx_t *rx, rcx_fault_t *fault)
         .strides = plan->strides,
         .cyclic = plan->topology == RCX_SRQ_CYCLIC,
         .tags = plan->tags,
+        .for_dct = plan->service == RCX_SERVICE_DC,
         .cq = &rx->cq,
         .policy = {plan->topology, plan->srq_depth, plan->srq_batch, plan->segment_size,
                    &rx->pool.source, plan->srq_first_period},

@@ -23,7 +23,10 @@ typedef struct {
 
 /* The ways up, all off the path of a plain message. */
 typedef struct {
+    /* A transport has one of these two: flow control rides on active messages, or goes apart. */
     void (*take_fc_bits)(rcx_rx_t *rx, const rcx_cqe_t *cqe, uint8_t bits);
+    void (*take_fc_message)(rcx_rx_t *rx, const rcx_cqe_t *cqe, const uint8_t *message,
+                            size_t length);
     void (*failed)(rcx_rx_t *rx, const rcx_cqe_t *cqe);
     rcx_origin_t (*origin)(rcx_rx_t *rx, const rcx_cqe_t *cqe);
 } rcx_rx_calls_t;

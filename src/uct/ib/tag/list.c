@@ -20,16 +20,17 @@ static ucs_status_t create_command_qp(rcx_tags_t *tags, uint32_t bbs, rcx_fault_
         return status;
 
     /* It sends no packet, but only a connected QP executes anything. */
-    rcx_link_t loop = {rcx_path_to(adapter->port, &adapter->port->address, 0),
-                       tags->command_qp.handle.number, rx->plan->reliability};
+    rcx_link_t loop = {.path = rcx_path_to(adapter->port, &adapter->port->address, 0),
+                       .peer_qpn = tags->command_qp.handle.number,
+                       .reliability = rx->plan->reliability};
     return adapter->driver->connect_qp(adapter, &tags->command_qp, &loop, fault);
 }
 
 ucs_status_t rcx_tags_create(rcx_rx_t *rx, rcx_tx_t *tx, rcx_tags_t **created, rcx_fault_t *fault)
 {
-    size_t headers = sizeof(struct ibv_tmh) + sizeof(struct ibv_rvh);
+    size_t headers = rcx_rendezvous_headers_size(rx->plan->service == RCX_SERVICE_DC);
     size_t longest = rcx_min(rcx_min(rx->adapter->caps->tag_header_size, rx->plan->segment_size),
-                             rcx_inline_room(tx->format, tx->format.max_bbs, 0));
+                             rcx_inline_room(tx->format, tx->format.max_bbs, tx->format.slack));
     /* An append names the entry after its own, so one is always spare. */
     uint32_t count = rx->plan->tags + 1;
     uint32_t bbs = rcx_max(1U << rcx_log2_up(2 * count + ROOM_FOR_SYNCS), RCX_TXWQ_MIN_BBS);
@@ -46,6 +47,7 @@ ucs_status_t rcx_tags_create(rcx_rx_t *rx, rcx_tx_t *tx, rcx_tags_t **created, r
             .buckets = malloc(bbs * sizeof(*tags->buckets)),
             .bucket_mask = bbs - 1,
             .requests = calloc(bbs, sizeof(*tags->requests)),
+            .rendezvous_headers_size = headers,
             .rendezvous_header_room = rcx_max(longest, headers) - headers,
         };
     if (tags == NULL || tags->entries == NULL || tags->buckets == NULL || tags->requests == NULL)

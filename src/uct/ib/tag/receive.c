@@ -62,8 +62,8 @@ static void note_match(rcx_tags_t *tags, const rcx_cqe_t *cqe, rcx_tag_entry_t *
     entry->tag = cqe->tmh.tag;
     entry->immediate_high = cqe->tmh.app_ctx;
     entry->unfinished = unfinished;
-    if (unfinished)
-        release_sender(tags->find_peer(tags->rx, cqe), entry);
+    if (unfinished && tags->calls->find_peer != NULL)
+        release_sender(tags->calls->find_peer(tags->rx, cqe), entry);
     if (entry->context != NULL)
         entry->context->tag_consumed_cb(entry->context);
 }
@@ -134,7 +134,7 @@ static bool handle_list_event(rcx_tags_t *tags, rcx_cqe_t *cqe)
 static void receive_rendezvous(rcx_tags_t *tags, const rcx_cqe_t *cqe, rcx_arrival_t arrival,
                                const struct ibv_tmh *header)
 {
-    size_t headers = RCX_TAG_HEADER_SIZE + sizeof(struct ibv_rvh);
+    size_t headers = tags->rendezvous_headers_size;
     size_t spilled = header->reserved[0];
     struct ibv_rvh source;
 
@@ -214,7 +214,11 @@ static void receive_untagged(rcx_tags_t *tags, const rcx_cqe_t *cqe, rcx_arrival
                     "TM_MP_SRQ_ENABLE is the same on both sides");
     } else if (arrival.length >= RCX_TAG_HEADER_SIZE && arrival.data[0] == IBV_TMH_FIN) {
         memcpy(&header, arrival.data, sizeof(header));
-        rcx_rendezvous_finish(tags, tags->find_peer(tags->rx, cqe), header.app_ctx);
+        rcx_rendezvous_finish(tags,
+                              tags->calls->find_peer != NULL
+                                  ? tags->calls->find_peer(tags->rx, cqe)
+                                  : rcx_rendezvous_peer(tags, header.app_ctx),
+                              header.app_ctx);
     } else {
         rcx_rx_deliver_am(tags->rx, cqe, arrival);
     }
@@ -298,9 +302,8 @@ static void handle_message(rcx_rx_filter_t *filter, rcx_cqe_t *cqe)
 /* Fragments of several senders interleave, but each connection's come in order. */
 static void continue_message(rcx_tags_t *tags, rcx_cqe_t *cqe, rcx_fragment_t fragment)
 {
-    rcx_tag_peer_t *peer = tags->find_peer(tags->rx, cqe);
     rcx_fragments_t orphan = {.state = RCX_FRAGMENTS_DROPPED};
-    rcx_fragments_t *message = peer != NULL ? &peer->fragments : &orphan;
+    rcx_fragments_t *message = tags->calls->find_fragments(tags->rx, cqe) ?: &orphan;
     rcx_arrival_t arrival = rcx_rx_arrival(tags->rx, cqe, fragment.length,
                                            fragment.stride & (tags->rx->plan->strides - 1));
 
@@ -337,7 +340,7 @@ static void handle_fragment(rcx_rx_filter_t *filter, rcx_cqe_t *cqe)
 }
 
 void rcx_tags_take_over_receives(rcx_tags_t *tags, const uct_iface_params_t *params,
-                                 rcx_find_tag_peer_t *find_peer)
+                                 const rcx_tag_calls_t *calls)
 {
     tags->on_eager = params->eager_cb;
     tags->on_rendezvous = params->rndv_cb;
@@ -345,7 +348,7 @@ void rcx_tags_take_over_receives(rcx_tags_t *tags, const uct_iface_params_t *par
         tags->on_eager_arg = params->eager_arg;
     if (params->field_mask & UCT_IFACE_PARAM_FIELD_HW_TM_RNDV_ARG)
         tags->on_rendezvous_arg = params->rndv_arg;
-    tags->find_peer = find_peer;
+    tags->calls = calls;
     tags->filter =
         (rcx_rx_filter_t){tags->rx->plan->strides > 1 ? handle_fragment : handle_message, bytes_of};
     tags->rx->filter = &tags->filter;

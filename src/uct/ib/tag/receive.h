@@ -7,6 +7,6 @@
 
 /* From now on every receive CQE goes through tag offload. */
 void rcx_tags_take_over_receives(rcx_tags_t *tags, const uct_iface_params_t *params,
-                                 rcx_find_tag_peer_t *find_peer);
+                                 const rcx_tag_calls_t *calls);
 
 #endif

@@ -44,7 +44,7 @@ rcx_rendezvous_t *rcx_rendezvous_begin(rcx_tags_t *tags, rcx_tag_peer_t *peer, u
     tags->first_free_rendezvous = send->next_free;
     send->comp = comp;
     send->peer = peer;
-    send->position = position;
+    send->position = peer->origin + position;
     peer->rendezvous_sent++;
     tags->counters[RCX_TAGS_RENDEZVOUS_SENT]++;
     return send;
@@ -69,6 +69,11 @@ static rcx_rendezvous_t *find(const rcx_tags_t *tags, uint32_t id, const rcx_tag
     return tags->rendezvous[index].id == id && tags->rendezvous[index].peer == peer
                ? &tags->rendezvous[index]
                : NULL;
+}
+
+const rcx_tag_peer_t *rcx_rendezvous_peer(const rcx_tags_t *tags, uint32_t id)
+{
+    return id % ONE_USE < tags->rendezvous_slots ? tags->rendezvous[id % ONE_USE].peer : NULL;
 }
 
 void rcx_rendezvous_cancel(rcx_tags_t *tags, const rcx_tag_peer_t *peer, uint32_t id)

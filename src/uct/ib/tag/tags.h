@@ -47,11 +47,17 @@ typedef struct {
 typedef struct {
     rcx_sender_t *sender;
     uint32_t rendezvous_sent; /* and not yet finished */
-    rcx_fragments_t fragments;
+    uint64_t
+        origin; /* added to ring positions, so that they rise from one lent queue to the next */
 } rcx_tag_peer_t;
 
-/* The way up: whose message a CQE announces, or NULL if that endpoint is gone. */
-typedef rcx_tag_peer_t *rcx_find_tag_peer_t(rcx_rx_t *rx, const rcx_cqe_t *cqe);
+/* The ways up: whose message a CQE announces. Each gives NULL if that endpoint is gone. */
+typedef struct {
+    /* Itself NULL where a CQE leads to no endpoint. */
+    rcx_tag_peer_t *(*find_peer)(rcx_rx_t *rx, const rcx_cqe_t *cqe);
+    /* It starts as zeros. */
+    rcx_fragments_t *(*find_fragments)(rcx_rx_t *rx, const rcx_cqe_t *cqe);
+} rcx_tag_calls_t;
 
 /* A receive in the adapter's list. */
 typedef struct {
@@ -78,7 +84,7 @@ typedef struct {
     rcx_rx_filter_t filter;
     rcx_rx_t *rx;
     rcx_tx_t *tx;
-    rcx_find_tag_peer_t *find_peer;
+    const rcx_tag_calls_t *calls;
 
     rcx_txwq_t commands;
     rcx_qp_t command_qp;
@@ -98,7 +104,7 @@ typedef struct {
 
     rcx_rendezvous_t *rendezvous;
     uint32_t rendezvous_slots, first_free_rendezvous;
-    uint32_t rendezvous_header_room;
+    uint32_t rendezvous_headers_size, rendezvous_header_room; /* ours, and then the user's */
 
     uct_tag_unexp_eager_cb_t on_eager;
     uct_tag_unexp_rndv_cb_t on_rendezvous;
@@ -106,6 +112,13 @@ typedef struct {
 
     uint64_t counters[RCX_TAG_COUNTERS];
 } rcx_tags_t;
+
+/* On DC, the address of the sender's DCT follows the two headers of verbs. */
+RCX_INLINE size_t rcx_rendezvous_headers_size(bool has_return_address)
+{
+    return RCX_TAG_HEADER_SIZE + sizeof(struct ibv_rvh) +
+           (has_return_address ? sizeof(rcx_segment_t) : 0);
+}
 
 /* The bytes of a tag header as UCX fills them: nothing is swapped. */
 RCX_INLINE void rcx_tag_header_set(uint8_t *to, enum ibv_tmh_op opcode, uct_tag_t tag,

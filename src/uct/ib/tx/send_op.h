@@ -9,7 +9,7 @@
 #include "uct/ib/mlx5/ring/wqe.h"
 
 enum {
-    RCX_MAX_CONTROL_MESSAGE = 16
+    RCX_MAX_CONTROL_MESSAGE = 24
 };
 
 typedef struct rcx_send_op rcx_send_op_t;

@@ -13,7 +13,7 @@ RCX_INLINE uint64_t rcx_sq_cover_reservation(rcx_sq_t *sq)
 {
     rcx_send_cq_t *cq = sq->reservation.cq;
     uint64_t tail = rcx_txwq_tail(&sq->txwq);
-    uint64_t most = tail + sq->tx->max_in_flight;
+    uint64_t most = rcx_min(tail + sq->tx->max_in_flight, sq->quota_end);
     uint64_t own = tail + cq->reservation;
     int32_t available = sq->reservation.borrowed + cq->spare;
     int32_t borrowed =
@@ -46,7 +46,7 @@ RCX_INLINE uint64_t rcx_sq_signal_point_after(const rcx_sq_t *sq, uint64_t posit
 
 RCX_INLINE void rcx_sq_set_wake_up_point(rcx_sq_t *sq)
 {
-    if (!rcx_list_is_empty(&sq->waiters))
+    if (!rcx_list_is_empty(&sq->waiters) || rcx_sq_is_recalled(sq))
         sq->wake_at = 0;
     else
         sq->wake_at = sq->reservation.borrowed != 0 ? sq->signals.newest : UINT64_MAX;
@@ -77,10 +77,11 @@ RCX_INLINE void rcx_sq_commit(rcx_sq_t *sq, rcx_kind_t kind, rcx_wqe_t *wqe, siz
         wqe->ctrl.flags |= RCX_WQE_SIGNALLED;
         sq->signals.next = rcx_sq_signal_point_after(sq, end - 1);
     }
+    wqe->ctrl.flags |= sq->wqe_flags;
     if (wqe->ctrl.flags & RCX_WQE_SIGNALLED)
         sq->signals.newest = start;
     if (rcx_unlikely(tx->observed))
-        rcx_tx_observe(tx, kind, wqe);
+        rcx_tx_observe(tx, kind, wqe, sq->format);
     if (wqe == &tx->aside)
         rcx_txwq_place(&sq->txwq, wqe, bbs);
 
@@ -108,6 +109,7 @@ RCX_INLINE void rcx_sq_grant_budget(rcx_sq_t *sq, uint64_t messages, bool access
 
     if (rcx_unlikely(sq->tx->starved))
         return;
+    end = rcx_min(end, sq->quota_end);
     *(sq->held ? &sq->held_budget : &sq->budget) =
         (rcx_budget_t){rcx_min(end, sq->txwq.head + messages), accesses ? end : 0};
     rcx_list_join(&sq->tx->budgeted, &sq->in_budgeted);

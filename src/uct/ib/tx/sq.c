@@ -4,7 +4,7 @@
 
 #include "uct/ib/tx/slow_path.h"
 
-ucs_status_t rcx_sq_init(rcx_sq_t *sq, rcx_tx_t *tx, rcx_fault_t *fault)
+static void clear(rcx_sq_t *sq, rcx_tx_t *tx)
 {
     uint32_t interval = rcx_min(tx->signal_interval, RCX_RESERVED_SIGNAL_INTERVAL);
 
@@ -12,12 +12,25 @@ ucs_status_t rcx_sq_init(rcx_sq_t *sq, rcx_tx_t *tx, rcx_fault_t *fault)
         .ops_end = &sq->ops,
         .wake_at = UINT64_MAX,
         .signals.next = interval > 1 ? interval : 0,
+        .format = tx->format,
         .tx = tx,
+        .quota_end = UINT64_MAX,
     };
     ucs_list_head_init(&sq->waiters);
     ucs_list_head_init(&sq->in_budgeted);
     ucs_list_head_init(&sq->in_unsignalled);
+}
+
+ucs_status_t rcx_sq_init(rcx_sq_t *sq, rcx_tx_t *tx, rcx_fault_t *fault)
+{
+    clear(sq, tx);
     return rcx_tx_reserve_cq(tx, &sq->reservation.cq, fault);
+}
+
+void rcx_sq_init_vacant(rcx_sq_t *sq, rcx_tx_t *tx)
+{
+    clear(sq, tx);
+    sq->held = sq->vacant = true;
 }
 
 /* A queue that was never used may be cleaned up beside progress, so it touches nothing shared. */
@@ -71,6 +84,18 @@ void rcx_sq_wake(rcx_sq_t *sq)
         resume_waiters(sq);
     rcx_sq_cover_reservation(sq);
     rcx_sq_set_wake_up_point(sq);
+    if (rcx_sq_is_recalled(sq))
+        sq->tx->calls->advanced(sq);
+}
+
+void rcx_sq_recall(rcx_sq_t *sq, uint64_t position)
+{
+    if (!sq->failed)
+        rcx_sq_signal_newest(sq);
+    rcx_sq_revoke_budget(sq);
+    sq->wqe_flags = RCX_WQE_SIGNALLED;
+    sq->quota_end = rcx_max(position, sq->txwq.head) + sq->format.max_bbs - 1;
+    sq->wake_at = 0;
 }
 
 static bool newest_is_signalled(const rcx_sq_t *sq)

@@ -3,6 +3,7 @@
  * A send queue: a ring, its share of a CQ, its signalling and the requests in flight.
  *
  * One user or many may post on it. The one that took the slow path last holds the budget.
+ * A transport may also lend it to one user after another, and recall it in between.
  */
 #ifndef RCX_TX_SQ_H
 #define RCX_TX_SQ_H
@@ -29,7 +30,7 @@ struct rcx_sq_user {
 
 /* What posts change, beside the ring's head and the ops. */
 typedef struct {
-    uint64_t newest; /* where the newest WQE that is known to be signalled starts */
+    uint64_t newest; /* where the newest signalled WQE starts; on a lent queue, or a later one */
     uint64_t next;   /* the first WQE to reach past this is signalled */
 } rcx_signals_t;
 
@@ -43,9 +44,12 @@ struct rcx_sq {
     rcx_send_op_t *ops, **ops_end;
     uint64_t wake_at; /* a completion from this position on calls rcx_sq_wake */
     rcx_signals_t signals;
+    uint8_t wqe_flags; /* RCX_WQE_SIGNALLED while every request of a lent queue is, else 0 */
+    rcx_wqe_format_t format;
     rcx_sq_user_t *user;
     uint64_t settled; /* up to here, posts are in the accounts; the rest are in the ring's tally */
     rcx_tx_t *tx;
+    uint64_t quota_end; /* where a recalled queue's room ends; else UINT64_MAX */
 
     struct {
         rcx_send_cq_t *cq;
@@ -54,6 +58,7 @@ struct rcx_sq {
     } reservation;
 
     bool held;
+    bool vacant;
     bool shared; /* so the requests in flight may go to any peer */
     bool failed; /* once its requests have been ended, later CQEs concern nobody */
     struct {
@@ -73,6 +78,12 @@ enum {
 ucs_status_t rcx_sq_init(rcx_sq_t *sq, rcx_tx_t *tx, rcx_fault_t *fault);
 /* Also after rcx_sq_init has failed. */
 void rcx_sq_cleanup(rcx_sq_t *sq);
+
+/*
+ * What a user has while no queue is lent to it. It is idle and has no ring, and nobody ever
+ * releases its doorbell. Its waiters are the line for a real queue.
+ */
+void rcx_sq_init_vacant(rcx_sq_t *sq, rcx_tx_t *tx);
 
 /* For a queue that several users will post on. */
 RCX_INLINE void rcx_sq_share(rcx_sq_t *sq)
@@ -131,9 +142,33 @@ RCX_INLINE void rcx_sq_wait(rcx_sq_t *sq, rcx_sq_user_t *user)
 {
     rcx_list_join(&sq->waiters, &user->in_waiters);
     sq->wake_at = 0;
+    if (sq->vacant)
+        rcx_task_add(sq->tx->slow, RCX_TASK_LEND_QUEUES);
 }
 
 void rcx_sq_wake(rcx_sq_t *sq);
+
+/*
+ * Lets no request start from this position on, and has the queue drain by itself, with a call of
+ * `advanced` for each CQE. The doorbell must not be held.
+ */
+void rcx_sq_recall(rcx_sq_t *sq, uint64_t position);
+
+RCX_INLINE bool rcx_sq_is_recalled(const rcx_sq_t *sq)
+{
+    return sq->quota_end != UINT64_MAX;
+}
+
+RCX_INLINE void rcx_sq_end_recall(rcx_sq_t *sq)
+{
+    sq->quota_end = UINT64_MAX;
+}
+
+/* Whether all that was posted has completed, and its ops too. */
+RCX_INLINE bool rcx_sq_is_drained(rcx_sq_t *sq)
+{
+    return sq->ops == NULL && rcx_txwq_is_idle(&sq->txwq);
+}
 
 /* Signalled. In a full ring it posts nothing, since the newest request is signalled then. */
 void rcx_sq_post_nop(rcx_sq_t *sq);

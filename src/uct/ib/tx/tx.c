@@ -173,13 +173,13 @@ void rcx_tx_arm(rcx_tx_t *tx, bool wanted)
         rcx_cq_arm(&cq->queue.ring, false);
 }
 
-void rcx_tx_observe(rcx_tx_t *tx, rcx_kind_t kind, const rcx_wqe_t *wqe)
+void rcx_tx_observe(rcx_tx_t *tx, rcx_kind_t kind, const rcx_wqe_t *wqe, rcx_wqe_format_t format)
 {
     const uint8_t *qpn = wqe->ctrl.qpn;
 
     tx->counters.requests[kind]++;
-    tx->counters.bytes[kind] += rcx_wqe_payload(wqe, tx->format);
+    tx->counters.bytes[kind] += rcx_wqe_payload(wqe, format);
     if (tx->plan->trace)
         rcx_print("rcx: %s: WQE on QP 0x%02x%02x%02x: %s: %s", rcx_tx_name(tx), qpn[0], qpn[1],
-                  qpn[2], rcx_kinds[kind].name, rcx_describe_wqe(wqe, tx->format).text);
+                  qpn[2], rcx_kinds[kind].name, rcx_describe_wqe(wqe, format).text);
 }

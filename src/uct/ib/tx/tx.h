@@ -13,12 +13,14 @@ typedef struct rcx_tx rcx_tx_t;
 typedef struct rcx_sq rcx_sq_t;
 typedef struct rcx_sq_user rcx_sq_user_t;
 
-/* The ways up, both off the fast path. */
+/* The ways up, all off the fast path. */
 typedef struct {
     /* A completion has made room for a user that waits. */
     void (*resume)(rcx_sq_user_t *user);
     /* For each error CQE. `position` starts the WQE that it names. */
     void (*failed)(rcx_sq_t *sq, const rcx_cqe_t *cqe, uint64_t position);
+    /* For each CQE of a queue that has been recalled, after all else. */
+    void (*advanced)(rcx_sq_t *sq);
 } rcx_tx_calls_t;
 
 /* QP numbers have 24 bits; half choose a page of the table. */
@@ -109,6 +111,6 @@ bool rcx_tx_is_in_burst(const rcx_tx_t *tx);
 void rcx_tx_arm(rcx_tx_t *tx, bool wanted);
 
 /* Counts and traces a request. */
-void rcx_tx_observe(rcx_tx_t *tx, rcx_kind_t kind, const rcx_wqe_t *wqe);
+void rcx_tx_observe(rcx_tx_t *tx, rcx_kind_t kind, const rcx_wqe_t *wqe, rcx_wqe_format_t format);
 
 #endif

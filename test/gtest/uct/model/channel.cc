@@ -191,7 +191,9 @@ void Channel::start_batch()
     const ucs_status_t status = near.rcx->batch_start(endpoint);
     batch_open_ = status == UCS_OK;
     if (batch_open_ || status == UCS_ERR_NO_RESOURCE)
-        run_.require(is_up() && has_pending() != batch_open_, "batch_start gave a wrong answer");
+        /* On DC it may also lack an initiator. */
+        run_.require(is_up() && (has_pending() != batch_open_ || (on_dc() && !batch_open_)),
+                     "batch_start gave a wrong answer");
     else
         failed_ = true;
 }
@@ -229,7 +231,9 @@ void Channel::cancel_rendezvous(Request &request)
 
 void Channel::sever()
 {
-    ledger.severed = reverse->ledger.severed = true;
+    ledger.severed = true;
+    /* On DC, the two directions have nothing in common. */
+    reverse->ledger.severed |= !on_dc();
 }
 
 void Channel::invalidate()
@@ -258,7 +262,8 @@ void Channel::cancel()
 void Channel::note_interface_cancel()
 {
     close_batch(false);
-    if (is_up() && uct_ep_check(endpoint, 0, nullptr) != UCS_OK)
+    const ucs_status_t status = is_up() ? uct_ep_check(endpoint, 0, nullptr) : UCS_OK;
+    if (status != UCS_OK && !(on_dc() && status == UCS_ERR_NO_RESOURCE))
         note_cancelled();
 }
 

@@ -37,7 +37,10 @@ public:
     bool exists() const { return endpoint.handle != nullptr; }
     /* As far as the program has been told. */
     bool is_up() const { return exists() && !cancelled_ && !failed_; }
-    bool is_exposed() const { return exposed || reverse->exposed || near.exposed || far.exposed; }
+    bool is_exposed() const
+    {
+        return exposed || (reverse->exposed && !on_dc()) || near.exposed || far.exposed;
+    }
     /* What the transport still owes it, or null. */
     const char *waits_for() const;
     void audit();

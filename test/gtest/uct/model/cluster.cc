@@ -17,10 +17,18 @@ constexpr size_t host_count = 4, link_count = 24;
 /* Small, so that a leaked credit or buffer soon ends in a hang. */
 Settings random_settings(Random &random)
 {
-    static const std::map<std::string, std::vector<std::string>> choices = {
+    using Choices = std::map<std::string, std::vector<std::string>>;
+    static const Choices rc_choices = {{"TX_CQ_LEN", {"128", "1024"}},
+                                       {"TX_CQ_MODERATION", {"64", "8"}}};
+    static const Choices dc_choices = {
+        {"NUM_DCI", {"1", "3", "32"}},
+        {"QUOTA", {"1", "32"}},
+        {"TX_POLICY", {"dcs_quota", "dcs_quota", "dcs"}},
+        {"COMPACT_AV", {"y", "y", "n"}},
+        {"FC_HARD_REQ_TIMEOUT", {"1s"}},
+    };
+    static const Choices choices = {
         {"TX_QUEUE_LEN", {"256", "16", "64"}},
-        {"TX_CQ_LEN", {"128", "1024"}},
-        {"TX_CQ_MODERATION", {"64", "8"}},
         {"TX_MAX_BUFS", {"inf", "inf", "48"}},
         {"TX_NUM_GET_BYTES", {"inf", "inf", "8k"}},
         {"TX_INLINE_RESP", {"64", "32", "0"}},
@@ -39,6 +47,8 @@ Settings random_settings(Random &random)
                          {"TX_BUFS_GROW", "16"},
                          {"TM_SEG_SIZE", "12k"}};
     for (const auto &[name, values] : choices)
+        settings.push_back({name, random.pick(values)});
+    for (const auto &[name, values] : on_dc() ? dc_choices : rc_choices)
         settings.push_back({name, random.pick(values)});
     return settings;
 }
@@ -216,8 +226,10 @@ void Cluster::cancel_interface(Host &host)
 void Cluster::close(Host &host)
 {
     host.exposed = true;
-    for (Channel *channel : channels_of(host))
+    for (Channel *channel : channels_of(host)) {
         channel->destroy();
+        channel->reverse->ledger.severed = true;
+    }
     host.close();
 }
 
@@ -296,18 +308,22 @@ void Cluster::await_deliveries()
 
 void Cluster::check_for_leaks()
 {
-    uint64_t qps = 0;
+    uint64_t qps = on_dc() ? 2 * domains.size() : 0; /* a DCT and a DCI */
     for (Host &host : hosts) {
         /* A failed adapter gives nothing back before the interface closes. */
         if (host.adapter_failed)
             return;
         if (!host.is_open())
             continue;
-        qps += host.own_qps + channels_of(host).size() * (host.has_tags() ? 2 : 1);
+        qps += host.own_qps + (on_dc() ? host.most_dcis - 1
+                                       : channels_of(host).size() * (host.has_tags() ? 2 : 1));
         if (host.has_tags())
             host.matcher.check_capacity();
     }
-    wait_until([&] { return sim::counter("live_qps") == qps ? nullptr : "a QP to be freed"; });
+    wait_until([&] {
+        const uint64_t live = sim::counter("live_qps");
+        return live == qps || (on_dc() && live < qps) ? nullptr : "a QP to be freed";
+    });
 }
 
 void Cluster::audit()
@@ -341,6 +357,12 @@ void Cluster::finish_round()
     check_for_leaks();
     audit();
 
+    for (Link &link : links_) {
+        if (link.forth.exists() != link.back.exists()) {
+            link.forth.destroy();
+            link.back.destroy();
+        }
+    }
     links_.remove_if([](const Link &link) { return !link.forth.exists(); });
     channels_.clear();
     for (Link &link : links_) {

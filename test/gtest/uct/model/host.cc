@@ -28,7 +28,11 @@ Host::Host(Run &run, Domain &domain, const Settings &settings)
     const sim::Delta qps("live_qps");
     require_ok(node.open(options));
     own_qps = qps();
-    require_ok(rcx.emplace(node.iface).iface_set_notify_handler(node.iface, on_notification, this));
+    for (const Setting &setting : settings)
+        most_dcis = setting.name == "NUM_DCI" ? std::stoul(setting.value) : most_dcis;
+    rcx.emplace(node.iface);
+    if (!on_dc())
+        require_ok(rcx->iface_set_notify_handler(node.iface, on_notification, this));
     for (uint8_t id = 0; id < UCT_AM_ID_MAX; id++) {
         node.handlers[id] = [this, id](void *data, size_t length, unsigned flags) {
             return on_message(id, {static_cast<uint8_t *>(data), length}, flags);

@@ -44,7 +44,8 @@ public:
     Matcher matcher;
     std::optional<Extensions> rcx;
     Sender senders[UCT_AM_ID_MAX];
-    uint64_t own_qps;     /* those that it holds without any endpoint */
+    uint64_t own_qps; /* those that it holds without any endpoint */
+    uint64_t most_dcis = 0;
     bool exposed = false; /* a fault of this round may break any of its connections */
     bool adapter_failed = false;
 

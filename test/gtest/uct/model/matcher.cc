@@ -100,6 +100,9 @@ void Matcher::check_delivery(const Receive &receive, Request &request)
     if (request.payload.length > receive.buffer.length) {
         ledger.require(receive.status != UCS_OK, request, "it succeeded in too short a buffer");
         request.whole = request.is_rendezvous();
+        /* A DC target cannot tell where to say that it will not read the data. */
+        if (on_dc() && request.is_rendezvous())
+            ledger.cancel_rendezvous(request);
         run_.count("tag message truncated");
     } else if (receive.status == UCS_OK) {
         const std::string wrong = difference(receive.bytes, request.payload.bytes());

@@ -144,7 +144,7 @@ Request &Workload::any()
         return put(true);
     if (roll < 14)
         return atomic();
-    if (roll < 22)
+    if (roll < 22 && !on_dc())
         return notifying_put();
     return roll < 52 && near_.has_tags() ? any_tagged() : any_transfer();
 }

@@ -37,7 +37,7 @@ protected:
         return headers;
     }
 
-    rcx_fc_policy_t policy = {8, 4, 2};
+    rcx_fc_policy_t policy = {8, 4, 2, false};
     rcx_fc_t fc = {};
     uint64_t sent = 0;
 };
@@ -51,7 +51,7 @@ TEST_F(FlowControl, AsksOnceAtEachThreshold)
 
 TEST_F(FlowControl, AsksOnlyHardWhereTheThresholdsMeet)
 {
-    policy = {2, 1, 1};
+    policy = {2, 1, 1, false};
     rcx_fc_init(&fc, &policy);
     EXPECT_EQ(".H", send(2));
 }

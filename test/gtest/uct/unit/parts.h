@@ -16,11 +16,11 @@
 #pragma clang diagnostic ignored "-Wc99-designator"
 #endif
 extern "C" {
+#include "uct/ib/conn/state.h"
 #include "uct/ib/mlx5/dev/describe.h"
 #include "uct/ib/proto/batch.h"
 #include "uct/ib/proto/flush.h"
 #include "uct/ib/proto/lifecycle.h"
-#include "uct/ib/rc/state.h"
 #include "uct/ib/rx/poll.h"
 #include "uct/ib/tag/rendezvous.h"
 #include "uct/ib/tx/poll.h"

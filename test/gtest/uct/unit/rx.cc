@@ -36,7 +36,7 @@ protected:
             [](rcx_rx_t *side, const rcx_cqe_t *cqe, uint8_t bits) {
                 note(side, cqe, "fc " + std::to_string(bits >> 5));
             },
-            [](rcx_rx_t *side, const rcx_cqe_t *cqe) { note(side, cqe, "failed"); },
+            nullptr, [](rcx_rx_t *side, const rcx_cqe_t *cqe) { note(side, cqe, "failed"); },
             [](rcx_rx_t *, const rcx_cqe_t *) {
                 return rcx_origin_t{&origin, nullptr};
             }};

@@ -53,7 +53,8 @@ protected:
 
     SharedQueue()
     {
-        static const rcx_sender_calls_t calls = {nullptr, [](rcx_sender_t *, uint64_t) {}, nullptr};
+        static const rcx_sender_calls_t calls = {nullptr, [](rcx_sender_t *, uint64_t) {}, nullptr,
+                                                 nullptr};
 
         side->plan.window = window;
         side->plan.soft_credits = soft_credits;
@@ -499,7 +500,7 @@ protected:
     const SendShape shape = GetParam().shape;
     Random random{test_seed()};
     std::unique_ptr<SendSide> side =
-        std::make_unique<SendSide>(shape, rcx_tx_calls_t{rcx_sender_resume, nullptr});
+        std::make_unique<SendSide>(shape, rcx_tx_calls_t{rcx_sender_resume, nullptr, nullptr});
     SendQueue &queue = side->add_queue();
     rcx_proto_t proto = {};
     rcx_limits_t limits = {};
@@ -588,14 +589,15 @@ TEST_P(SharedQueue, RefusesWhatThePrefixLeavesNoRoomFor)
     EXPECT_EQ(0U, queue.fetch());
 }
 
-INSTANTIATE_TEST_SUITE_P(, SharedQueue,
-                         testing::Values(Sharing{"prefix_1_bbs_4", {{1, 4}, 256, 64, 1024}},
-                                         Sharing{"prefix_3_bbs_4", {{3, 4}, 64, 16, 512, 128, 2}},
-                                         Sharing{"prefix_1_bbs_8", {{1, 8}, 64, 16, 512, 128, 2}},
-                                         Sharing{"prefix_3_bbs_8", {{3, 8}, 256, 64, 1024}},
-                                         Sharing{"shortest_ring", {{3, 8}, 16, 4, 128}},
-                                         Sharing{"shortest_cq", {{1, 8}, 256, 64, 128}},
-                                         Sharing{"few_buffers", {{3, 4}, 128, 32, 512, 3, 1}}),
-                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(
+    , SharedQueue,
+    testing::Values(Sharing{"prefix_1_bbs_4", {{1, 4, 0}, 256, 64, 1024}},
+                    Sharing{"prefix_3_bbs_4", {{3, 4, 0}, 64, 16, 512, 128, 2}},
+                    Sharing{"prefix_1_bbs_8", {{1, 8, 0}, 64, 16, 512, 128, 2}},
+                    Sharing{"prefix_3_bbs_8", {{3, 8, 0}, 256, 64, 1024}},
+                    Sharing{"shortest_ring", {{3, 8, 0}, 16, 4, 128}},
+                    Sharing{"shortest_cq", {{1, 8, 0}, 256, 64, 128}},
+                    Sharing{"few_buffers", {{3, 4, 0}, 128, 32, 512, 3, 1}}),
+    testing::PrintToStringParamName());
 
 } // namespace

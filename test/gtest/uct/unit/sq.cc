@@ -19,7 +19,8 @@ protected:
             [](rcx_sq_user_t *waiter) { static_cast<User *>(waiter)->resume(); },
             [](rcx_sq_t *failed, const rcx_cqe_t *, uint64_t position) {
                 rcx_sq_complete_ops(failed, position, nullptr, UCS_ERR_IO_ERROR);
-            }};
+            },
+            nullptr};
 
         side = std::make_unique<SendSide>(shape, calls);
         return side->add_queue();
@@ -78,7 +79,7 @@ protected:
 
 TEST_F(Sq, SignalsOnceInAnIntervalAndWhenNearlyFull)
 {
-    SendQueue &sq = open({{0, 4}, 32, 8});
+    SendQueue &sq = open({{0, 4, 0}, 32, 8});
 
     EXPECT_EQ(29U, fill(sq));
     EXPECT_EQ("........S.......S.......S...S", signals(sq));
@@ -91,7 +92,7 @@ TEST_F(Sq, SignalsOnceInAnIntervalAndWhenNearlyFull)
 
 TEST_F(Sq, CarriesEverySizeAroundTheRingAndPastSixteenBits)
 {
-    SendQueue &sq = open({{0, 8}, 16, 4});
+    SendQueue &sq = open({{0, 8, 0}, 16, 4});
 
     while (sq.fetched < 70000) {
         const size_t bbs = random.between(1, 8);
@@ -110,7 +111,7 @@ TEST_F(Sq, CarriesEverySizeAroundTheRingAndPastSixteenBits)
 
 TEST_F(Sq, BudgetEndsAtCreditsSignalsAndTheEndOfTheRing)
 {
-    SendQueue &sq = open({{0, 4}, 32, 8});
+    SendQueue &sq = open({{0, 4, 0}, 32, 8});
     const auto grant = [&](uint64_t messages, bool accesses) {
         rcx_sq_grant_budget(&sq, messages, accesses);
         return std::vector<int>{int(sq.budget.messages), int(sq.budget.accesses)};
@@ -184,7 +185,7 @@ TEST_F(Sq, ACqeCompletesTheOpsUpToItInOrder)
 
 TEST_F(Sq, ACompletionMayPoll)
 {
-    SendQueue &sq = open({{0, 4}, 64, 1});
+    SendQueue &sq = open({{0, 4, 0}, 64, 1});
     std::string order;
     Done first([&] { order += "(" + std::to_string(side->poll()) + ")"; });
     Done second([&] { order += 'b'; }), third([&] { order += 'c'; });
@@ -220,7 +221,7 @@ TEST_F(Sq, RingsOnceForWhatWasHeld)
 
 TEST_F(Sq, RewindsAcrossTheEndOfTheRingAsIfNothingHadBeenPosted)
 {
-    SendQueue &sq = open({{0, 4}, 32, 8});
+    SendQueue &sq = open({{0, 4, 0}, 32, 8});
     Done kept, dropped;
 
     while (sq.fetched < 26)
@@ -245,7 +246,7 @@ TEST_F(Sq, RewindsAcrossTheEndOfTheRingAsIfNothingHadBeenPosted)
 
 TEST_F(Sq, ServesWaitersInTurn)
 {
-    SendQueue &sq = open({{0, 4}, 16, 4});
+    SendQueue &sq = open({{0, 4, 0}, 16, 4});
     std::string order;
 
     fill(sq);
@@ -283,7 +284,7 @@ TEST_F(Sq, OneCqeResumesEveryWaiterThatFits)
 
 TEST_F(Sq, StarvingBringsEveryBufferBack)
 {
-    SendQueue &lazy = open({{0, 4}, 64, 16, 512, 2});
+    SendQueue &lazy = open({{0, 4, 0}, 64, 16, 512, 2});
     SendQueue &held = side->add_queue(), &without_buffers = side->add_queue();
     Done first, second;
 
@@ -313,7 +314,7 @@ TEST_F(Sq, StarvingBringsEveryBufferBack)
 
 TEST_F(Sq, AQueueThatBorrowsLeavesOthersTheirReservation)
 {
-    SendQueue &greedy = open({{0, 4}, 1024, 64, 512});
+    SendQueue &greedy = open({{0, 4, 0}, 1024, 64, 512});
     SendQueue &modest = side->add_queue();
 
     EXPECT_GT(fill(greedy), 256U);
@@ -325,7 +326,7 @@ TEST_F(Sq, AQueueThatBorrowsLeavesOthersTheirReservation)
 
 TEST_F(Sq, AQueueThatGoesGivesBackItsShareOfTheCq)
 {
-    const size_t most = fill(open({{0, 4}, 1024, 64, 128}));
+    const size_t most = fill(open({{0, 4, 0}, 1024, 64, 128}));
 
     side->queues.pop_back();
     EXPECT_EQ(most, fill(side->add_queue()));
@@ -336,7 +337,7 @@ TEST_F(Sq, AQueueThatGoesGivesBackItsShareOfTheCq)
 TEST_F(Sq, NoCqOverrunsWhenEveryQpFailsAtOnce)
 {
     for (uint8_t max_bbs : {4, 8}) {
-        open({{0, max_bbs}, 256, 64, 128});
+        open({{0, max_bbs, 0}, 256, 64, 128});
         while (side->queues.size() < 30)
             side->add_queue();
         ASSERT_EQ(unsigned{RCX_TASK_MORE_SEND_CQS}, rcx_tasks(&side->slow));

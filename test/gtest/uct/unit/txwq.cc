@@ -68,7 +68,7 @@ TEST(Wqe, OtherSegmentsAreBigEndian)
 TEST(Wqe, InlineRoomIsExactlyWhatItsWqebbsHold)
 {
     for (uint8_t prefix : {0, 1, 3}) {
-        const rcx_wqe_format_t format = {prefix, RCX_WQE_MAX_BBS};
+        const rcx_wqe_format_t format = {prefix, RCX_WQE_MAX_BBS, 0};
         for (size_t bbs = prefix == 3 ? 2 : 1; bbs <= RCX_WQE_MAX_BBS; bbs++) {
             for (size_t before : {0, 1}) {
                 const size_t room = rcx_inline_room(format, bbs, before);

@@ -98,6 +98,26 @@ ucs_status_t rcx_adapter_halt_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, rcx_fault
     return status;
 }
 
+ucs_status_t rcx_adapter_resolve(const rcx_adapter_t *adapter, struct ibv_ah_attr *route,
+                                 struct mlx5_wqe_av *vector, rcx_fault_t *fault)
+{
+    struct ibv_ah *handle = ibv_create_ah(adapter->md->pd, route);
+    struct mlx5dv_ah inside = {0};
+
+    if (handle == NULL)
+        return rcx_fail_call(fault,
+                             adapter->port->address.ethernet
+                                 ? "resolving the peer's MAC address (ibv_create_ah)"
+                                 : "ibv_create_ah",
+                             errno, (rcx_demand_t){0});
+
+    int error = mlx5dv_init_obj(&(struct mlx5dv_obj){.ah = {handle, &inside}}, MLX5DV_OBJ_AH);
+    if (error == 0)
+        *vector = *inside.av;
+    ibv_destroy_ah(handle);
+    return error == 0 ? UCS_OK : rcx_fail_call(fault, "mlx5dv_init_obj", error, (rcx_demand_t){0});
+}
+
 rcx_mmio_mode_t rcx_adapter_choose_mmio(const rcx_adapter_t *adapter, rcx_notes_t *notes)
 {
     bool one_thread = adapter->worker->thread_mode == UCS_THREAD_MODE_SINGLE;

@@ -76,6 +76,7 @@ typedef struct {
     rcx_handle_t handle;
     rcx_doorbell_t doorbell; /* unless the worker's is shared by its QPs */
     rcx_last_wqe_t last_wqe;
+    rcx_service_t service;
     bool halted;
 } rcx_qp_t;
 
@@ -89,6 +90,7 @@ typedef struct {
     uint32_t count, strides;
     bool cyclic;   /* for the adapter too; else it follows the links */
     unsigned tags; /* the length of the tag list, or 0 */
+    bool for_dct;
     const rcx_completion_queue_t *cq;
     rcx_srq_policy_t policy;
 } rcx_srq_spec_t;
@@ -98,6 +100,8 @@ typedef struct {
     const rcx_completion_queue_t *send_cq, *receive_cq;
     const rcx_receive_queue_t *srq;
     uint8_t scatter_responses, scatter_receives; /* 0, 32 or 64 bytes */
+    rcx_service_t service;                       /* DC makes an initiator, which receives nothing */
+    bool full_handshake;                         /* of that */
 } rcx_qp_spec_t;
 
 /* Timers are in the adapter's encodings. */
@@ -106,11 +110,23 @@ typedef struct {
     bool unordered_rdma;
 } rcx_reliability_t;
 
+/* A DCI has no peer: of its path, only what is local counts. */
 typedef struct {
     rcx_path_t path;
     uint32_t peer_qpn;
     rcx_reliability_t reliability;
+    bool on_any_port; /* of a bond; else the path's index chooses one */
 } rcx_link_t;
+
+typedef struct {
+    const rcx_completion_queue_t *cq;
+    const rcx_receive_queue_t *srq;
+    uint64_t key;
+    rcx_reliability_t reliability;
+    uint8_t port;       /* on a bond, which of its ports answers */
+    uint8_t reverse_sl; /* for the reads of a rendezvous */
+    bool scatters, matches_tags, full_handshake;
+} rcx_dct_spec_t;
 
 /* After a failure, the matching close or destroy releases what was made. */
 struct rcx_driver {
@@ -139,6 +155,11 @@ struct rcx_driver {
     /* Whether a halted QP has given back every receive entry that it held. */
     bool (*qp_is_drained)(rcx_adapter_t *, rcx_qp_t *);
     void (*destroy_qp)(rcx_adapter_t *, rcx_qp_t *);
+
+    /* Leaves it ready to receive. */
+    ucs_status_t (*create_dct)(rcx_adapter_t *, rcx_handle_t *, const rcx_dct_spec_t *,
+                               rcx_fault_t *);
+    void (*destroy_dct)(rcx_adapter_t *, rcx_handle_t *);
 };
 
 extern const rcx_driver_t rcx_verbs_driver, rcx_devx_driver;
@@ -158,6 +179,10 @@ void rcx_adapter_destroy_srq(rcx_adapter_t *adapter, rcx_receive_queue_t *srq);
 
 /* As the driver's halt_qp, but only once. */
 ucs_status_t rcx_adapter_halt_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, rcx_fault_t *fault);
+
+/* The address vector of a route. This makes system calls: only the kernel finds a MAC address. */
+ucs_status_t rcx_adapter_resolve(const rcx_adapter_t *adapter, struct ibv_ah_attr *route,
+                                 struct mlx5_wqe_av *vector, rcx_fault_t *fault);
 
 /* Needs a QP to have been made. Replaces a mode whose promise the register cannot keep. */
 rcx_mmio_mode_t rcx_adapter_choose_mmio(const rcx_adapter_t *adapter, rcx_notes_t *notes);

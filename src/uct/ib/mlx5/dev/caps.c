@@ -79,7 +79,34 @@ static void query_port_extras(const rcx_port_t *port, const __be32 *general, rcx
     }
 }
 
-static int query_firmware(const rcx_port_t *port, rcx_caps_t *caps)
+static void read_dc_caps(const __be32 *general, rcx_caps_t *caps)
+{
+    caps->max_reads = 1U << rcx_field_get(general, CAP_LOG_MAX_RA_REQ_DC);
+    caps->unordered_rdma = rcx_field_get(general, CAP_DP_ORDERING_OOO_RW_DC);
+    caps->unordered_sends = rcx_field_get(general, CAP_DP_ORDERING_OOO_ALL_DC);
+    caps->short_av = rcx_field_get(general, CAP_COMPACT_ADDRESS_VECTOR);
+    if (!rcx_field_get(general, CAP_RNDV_OFFLOAD_DC))
+        caps->tag_list_size = 0;
+}
+
+/* libmlx5 marks the vector of an address handle as long where the adapter takes no other. */
+static bool libmlx5_allows_short_av(const rcx_port_t *port)
+{
+    struct ibv_ah *handle = ibv_create_ah(
+        port->pd, &(struct ibv_ah_attr){.dlid = port->address.lid, .port_num = port->number});
+    struct mlx5dv_ah inside = {0};
+
+    if (handle == NULL)
+        return false;
+
+    bool allows =
+        mlx5dv_init_obj(&(struct mlx5dv_obj){.ah = {handle, &inside}}, MLX5DV_OBJ_AH) == 0 &&
+        !(inside.av->dqp_dct & htobe32(MLX5_EXTENDED_UD_AV));
+    ibv_destroy_ah(handle);
+    return allows;
+}
+
+static int query_firmware(const rcx_port_t *port, rcx_service_t service, rcx_caps_t *caps)
 {
     reply_t reply;
     const __be32 *general = reply.words;
@@ -100,12 +127,14 @@ static int query_firmware(const rcx_port_t *port, rcx_caps_t *caps)
     if (rcx_field_get(general, CAP_ENHANCED_CQE_COMPRESSION))
         caps->compressed_sizes = rcx_field_get(general, CAP_CQE_COMPRESSION) * 64 |
                                  rcx_field_get(general, CAP_CQE_COMPRESSION_128B) * 128;
+    if (service == RCX_SERVICE_DC)
+        read_dc_caps(general, caps);
     query_port_extras(port, general, caps);
     return 0;
 }
 
-ucs_status_t rcx_caps_query(const rcx_port_t *port, bool try_devx, rcx_caps_t *caps,
-                            rcx_fault_t *fault)
+ucs_status_t rcx_caps_query(const rcx_port_t *port, rcx_service_t service, bool try_devx,
+                            rcx_caps_t *caps, rcx_fault_t *fault)
 {
     struct ibv_device_attr_ex device = {0};
     int error = ibv_query_device_ex(port->pd->context, NULL, &device);
@@ -138,7 +167,11 @@ ucs_status_t rcx_caps_query(const rcx_port_t *port, bool try_devx, rcx_caps_t *c
         };
     }
     if (try_devx)
-        caps->devx_error = query_firmware(port, caps);
+        caps->devx_error = query_firmware(port, service, caps);
+    if (service == RCX_SERVICE_DC && !caps->devx) {
+        caps->tag_list_size = 0;
+        caps->short_av = !port->address.ethernet && libmlx5_allows_short_av(port);
+    }
     return UCS_OK;
 }
 

@@ -30,6 +30,7 @@ typedef struct {
     bool blueflame;
     bool receive_pool; /* an RMP: the only receive queue that can be cyclic */
     bool multi_packet;
+    bool short_av;             /* a DCI takes an address vector of one segment */
     bool unordered_rdma;       /* a QP may ask for adaptive routing of its reads and writes */
     bool unordered_sends;      /* and for direct data placement, as stock does by default */
     unsigned compressed_sizes; /* has the bits 64 and 128, for CQEs of so many bytes */
@@ -38,8 +39,8 @@ typedef struct {
     uint16_t adaptive_sls; /* a bit for each service level with adaptive routing */
 } rcx_caps_t;
 
-ucs_status_t rcx_caps_query(const rcx_port_t *port, bool try_devx, rcx_caps_t *caps,
-                            rcx_fault_t *fault);
+ucs_status_t rcx_caps_query(const rcx_port_t *port, rcx_service_t service, bool try_devx,
+                            rcx_caps_t *caps, rcx_fault_t *fault);
 
 static inline rcx_demand_t rcx_caps_demand(const rcx_caps_t *caps, rcx_supply_t supply,
                                            size_t pinned_bytes)

@@ -41,7 +41,8 @@ static inline void rcx_command_set(rcx_command_t *command, rcx_field_t field, ui
 /* Each makes the firmware's own status part of a fault. */
 ucs_status_t rcx_devx_create(rcx_adapter_t *adapter, rcx_command_t *command, rcx_handle_t *handle,
                              rcx_demand_t demand, rcx_fault_t *fault);
-ucs_status_t rcx_devx_modify(rcx_handle_t *handle, rcx_command_t *command, rcx_fault_t *fault);
+ucs_status_t rcx_devx_modify(const rcx_handle_t *handle, rcx_command_t *command,
+                             rcx_fault_t *fault);
 
 ucs_status_t rcx_devx_subscribe_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq,
                                    rcx_fault_t *fault);
@@ -67,5 +68,19 @@ ucs_status_t rcx_devx_connect_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx
                                  rcx_fault_t *fault);
 ucs_status_t rcx_devx_halt_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, rcx_fault_t *fault);
 void rcx_devx_destroy_qp(rcx_adapter_t *adapter, rcx_qp_t *qp);
+
+ucs_status_t rcx_devx_create_dct(rcx_adapter_t *adapter, rcx_handle_t *handle,
+                                 const rcx_dct_spec_t *spec, rcx_fault_t *fault);
+
+/* As QPs and DCTs encode it. */
+static inline unsigned rcx_devx_atomic_mode(const rcx_caps_t *caps)
+{
+    enum {
+        PLAIN_ATOMICS = 1,
+        ATOMICS_UP_TO_8_BYTES = 3
+    };
+
+    return caps->atomics.masked_sizes != 0 ? ATOMICS_UP_TO_8_BYTES : PLAIN_ATOMICS;
+}
 
 #endif

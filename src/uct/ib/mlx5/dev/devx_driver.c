@@ -173,6 +173,7 @@ static rcx_command_t tag_matching_queue(const rcx_srq_spec_t *spec)
 
     rcx_command_set(&command, XRQC_TOPOLOGY, TAG_MATCHING);
     rcx_command_set(&command, XRQC_OFFLOAD, RENDEZVOUS);
+    rcx_command_set(&command, XRQC_DC, spec->for_dct);
     rcx_command_set(&command, XRQC_CQN, spec->cq->handle.number);
     rcx_command_set(&command, XRQC_LOG_MATCHING_LIST_SZ, rcx_log2_up(spec->tags + 1));
     return command;
@@ -239,4 +240,6 @@ const rcx_driver_t rcx_devx_driver = {
     .halt_qp = rcx_devx_halt_qp,
     .qp_is_drained = rcx_devx_qp_is_drained,
     .destroy_qp = rcx_devx_destroy_qp,
+    .create_dct = rcx_devx_create_dct,
+    .destroy_dct = rcx_devx_destroy,
 };

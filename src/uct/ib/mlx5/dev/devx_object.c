@@ -49,7 +49,7 @@ ucs_status_t rcx_devx_create(rcx_adapter_t *adapter, rcx_command_t *command, rcx
     return UCS_OK;
 }
 
-ucs_status_t rcx_devx_modify(rcx_handle_t *handle, rcx_command_t *command, rcx_fault_t *fault)
+ucs_status_t rcx_devx_modify(const rcx_handle_t *handle, rcx_command_t *command, rcx_fault_t *fault)
 {
     reply_t reply = {0};
 

@@ -2,12 +2,13 @@
 /* Makes and connects QPs with firmware commands. */
 #include "uct/ib/mlx5/dev/devx.h"
 
-#include <errno.h>
-
 enum {
     MIGRATED = 3,
+    ATOMIC_RIGHT = 1,
     WRITE_RIGHT = 2,
-    ALL_RIGHTS = 7
+    ALL_RIGHTS = 7,
+    OPTIONAL_ATOMIC_RIGHT = 1 << 2,
+    OPTIONAL_RIGHTS = 7 << 1
 };
 
 static ucs_status_t take_memory(rcx_adapter_t *adapter, rcx_handle_t *handle, uint32_t bbs,
@@ -30,7 +31,8 @@ static rcx_command_t creation(const struct rcx_devx_state *devx, const rcx_handl
         SHARED_QUEUE = 1,
         DEFAULT_TIMESTAMPS = 1,
         NO_USER_INDEX = 0xffffff,
-        RENDEZVOUS = 1
+        RENDEZVOUS = 1,
+        DC_INITIATOR = 5
     };
     rcx_command_t command = rcx_command(RCX_CMD_CREATE_QP, "CREATE_QP", RCX_CMD_CONTEXT_SIZE);
 
@@ -49,6 +51,10 @@ static rcx_command_t creation(const struct rcx_devx_state *devx, const rcx_handl
     rcx_command_set(&command, QPC_DBR_UMEM_ID, rcx_pinned_umem_id(handle->dbrec));
     rcx_command_set(&command, QPC_DBR_ADDR, rcx_pinned_offset(handle->dbrec));
 
+    if (spec->service == RCX_SERVICE_DC) {
+        rcx_command_set(&command, QPC_ST, DC_INITIATOR);
+        rcx_command_set(&command, QPC_FULL_HANDSHAKE, spec->full_handshake);
+    }
     if (spec->bbs != 0) {
         rcx_command_set(&command, QPC_LOG_SQ_SIZE, rcx_log2(spec->bbs));
         rcx_command_set(&command, CMD_WQ_UMEM_ID, rcx_pinned_umem_id(handle->ring));
@@ -68,7 +74,8 @@ static ucs_status_t move_to_init(const rcx_adapter_t *adapter, rcx_qp_t *qp, rcx
 
     rcx_command_set(&command, QPC_PM_STATE, MIGRATED);
     rcx_command_set(&command, QPC_COUNTER_SET_ID, adapter->counter_set);
-    rcx_command_set(&command, QPC_RRE_RWE_RAE, WRITE_RIGHT);
+    if (qp->service == RCX_SERVICE_RC)
+        rcx_command_set(&command, QPC_RRE_RWE_RAE, WRITE_RIGHT);
     rcx_command_set(&command, ADS_VHCA_PORT_NUM, adapter->port->number);
     rcx_command_set(&command, ADS_PKEY_INDEX, adapter->port->pkey_index);
     return rcx_devx_modify(&qp->handle, &command, fault);
@@ -89,6 +96,7 @@ ucs_status_t rcx_devx_create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_
     if (status != UCS_OK)
         return status;
     adapter->qps++;
+    qp->service = spec->service;
 
     if (spec->bbs != 0) {
         rcx_txwq_memory_t memory = {(rcx_bb_t *)handle->ring.address, spec->bbs,
@@ -97,29 +105,21 @@ ucs_status_t rcx_devx_create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_
 
         rcx_txwq_init(txwq, &memory, &devx->uar->doorbell);
     }
-    status = rcx_devx_subscribe_qp(adapter, qp, fault);
+    if (qp->service == RCX_SERVICE_RC)
+        status = rcx_devx_subscribe_qp(adapter, qp, fault);
     return status != UCS_OK ? status : move_to_init(adapter, qp, fault);
 }
 
-/* Only the kernel can resolve the peer's MAC address, and it does so for an address handle. */
 static ucs_status_t set_ethernet_path(const rcx_adapter_t *adapter, const rcx_path_t *path,
                                       rcx_command_t *command, rcx_fault_t *fault)
 {
     struct ibv_ah_attr route = path->route;
-    struct ibv_ah *handle = ibv_create_ah(adapter->md->pd, &route);
-    struct mlx5dv_ah inside = {0};
+    struct mlx5_wqe_av vector;
+    ucs_status_t status = rcx_adapter_resolve(adapter, &route, &vector, fault);
 
-    if (handle == NULL)
-        return rcx_fail_call(fault, "resolving the peer's MAC address (ibv_create_ah)", errno,
-                             (rcx_demand_t){0});
-
-    int error = mlx5dv_init_obj(&(struct mlx5dv_obj){.ah = {handle, &inside}}, MLX5DV_OBJ_AH);
-    if (error == 0)
-        rcx_field_copy(command->words, ADS_RMAC, inside.av->rmac);
-    ibv_destroy_ah(handle);
-    if (error != 0)
-        return rcx_fail_call(fault, "mlx5dv_init_obj", error, (rcx_demand_t){0});
-
+    if (status != UCS_OK)
+        return status;
+    rcx_field_copy(command->words, ADS_RMAC, vector.rmac);
     rcx_command_set(command, ADS_ETH_PRIO, route.sl);
     if (adapter->port->address.roce_version == RCX_ROCE_V2) {
         rcx_command_set(command, ADS_UDP_SPORT, route.dlid);
@@ -156,29 +156,32 @@ static ucs_status_t move_to_rtr(const rcx_adapter_t *adapter, rcx_qp_t *qp, cons
                                 rcx_fault_t *fault)
 {
     enum {
-        OPTIONAL_RIGHTS = 7 << 1,
         OPTIONAL_LAG_PORT = 1 << 15
     };
-    enum {
-        PLAIN_ATOMICS = 1,
-        ATOMICS_UP_TO_8_BYTES = 3
-    };
     const rcx_caps_t *caps = adapter->caps;
+    bool receives = qp->service == RCX_SERVICE_RC;
+    bool chooses_port = caps->lag_ports != 0 && !link->on_any_port;
     rcx_command_t command = rcx_command(RCX_CMD_INIT2RTR_QP, "INIT2RTR_QP", RCX_CMD_CONTEXT_SIZE);
 
-    rcx_command_set(&command, QPC_REMOTE_QPN, link->peer_qpn);
     rcx_command_set(&command, QPC_DP_ORDERING_0, link->reliability.unordered_rdma);
     rcx_command_set(&command, QPC_MTU, link->path.mtu);
     rcx_command_set(&command, QPC_LOG_MSG_MAX, rcx_log2(adapter->port->max_message));
+    rcx_command_set(&command, QPC_RRE_RWE_RAE, receives ? ALL_RIGHTS : ATOMIC_RIGHT);
+    rcx_command_set(&command, QPC_ATOMIC_MODE, rcx_devx_atomic_mode(caps));
+    rcx_command_set(&command, CMD_OPT_PARAM_MASK,
+                    (receives ? OPTIONAL_RIGHTS : OPTIONAL_ATOMIC_RIGHT) |
+                        (chooses_port ? OPTIONAL_LAG_PORT : 0));
+    if (chooses_port)
+        rcx_command_set(&command, QPC_LAG_TX_PORT_AFFINITY, 1 + link->path.index % caps->lag_ports);
+    if (!receives) {
+        rcx_command_set(&command, adapter->port->address.ethernet ? ADS_ETH_PRIO : ADS_SL,
+                        link->path.route.sl);
+        return rcx_devx_modify(&qp->handle, &command, fault);
+    }
+
+    rcx_command_set(&command, QPC_REMOTE_QPN, link->peer_qpn);
     rcx_command_set(&command, QPC_LOG_RRA_MAX, rcx_log2(link->reliability.reads));
     rcx_command_set(&command, QPC_MIN_RNR_NAK, link->reliability.rnr_timer);
-    rcx_command_set(&command, QPC_RRE_RWE_RAE, ALL_RIGHTS);
-    rcx_command_set(&command, QPC_ATOMIC_MODE,
-                    caps->atomics.masked_sizes != 0 ? ATOMICS_UP_TO_8_BYTES : PLAIN_ATOMICS);
-    rcx_command_set(&command, CMD_OPT_PARAM_MASK,
-                    OPTIONAL_RIGHTS | (caps->lag_ports != 0 ? OPTIONAL_LAG_PORT : 0));
-    if (caps->lag_ports != 0)
-        rcx_command_set(&command, QPC_LAG_TX_PORT_AFFINITY, 1 + link->path.index % caps->lag_ports);
 
     ucs_status_t status = set_path(adapter, &link->path, &command, fault);
     return status != UCS_OK ? status : rcx_devx_modify(&qp->handle, &command, fault);

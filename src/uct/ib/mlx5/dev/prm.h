@@ -29,7 +29,9 @@ typedef enum {
     RCX_CMD_RTR2RTS_QP = 0x504,
     RCX_CMD_2ERR_QP = 0x507,
     RCX_CMD_QUERY_QP = 0x50b,
+    RCX_CMD_CREATE_DCT = 0x710,
     RCX_CMD_CREATE_XRQ = 0x717,
+    RCX_CMD_SET_XRQ_DC_PARAMS_ENTRY = 0x726,
     RCX_CMD_QUERY_HCA_VPORT_CONTEXT = 0x762,
     RCX_CMD_QUERY_LAG = 0x842,
     RCX_CMD_CREATE_RMP = 0x90c
@@ -40,29 +42,36 @@ enum {
     RCX_CMD_HEADER_SIZE = 16,
     RCX_CMD_CONTEXT_SIZE = 272, /* of the commands that carry a CQ, QP or RMP context */
     RCX_CMD_XRQ_SIZE = 336,
+    RCX_CMD_DCT_SIZE = 176,
+    RCX_CMD_XRQ_DC_PARAMS_SIZE = 48,
     RCX_REPLY_CAP_SIZE = 16 + 4096,
     RCX_REPLY_VPORT_SIZE = 524
 };
 
 #define CMD_OPCODE     RCX_FIELD(0x00, 16)
 #define CMD_OP_MOD     RCX_FIELD(0x30, 16)
-#define CMD_OBJECT     RCX_FIELD(0x48, 24) /* qpn, cqn, rmpn or xrqn; in a reply too */
+#define CMD_OBJECT     RCX_FIELD(0x48, 24) /* qpn, cqn, dctn, rmpn or xrqn; in a reply too */
 #define REPLY_STATUS   RCX_FIELD(0x00, 8)
 #define REPLY_SYNDROME RCX_FIELD(0x20, 32)
 
 #define CAP(bit, width)                   RCX_FIELD(0x80 + (bit), width)
+#define CAP_LOG_MAX_RA_REQ_DC             CAP(0x12a, 6)
 #define CAP_OOO_SL_MASK                   CAP(0x138, 1)
+#define CAP_DP_ORDERING_OOO_RW_DC         CAP(0x1c9, 1)
 #define CAP_DP_ORDERING_OOO_RW_RC         CAP(0x1ca, 1)
 #define CAP_INIT2_LAG_TX_PORT_AFFINITY    CAP(0x1f8, 1)
+#define CAP_COMPACT_ADDRESS_VECTOR        CAP(0x200, 1)
 #define CAP_ATOMIC                        CAP(0x21e, 1)
 #define CAP_BF                            CAP(0x260, 1)
 #define CAP_NUM_LAG_PORTS                 CAP(0x27c, 4)
+#define CAP_DP_ORDERING_OOO_ALL_DC        CAP(0x333, 1)
 #define CAP_DP_ORDERING_OOO_ALL_RC        CAP(0x334, 1)
 #define CAP_LOG_MAX_RMP                   CAP(0x383, 5)
 #define CAP_EXT_STRIDE_NUM_RANGE          CAP(0x3a0, 1)
 #define CAP_ENHANCED_CQE_COMPRESSION      CAP(0x5b0, 1)
 #define CAP_CQE_COMPRESSION_128B          CAP(0x5be, 1)
 #define CAP_CQE_COMPRESSION               CAP(0x5bf, 1)
+#define CAP_RNDV_OFFLOAD_DC               CAP(0x5f2, 1)
 #define CAP_ATOMIC_REQ_8B_ENDIANNESS_MODE CAP(0x040, 2)
 #define CAP_ATOMIC_OPERATIONS             CAP(0x090, 16)
 #define CAP_ATOMIC_SIZE_QP                CAP(0x0b0, 16)
@@ -90,6 +99,7 @@ enum {
 #define XRQC_TOPOLOGY                 RCX_FIELD(0x094, 4)
 #define XRQC_OFFLOAD                  RCX_FIELD(0x09c, 4)
 #define XRQC_CQN                      RCX_FIELD(0x0c8, 24)
+#define XRQC_DC                       RCX_FIELD(0x0ff, 1)
 #define XRQC_LOG_MATCHING_LIST_SZ     RCX_FIELD(0x180, 4)
 #define XRQC_WQ                       0x480
 #define WQ_WQ_TYPE(wq)                RCX_FIELD((wq) + 0x000, 4)
@@ -107,6 +117,7 @@ enum {
 #define CMD_WQ_UMEM_ID           RCX_FIELD(0x840, 32)
 #define QPC(bit, width)          RCX_FIELD(0xc0 + (bit), width)
 #define QPC_LAG_TX_PORT_AFFINITY QPC(0x004, 4)
+#define QPC_ST                   QPC(0x008, 8)
 #define QPC_PM_STATE             QPC(0x013, 2)
 #define QPC_OFFLOAD_TYPE         QPC(0x018, 4)
 #define QPC_DP_ORDERING_0        QPC(0x026, 1)
@@ -118,6 +129,7 @@ enum {
 #define QPC_TS_FORMAT            QPC(0x058, 2)
 #define QPC_COUNTER_SET_ID       QPC(0x060, 8)
 #define QPC_UAR_PAGE             QPC(0x068, 24)
+#define QPC_FULL_HANDSHAKE       QPC(0x083, 1)
 #define QPC_USER_INDEX           QPC(0x088, 24)
 #define QPC_REMOTE_QPN           QPC(0x0a8, 24)
 #define QPC_LOG_ACK_REQ_FREQ     QPC(0x380, 4)
@@ -155,6 +167,36 @@ enum {
 #define ADS_SL             ADS(0x124, 4)
 #define ADS_VHCA_PORT_NUM  ADS(0x128, 8)
 #define ADS_RMAC           ADS(0x130, 48)
+
+#define DCTC(bit, width)          RCX_FIELD(0x80 + (bit), width)
+#define DCTC_OFFLOAD_TYPE         DCTC(0x018, 4)
+#define DCTC_CQN                  DCTC(0x048, 24)
+#define DCTC_COUNTER_SET_ID       DCTC(0x060, 8)
+#define DCTC_ATOMIC_MODE          DCTC(0x068, 4)
+#define DCTC_RRE_RWE_RAE          DCTC(0x06c, 3)
+#define DCTC_FORCE_FULL_HANDSHAKE DCTC(0x072, 1)
+#define DCTC_DP_ORDERING_0        DCTC(0x073, 1)
+#define DCTC_CS_RES               DCTC(0x088, 8)
+#define DCTC_MIN_RNR_NAK          DCTC(0x093, 5)
+#define DCTC_SRQN_XRQN            DCTC(0x0a8, 24)
+#define DCTC_PD                   DCTC(0x0c8, 24)
+#define DCTC_TCLASS               DCTC(0x0e0, 8)
+#define DCTC_DC_ACCESS_KEY        DCTC(0x100, 64)
+#define DCTC_MTU                  DCTC(0x145, 3)
+#define DCTC_PORT                 DCTC(0x148, 8)
+#define DCTC_PKEY_INDEX           DCTC(0x150, 16)
+#define DCTC_MY_ADDR_INDEX        DCTC(0x168, 8)
+#define DCTC_HOP_LIMIT            DCTC(0x178, 8)
+#define DCTC_DSCP                 DCTC(0x1ba, 6)
+
+/* How an XRQ reads the data of a rendezvous from a DCT. */
+#define XRQ_DC_ACK_TIMEOUT      RCX_FIELD(0x83, 5)
+#define XRQ_DC_MTU              RCX_FIELD(0x8d, 3)
+#define XRQ_DC_PKEY_TABLE_INDEX RCX_FIELD(0x90, 16)
+#define XRQ_DC_CNAK_REVERSE_SL  RCX_FIELD(0xac, 4)
+#define XRQ_DC_REVERSE_SL       RCX_FIELD(0xb4, 4)
+#define XRQ_DC_SL               RCX_FIELD(0xbc, 4)
+#define XRQ_DC_DC_ACCESS_KEY    RCX_FIELD(0xc0, 64)
 
 /* The field must be clear, and lie within a word or fill two. */
 static inline void rcx_field_set(__be32 *words, rcx_field_t field, uint64_t value)

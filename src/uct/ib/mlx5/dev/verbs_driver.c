@@ -1,28 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Makes queues through verbs, and takes their rings from libmlx5 with mlx5dv_init_obj. */
-#include "uct/ib/base/shared.h"
-#include "uct/ib/mlx5/dev/adapter.h"
+/* Makes CQs and the SRQ through verbs, and takes their rings from libmlx5 with mlx5dv_init_obj. */
+#include "uct/ib/mlx5/dev/verbs.h"
 
 #include <errno.h>
 #include <stdlib.h>
-
-/* A thread domain gives the QPs of one worker a BlueFlame register of their own. */
-typedef struct {
-    rcx_shared_t shared;
-    struct ibv_td *td; /* NULL if the adapter had no register to spare */
-    struct ibv_pd *pd;
-    rcx_doorbell_t doorbell;
-} thread_domain_t;
-
-struct rcx_verbs_state {
-    thread_domain_t *domain;
-    struct ibv_comp_channel *channel;
-};
-
-static struct ibv_context *context_of(const rcx_adapter_t *adapter)
-{
-    return adapter->md->pd->context;
-}
 
 static ucs_status_t join_thread_domain(rcx_adapter_t *adapter, rcx_fault_t *fault)
 {
@@ -31,18 +12,18 @@ static ucs_status_t join_thread_domain(rcx_adapter_t *adapter, rcx_fault_t *faul
     rcx_shared_t *shared = rcx_shared_find(key);
 
     if (shared != NULL) {
-        adapter->verbs->domain = rcx_container_of(shared, thread_domain_t, shared);
+        adapter->verbs->domain = rcx_container_of(shared, rcx_thread_domain_t, shared);
         adapter->own_register = adapter->verbs->domain->td != NULL;
         return UCS_OK;
     }
 
-    thread_domain_t *domain = calloc(1, sizeof(*domain));
+    rcx_thread_domain_t *domain = calloc(1, sizeof(*domain));
     if (domain == NULL)
         return rcx_fail_allocation(fault, "a thread domain", sizeof(*domain));
     rcx_shared_add(&domain->shared, key);
     adapter->verbs->domain = domain;
 
-    domain->td = ibv_alloc_td(context_of(adapter), &(struct ibv_td_init_attr){0});
+    domain->td = ibv_alloc_td(rcx_verbs_context(adapter), &(struct ibv_td_init_attr){0});
     if (domain->td == NULL) {
         rcx_fail_call(fault, "ibv_alloc_td", errno,
                       rcx_caps_demand(adapter->caps, RCX_SUPPLY_UAR_PAGES, 0));
@@ -54,7 +35,7 @@ static ucs_status_t join_thread_domain(rcx_adapter_t *adapter, rcx_fault_t *faul
     adapter->own_register = true;
 
     struct ibv_parent_domain_init_attr parent = {.pd = adapter->md->pd, .td = domain->td};
-    domain->pd = ibv_alloc_parent_domain(context_of(adapter), &parent);
+    domain->pd = ibv_alloc_parent_domain(rcx_verbs_context(adapter), &parent);
     if (domain->pd == NULL)
         return rcx_fail_call(fault, "ibv_alloc_parent_domain", errno, (rcx_demand_t){0});
     return UCS_OK;
@@ -70,7 +51,7 @@ static ucs_status_t verbs_open(rcx_adapter_t *adapter, rcx_fault_t *fault)
     if (status != UCS_OK)
         return status;
 
-    adapter->verbs->channel = ibv_create_comp_channel(context_of(adapter));
+    adapter->verbs->channel = ibv_create_comp_channel(rcx_verbs_context(adapter));
     if (adapter->verbs->channel == NULL)
         return rcx_fail_call(fault, "ibv_create_comp_channel", errno, (rcx_demand_t){0});
     adapter->event_fd = adapter->verbs->channel->fd;
@@ -82,7 +63,7 @@ static void verbs_close(rcx_adapter_t *adapter)
     if (adapter->verbs == NULL)
         return;
 
-    thread_domain_t *domain = adapter->verbs->domain;
+    rcx_thread_domain_t *domain = adapter->verbs->domain;
     if (domain != NULL && rcx_shared_leave(&domain->shared)) {
         if (domain->pd != NULL)
             ibv_dealloc_pd(domain->pd);
@@ -94,13 +75,6 @@ static void verbs_close(rcx_adapter_t *adapter)
         ibv_destroy_comp_channel(adapter->verbs->channel);
     free(adapter->verbs);
     adapter->verbs = NULL;
-}
-
-static ucs_status_t look_inside(struct mlx5dv_obj *object, uint64_t type, rcx_fault_t *fault)
-{
-    int error = mlx5dv_init_obj(object, type);
-
-    return error == 0 ? UCS_OK : rcx_fail_call(fault, "mlx5dv_init_obj", error, (rcx_demand_t){0});
 }
 
 static ucs_status_t fail_cq(const rcx_adapter_t *adapter, int error, size_t bytes,
@@ -125,12 +99,12 @@ static ucs_status_t create_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq
                                         .cqe_size = memory->entry_size};
     struct mlx5dv_cq inside = {0};
 
-    cq->handle.cq = ibv_cq_ex_to_cq(mlx5dv_create_cq(context_of(adapter), &attr, &sizes));
+    cq->handle.cq = ibv_cq_ex_to_cq(mlx5dv_create_cq(rcx_verbs_context(adapter), &attr, &sizes));
     if (cq->handle.cq == NULL)
         return fail_cq(adapter, errno, (size_t)memory->count * memory->entry_size, fault);
 
-    ucs_status_t status =
-        look_inside(&(struct mlx5dv_obj){.cq = {cq->handle.cq, &inside}}, MLX5DV_OBJ_CQ, fault);
+    ucs_status_t status = rcx_verbs_look_inside(
+        &(struct mlx5dv_obj){.cq = {cq->handle.cq, &inside}}, MLX5DV_OBJ_CQ, fault);
     *memory =
         (rcx_cq_memory_t){inside.buf, inside.cqe_cnt, inside.cqe_size, inside.dbrec, inside.cq_uar,
                           inside.cqn, false};
@@ -176,7 +150,7 @@ static void acknowledge_async_events(struct ibv_context *context)
 static bool find_failed_cq(rcx_adapter_t *adapter, uint32_t *number)
 {
     if (!adapter->md->settings.reads_events)
-        acknowledge_async_events(context_of(adapter));
+        acknowledge_async_events(rcx_verbs_context(adapter));
 
     for (const rcx_completion_queue_t *cq = adapter->cqs; cq != NULL; cq = cq->next_in_adapter) {
         pthread_mutex_lock(&cq->handle.cq->mutex);
@@ -210,14 +184,14 @@ static ucs_status_t create_srq(rcx_adapter_t *adapter, rcx_handle_t *handle,
         /* max_ops sizes libmlx5's own command QP, which stays unused. */
         attr.tm_cap = (struct ibv_tm_cap){.max_num_tags = spec->tags, .max_ops = 1};
     }
-    handle->srq = ibv_create_srq_ex(context_of(adapter), &attr);
+    handle->srq = ibv_create_srq_ex(rcx_verbs_context(adapter), &attr);
     if (handle->srq == NULL)
         return rcx_fail_call(fault, "ibv_create_srq_ex", errno,
                              rcx_caps_demand(adapter->caps, RCX_SUPPLY_SRQS,
                                              (size_t)spec->count * RCX_SRQ_PLAIN_ENTRY_SIZE));
 
-    ucs_status_t status =
-        look_inside(&(struct mlx5dv_obj){.srq = {handle->srq, &inside}}, MLX5DV_OBJ_SRQ, fault);
+    ucs_status_t status = rcx_verbs_look_inside(&(struct mlx5dv_obj){.srq = {handle->srq, &inside}},
+                                                MLX5DV_OBJ_SRQ, fault);
     if (status != UCS_OK)
         return status;
     if (inside.head != 0 || inside.tail < spec->count - 1 ||
@@ -238,137 +212,6 @@ static void destroy_srq(rcx_adapter_t *adapter, rcx_handle_t *handle)
         ibv_destroy_srq(handle->srq);
 }
 
-static ucs_status_t modify_qp(rcx_qp_t *qp, const char *step, struct ibv_qp_attr *attr, int mask,
-                              rcx_fault_t *fault)
-{
-    int error = ibv_modify_qp(qp->handle.qp, attr, mask | IBV_QP_STATE);
-
-    return error == 0 ? UCS_OK : rcx_fail_call(fault, step, error, (rcx_demand_t){0});
-}
-
-static ucs_status_t take_send_ring(rcx_adapter_t *adapter, rcx_qp_t *qp, uint32_t bbs,
-                                   rcx_txwq_t *txwq, rcx_fault_t *fault)
-{
-    struct mlx5dv_qp inside = {0};
-    ucs_status_t status =
-        look_inside(&(struct mlx5dv_obj){.qp = {qp->handle.qp, &inside}}, MLX5DV_OBJ_QP, fault);
-
-    if (status != UCS_OK)
-        return status;
-    if (inside.sq.stride != sizeof(rcx_bb_t) || inside.sq.wqe_cnt < bbs ||
-        inside.sq.wqe_cnt > RCX_TXWQ_MAX_BBS)
-        return rcx_fail(fault, UCS_ERR_UNSUPPORTED,
-                        "libmlx5 made a send ring of %u WQEBBs of %u bytes, where %u were wanted",
-                        inside.sq.wqe_cnt, inside.sq.stride, bbs);
-
-    rcx_doorbell_t *doorbell =
-        adapter->own_register ? &adapter->verbs->domain->doorbell : &qp->doorbell;
-    if (doorbell->half == NULL)
-        doorbell->half = inside.bf.reg;
-    adapter->blueflame = inside.bf.size == RCX_BLUEFLAME_HALF;
-    rcx_txwq_init(txwq,
-                  &(rcx_txwq_memory_t){inside.sq.buf, inside.sq.wqe_cnt,
-                                       &inside.dbrec[MLX5_SND_DBR], qp->handle.number},
-                  doorbell);
-    return UCS_OK;
-}
-
-static ucs_status_t create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_qp_spec_t *spec,
-                              rcx_txwq_t *txwq, rcx_fault_t *fault)
-{
-    struct ibv_qp_init_attr_ex attr = {
-        .send_cq = spec->send_cq->handle.cq,
-        .recv_cq = spec->receive_cq->handle.cq,
-        .srq = spec->srq->handle.srq,
-        /* libmlx5 sizes the ring for its largest RC request, which takes four WQEBBs. */
-        .cap = {.max_send_wr = spec->bbs / RCX_BLUEFLAME_BBS, .max_send_sge = 1},
-        .qp_type = IBV_QPT_RC,
-        .comp_mask = IBV_QP_INIT_ATTR_PD,
-        .pd = adapter->own_register ? adapter->verbs->domain->pd : adapter->md->pd,
-    };
-    struct mlx5dv_qp_init_attr scatter = {
-        .comp_mask = MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS,
-        .create_flags = spec->scatter_receives == 0    ? MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE
-                        : spec->scatter_responses != 0 ? MLX5DV_QP_CREATE_ALLOW_SCATTER_TO_CQE
-                                                       : 0,
-    };
-    struct ibv_qp_attr init = {
-        .qp_state = IBV_QPS_INIT,
-        .qp_access_flags =
-            IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC,
-        .pkey_index = adapter->port->pkey_index,
-        .port_num = adapter->port->number,
-    };
-
-    qp->handle.qp = mlx5dv_create_qp(context_of(adapter), &attr, &scatter);
-    if (qp->handle.qp == NULL)
-        return rcx_fail_call(fault, "mlx5dv_create_qp", errno,
-                             rcx_adapter_qp_demand(adapter, spec->bbs * sizeof(rcx_bb_t)));
-    qp->handle.number = qp->handle.qp->qp_num;
-    adapter->qps++;
-
-    ucs_status_t status =
-        rcx_last_wqe_subscribe(&qp->last_wqe, adapter->md->device, qp->handle.number);
-    if (status != UCS_OK)
-        return rcx_fail(fault, status, "the memory domain will not pass on the events of a QP: %s",
-                        ucs_status_string(status));
-
-    status = modify_qp(qp, "ibv_modify_qp to INIT", &init,
-                       IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX | IBV_QP_PORT, fault);
-    if (status != UCS_OK || spec->bbs == 0)
-        return status;
-    return take_send_ring(adapter, qp, spec->bbs, txwq, fault);
-}
-
-static ucs_status_t connect_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_link_t *link,
-                               rcx_fault_t *fault)
-{
-    struct ibv_qp_attr attr = {
-        .qp_state = IBV_QPS_RTR,
-        .ah_attr = link->path.route,
-        .path_mtu = link->path.mtu,
-        .dest_qp_num = link->peer_qpn,
-        .max_dest_rd_atomic = link->reliability.reads,
-        .max_rd_atomic = link->reliability.reads,
-        .min_rnr_timer = link->reliability.rnr_timer,
-        .rnr_retry = link->reliability.rnr_retries,
-        .timeout = link->reliability.timeout,
-        .retry_cnt = link->reliability.retries,
-    };
-    int to_receive = IBV_QP_RQ_PSN | IBV_QP_DEST_QPN | IBV_QP_AV | IBV_QP_PATH_MTU |
-                     IBV_QP_MIN_RNR_TIMER | IBV_QP_MAX_DEST_RD_ATOMIC;
-    int to_send = IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_RNR_RETRY | IBV_QP_RETRY_CNT |
-                  IBV_QP_TIMEOUT;
-    ucs_status_t status = modify_qp(qp, "ibv_modify_qp to RTR", &attr, to_receive, fault);
-
-    (void)adapter;
-    attr.qp_state = IBV_QPS_RTS;
-    return status != UCS_OK ? status : modify_qp(qp, "ibv_modify_qp to RTS", &attr, to_send, fault);
-}
-
-static ucs_status_t halt_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, rcx_fault_t *fault)
-{
-    (void)adapter;
-    return modify_qp(qp, "ibv_modify_qp to ERR", &(struct ibv_qp_attr){.qp_state = IBV_QPS_ERR}, 0,
-                     fault);
-}
-
-static bool qp_is_drained(rcx_adapter_t *adapter, rcx_qp_t *qp)
-{
-    (void)adapter;
-    return rcx_last_wqe_poll(&qp->last_wqe);
-}
-
-static void destroy_qp(rcx_adapter_t *adapter, rcx_qp_t *qp)
-{
-    if (qp->handle.qp == NULL)
-        return;
-    rcx_last_wqe_unsubscribe(&qp->last_wqe);
-    ibv_destroy_qp(qp->handle.qp);
-    adapter->qps--;
-    *qp = (rcx_qp_t){0};
-}
-
 const rcx_driver_t rcx_verbs_driver = {
     .name = "verbs",
     .open = verbs_open,
@@ -379,9 +222,11 @@ const rcx_driver_t rcx_verbs_driver = {
     .find_failed_cq = find_failed_cq,
     .create_srq = create_srq,
     .destroy_srq = destroy_srq,
-    .create_qp = create_qp,
-    .connect_qp = connect_qp,
-    .halt_qp = halt_qp,
-    .qp_is_drained = qp_is_drained,
-    .destroy_qp = destroy_qp,
+    .create_qp = rcx_verbs_create_qp,
+    .connect_qp = rcx_verbs_connect_qp,
+    .halt_qp = rcx_verbs_halt_qp,
+    .qp_is_drained = rcx_verbs_qp_is_drained,
+    .destroy_qp = rcx_verbs_destroy_qp,
+    .create_dct = rcx_verbs_create_dct,
+    .destroy_dct = rcx_verbs_destroy_dct,
 };

@@ -66,6 +66,7 @@ typedef struct {
 typedef struct {
     uint8_t prefix;
     uint8_t max_bbs;
+    uint8_t slack; /* segments by which another peer's prefix may be longer; limits allow for it */
 } rcx_wqe_format_t;
 
 /* The segments of a WQE whose body has so many. */

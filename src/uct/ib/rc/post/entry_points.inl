@@ -8,6 +8,11 @@ RCX_INLINE rcx_tags_t *tags_of(uct_iface_h iface)
     return rcx_iface_of(iface)->tags;
 }
 
+RCX_INLINE void begin_post(uct_ep_h ep)
+{
+    (void)ep;
+}
+
 RCX_INLINE rcx_post_t post_on(uct_ep_h tl_ep)
 {
     rcx_rc_ep_t *ep = rcx_rc_ep_of(tl_ep);
@@ -20,8 +25,8 @@ RCX_INLINE rcx_post_t post_on(uct_ep_h tl_ep)
         .slow = &RCX_FOR_WIDTH(rcx_rc_slow),
         .ep = tl_ep,
         .sq = &ep->sq,
-        .sender = &ep->sender,
-        .tag_peer = &ep->tag_peer,
+        .sender = &ep->conn.sender,
+        .tag_peer = &ep->conn.tag_peer,
         .tx = &iface->tx,
         .limits = &iface->limits,
         .tags = iface->tags,

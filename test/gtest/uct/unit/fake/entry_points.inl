@@ -7,6 +7,11 @@ RCX_INLINE rcx_tags_t *tags_of(uct_iface_h iface)
     return (rcx_tags_t *)iface;
 }
 
+RCX_INLINE void begin_post(uct_ep_h ep)
+{
+    (void)ep;
+}
+
 RCX_INLINE rcx_post_t post_on(uct_ep_h tl_ep)
 {
     fake_ep_t *ep = (fake_ep_t *)tl_ep;
@@ -20,6 +25,7 @@ RCX_INLINE rcx_post_t post_on(uct_ep_h tl_ep)
         .ep = tl_ep,
         .sq = sq,
         .sender = &ep->sender,
+        .prefix = ep->sender.peer.prefix,
         .tag_peer = &ep->tag_peer,
         .tx = sq->tx,
         .limits = ep->limits,

@@ -56,7 +56,7 @@ private:
 };
 
 struct SendShape {
-    rcx_wqe_format_t format = {0, 4};
+    rcx_wqe_format_t format = {0, 4, 0};
     uint32_t ring_bbs = 64, signal_interval = 16, cq_entries = 512;
     size_t buffers = 128, device_slots = 0;
 };

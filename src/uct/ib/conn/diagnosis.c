@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Words each syndrome, with the facts of the connection that bear on it. */
-#include "uct/ib/rc/diagnosis.h"
+#include "uct/ib/conn/diagnosis.h"
 
 #include "uct/ib/mlx5/dev/describe.h"
 
@@ -13,43 +13,47 @@ typedef struct {
 } guess_t;
 
 /* A NOP, a keepalive or a flow-control message, for which no program waits. */
-static bool is_housekeeping(const rcx_wqe_t *wqe)
+static bool is_housekeeping(const rcx_wqe_t *wqe, rcx_wqe_format_t format)
 {
-    const rcx_inline_t *message = (const rcx_inline_t *)wqe->body;
+    const rcx_inline_t *message = (const rcx_inline_t *)&wqe->body[format.prefix];
 
     switch (wqe->ctrl.opcode) {
     case MLX5_OPCODE_NOP:
         return true;
     case MLX5_OPCODE_RDMA_WRITE:
-        return wqe->ctrl.segments == 2;
+        return wqe->ctrl.segments == rcx_wqe_segments(format, 1);
     case MLX5_OPCODE_SEND:
         return be32toh(message->length) == (MLX5_INLINE_SEG | RCX_AM_HEADER_SIZE) &&
                rcx_fc_bits_are_pure(rcx_am_header(message->data));
+    case MLX5_OPCODE_SEND_IMM:
+        return (be32toh(message->length) & MLX5_INLINE_SEG) &&
+               rcx_am_header(message->data) == RCX_FC_HARD_REQUEST;
     default:
         return false;
     }
 }
 
 /* Looks at the request that failed and all behind it. */
-static bool loses_only_housekeeping(const rcx_txwq_t *txwq)
+static bool loses_only_housekeeping(const rcx_sq_t *sq)
 {
+    const rcx_txwq_t *txwq = &sq->txwq;
     rcx_wqe_t wqe;
 
     for (uint64_t at = txwq->reported - 1; at < txwq->head; at = rcx_txwq_end_of(txwq, at)) {
         rcx_txwq_read(txwq, at, &wqe);
-        if (!is_housekeeping(&wqe))
+        if (!is_housekeeping(&wqe, sq->format))
             return false;
     }
     return true;
 }
 
-static guess_t explain_timeout(const rcx_rc_ep_t *ep, const rcx_rc_symptom_t *symptom,
+static guess_t explain_timeout(const rcx_conn_t *conn, const rcx_symptom_t *symptom,
                                rcx_diagnosis_t *diagnosis)
 {
-    const rcx_iface_t *iface = rcx_rc_ep_iface(ep);
+    const rcx_iface_t *iface = rcx_conn_iface(conn);
     const rcx_port_t *port = &iface->port;
     const rcx_reliability_t *timers = &iface->plan.reliability;
-    bool heard_from = symptom->position != 0 || ep->sender.fc.heard;
+    bool heard_from = symptom->acknowledged || conn->sender.fc.heard;
 
     ADD(diagnosis, "; %s; TIMEOUT=%.3gs, RETRY_COUNT=%u; local %s",
         heard_from ? "the link had been working" : "nothing was ever acknowledged",
@@ -58,14 +62,14 @@ static guess_t explain_timeout(const rcx_rc_ep_t *ep, const rcx_rc_symptom_t *sy
     if (port->address.has_guid)
         ADD(diagnosis, ", GID index %u, traffic class %u", port->gid_index, port->traffic_class);
     ADD(diagnosis, ", SL %u, MTU %u; ", port->service_level,
-        rcx_mtu_bytes(rcx_min(port->address.mtu, ep->sender.peer.address.mtu)));
+        rcx_mtu_bytes(rcx_min(port->address.mtu, conn->sender.peer.address.mtu)));
 
     if (rcx_port_describe_link(port, diagnosis->text, sizeof(diagnosis->text)))
         return (guess_t){"the local port went down",
                          "the cable, the switch port and the kernel log"};
 
     diagnosis->lost_nothing =
-        ep->sender.pending.first == NULL && loses_only_housekeeping(&ep->sq.txwq);
+        conn->sender.pending.first == NULL && loses_only_housekeeping(conn->sender.sq);
     if (!heard_from && port->address.ethernet)
         return (guess_t){"there is no route between these two GIDs, or the peer has exited",
                          "UCX_IB_GID_INDEX on both sides, and the peer's log"};
@@ -81,23 +85,23 @@ static guess_t explain_timeout(const rcx_rc_ep_t *ep, const rcx_rc_symptom_t *sy
                      "the peer's log and port, and UCX_RC_TIMEOUT"};
 }
 
-static guess_t explain_flush(const rcx_rc_ep_t *ep, const rcx_rc_symptom_t *symptom,
+static guess_t explain_flush(const rcx_conn_t *conn, const rcx_symptom_t *symptom,
                              rcx_diagnosis_t *diagnosis)
 {
     if (symptom->invalidated)
         return (guess_t){"the program invalidated this endpoint", "the error that made it do so"};
 
     ADD(diagnosis, "; the QP was already in the error state; ");
-    if (rcx_port_describe_link(&rcx_rc_ep_iface(ep)->port, diagnosis->text,
+    if (rcx_port_describe_link(&rcx_conn_iface(conn)->port, diagnosis->text,
                                sizeof(diagnosis->text)))
         return (guess_t){"a fatal device event or a port failure", "the kernel log"};
     return (guess_t){"the peer made an invalid request of this QP, or the device had a fatal event",
                      "the peer's log and the kernel log"};
 }
 
-static guess_t explain_receive(const rcx_rc_ep_t *ep, uint8_t syndrome, rcx_diagnosis_t *diagnosis)
+static guess_t explain_receive(const rcx_conn_t *conn, uint8_t syndrome, rcx_diagnosis_t *diagnosis)
 {
-    ADD(diagnosis, "; receive buffers hold %u bytes", rcx_rc_ep_iface(ep)->plan.segment_size);
+    ADD(diagnosis, "; receive buffers hold %u bytes", rcx_conn_iface(conn)->plan.segment_size);
     if (syndrome == MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR)
         return (guess_t){"the peer sent a message longer than the receive buffer",
                          "that SEG_SIZE and the TM_ settings are the same on both sides"};
@@ -106,17 +110,17 @@ static guess_t explain_receive(const rcx_rc_ep_t *ep, uint8_t syndrome, rcx_diag
         "the peer's log, and the lifetime of registered buffers"};
 }
 
-static guess_t explain_send(const rcx_rc_ep_t *ep, const rcx_rc_symptom_t *symptom,
-                            uint8_t syndrome, rcx_diagnosis_t *diagnosis)
+static guess_t explain_send(const rcx_conn_t *conn, const rcx_symptom_t *symptom, uint8_t syndrome,
+                            rcx_diagnosis_t *diagnosis)
 {
     switch (syndrome) {
     case MLX5_CQE_SYNDROME_TRANSPORT_RETRY_EXC_ERR:
-        return explain_timeout(ep, symptom, diagnosis);
+        return explain_timeout(conn, symptom, diagnosis);
     case MLX5_CQE_SYNDROME_WR_FLUSH_ERR:
-        return explain_flush(ep, symptom, diagnosis);
+        return explain_flush(conn, symptom, diagnosis);
     case MLX5_CQE_SYNDROME_RNR_RETRY_EXC_ERR:
         ADD(diagnosis, "; the peer answered, but had no receive buffer; RNR_RETRY_COUNT=%u",
-            rcx_rc_ep_iface(ep)->plan.reliability.rnr_retries);
+            rcx_conn_iface(conn)->plan.reliability.rnr_retries);
         return (guess_t){"the peer does not call progress, or keeps all its receive buffers",
                          "its RX_QUEUE_LEN, RX_MAX_BUFS and RNR_TIMEOUT; RNR_RETRY_COUNT=7 waits "
                          "for ever"};
@@ -140,36 +144,35 @@ static guess_t explain_send(const rcx_rc_ep_t *ep, const rcx_rc_symptom_t *sympt
     }
 }
 
-rcx_diagnosis_t rcx_rc_diagnose(const rcx_rc_ep_t *ep, const rcx_rc_symptom_t *symptom)
+rcx_diagnosis_t rcx_diagnose(const rcx_conn_t *conn, const rcx_symptom_t *symptom)
 {
     rcx_diagnosis_t diagnosis = {.status = symptom->status, .lost_nothing = symptom->invalidated};
     const rcx_cqe_t *cqe = symptom->cqe;
-    rcx_fault_t breakdown;
+    const char *queue = rcx_conn_iface(conn)->plan.service == RCX_SERVICE_DC ? "DCT" : "QP";
 
     if (cqe == NULL) {
-        rcx_monitor_check(&rcx_rc_ep_iface(ep)->monitor, &breakdown);
-        ADD(&diagnosis, "rcx: %s: the connection to peer %s, QP 0x%x, failed: %s",
-            rcx_rc_ep_iface(ep)->port.name, rcx_address_text(&ep->sender.peer.address).text,
-            ep->connection.peer_qpn, breakdown.text);
+        ADD(&diagnosis, "rcx: %s: the connection to peer %s, %s 0x%x, failed: %s",
+            rcx_conn_iface(conn)->port.name, rcx_address_text(&conn->sender.peer.address).text,
+            queue, conn->peer_qpn, symptom->fault->text);
         return diagnosis;
     }
 
     const struct mlx5_err_cqe *error = rcx_cqe_error(cqe);
-    ADD(&diagnosis, "rcx: %s: %s peer %s, QP 0x%x, failed: %s. ", rcx_rc_ep_iface(ep)->port.name,
+    ADD(&diagnosis, "rcx: %s: %s peer %s, %s 0x%x, failed: %s. ", rcx_conn_iface(conn)->port.name,
         symptom->of_send ? "a request to" : "a receive from",
-        rcx_address_text(&ep->sender.peer.address).text, ep->connection.peer_qpn,
+        rcx_address_text(&conn->sender.peer.address).text, queue, conn->peer_qpn,
         rcx_syndrome_name(error->syndrome));
     ADD(&diagnosis, "Observed: syndrome 0x%02x, vendor 0x%02x, on local QP 0x%x", error->syndrome,
         error->vendor_err_synd, rcx_cqe_qpn(cqe));
     if (symptom->of_send) {
         rcx_wqe_t wqe;
 
-        rcx_txwq_read(&ep->sq.txwq, symptom->position, &wqe);
-        ADD(&diagnosis, "; %s", rcx_describe_wqe(&wqe, RCX_RC_FORMAT).text);
+        rcx_txwq_read(&conn->sender.sq->txwq, symptom->position, &wqe);
+        ADD(&diagnosis, "; %s", rcx_describe_wqe(&wqe, conn->sender.sq->format).text);
     }
 
-    guess_t guess = symptom->of_send ? explain_send(ep, symptom, error->syndrome, &diagnosis)
-                                     : explain_receive(ep, error->syndrome, &diagnosis);
+    guess_t guess = symptom->of_send ? explain_send(conn, symptom, error->syndrome, &diagnosis)
+                                     : explain_receive(conn, error->syndrome, &diagnosis);
     ADD(&diagnosis, ". Likely cause: %s. Check %s.", guess.cause, guess.check);
     return diagnosis;
 }

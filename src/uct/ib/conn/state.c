@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The table of transitions. */
-#include "uct/ib/rc/state.h"
+#include "uct/ib/conn/state.h"
 
 #include "uct/abi/compiler.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The states of an RC endpoint, and the events that lead from one to the next. */
-#ifndef RCX_RC_STATE_H
-#define RCX_RC_STATE_H
+/* The states of an endpoint, and the events that lead from one to the next. */
+#ifndef RCX_CONN_STATE_H
+#define RCX_CONN_STATE_H
 
 #include <stdbool.h>
 

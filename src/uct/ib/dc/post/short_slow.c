@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Posts with a short address vector, beyond the budget, or with counters. */
+#include "uct/ib/dc/post.h"
+
+static const bool has_long_av = false;
+static const rcx_post_mode_t post_mode = RCX_POST_SLOW;
+#define RCX_POST_CALLS rcx_dc_short_slow
+
+#include "uct/ib/dc/post/entry_points.inl"
