@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Runs Open MPI jobs on several simulated hosts."""
 
+import itertools
+
 import pytest
 
 from apps import mpi
@@ -8,15 +10,19 @@ from apps.jobs import INFO
 from harness import Case, Env, Process
 from harness.case import Argv
 
-# Stands in for ssh. The node gets a name and an adapter of its own, and as after a real login,
-# neither the caller's LD_PRELOAD nor its UCX settings.
+# Stands in for ssh. The node gets a name and an adapter of its own, and a boot id, by which UCX
+# tells whom it can reach through shared memory. As after a real login, it gets neither the
+# caller's LD_PRELOAD nor its UCX settings.
 _AGENT = """#!/bin/sh
 node=$1
 shift
+cat /proc/sys/kernel/random/uuid > "$0.$node"
 exec env -i PATH="$PATH" HOME="$HOME" TMPDIR="$TMPDIR" MLX5SIM_FABRIC="$MLX5SIM_FABRIC" \\
-    LD_LIBRARY_PATH="$LD_LIBRARY_PATH" SIMULATOR_OPTIONS="$SIMULATOR_OPTIONS" \\
-    unshare --uts sh -c 'hostname "$1" && exec mlx5sim run --host="$2" $SIMULATOR_OPTIONS -- sh -c "$3"' \\
-    sh "$node" "${node#node}" "$*"
+    LD_LIBRARY_PATH="$LD_LIBRARY_PATH" \\
+    unshare --uts --mount sh -ec '
+        hostname "$1"
+        mount --bind "$3" /proc/sys/kernel/random/boot_id
+        exec mlx5sim run --host="$2" -- sh -c "$4"' sh "$node" "${node#node}" "$0.$node" "$*"
 """
 
 # Open MPI 5 starts no node over loopback, so the job gets a namespace with a link that leads nowhere.
@@ -30,19 +36,20 @@ exec "$@"
 """, "sh"]
 
 
-def launch(t: Case, slots: list[int], job: Argv, env: Env | None = None, adapter: str = "") -> Process:
-    """Each host has so many slots. Of UCX's settings, the ranks get only `env` and the log level."""
+def launch(t: Case, programs: list[tuple[list[int], Argv]], env: Env | None = None) -> Process:
+    """Each program gets hosts of its own, with so many ranks on each. Of UCX's settings, the ranks
+    get only `env` and the log level."""
     t.simulator()
     if t.run([*_NETWORK, "true"], status=None).status:
         pytest.skip("the nodes need user namespaces and veth links")
     agent = t.dir / "agent"
     agent.write_text(_AGENT)
     agent.chmod(0o755)
-    hosts = ",".join(f"node{number}:{count}" for number, count in enumerate(slots, 1))
     settings = INFO | t.build.quick_start | dict(env or {})
     exported = [word for name, value in settings.items() for word in ("-x", f"{name}={value}")]
-    # Each part of a job with several programs has its own options.
-    parts = [word for each in [":", *job] for word in ([each, *exported] if each == ":" else [each])]
+    numbers = itertools.count(1)
+    parts = [word for ranks, command in programs
+             for word in (":", "--host", ",".join(f"node{next(numbers)}:{count}" for count in ranks),
+                          "-n", sum(ranks), *exported, *command)]
     return mpi.launch(t, mpi.installation(t), [*_NETWORK, "env", "-u", "UCX_TLS"],
-                      ["--mca", "plm_rsh_agent", str(agent), "--mca", "plm_rsh_no_tree_spawn", "1",
-                       "--host", hosts, *parts[1:]], {"SIMULATOR_OPTIONS": adapter})
+                      ["--mca", "plm_rsh_agent", str(agent), "--mca", "plm_rsh_no_tree_spawn", "1", *parts[1:]])

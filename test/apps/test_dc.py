@@ -35,10 +35,11 @@ def test_mpi_mixed(t: Case, options: str, settings: Env) -> None:
 
 def test_ucp_carries_on_beside_a_lost_peer(t: Case) -> None:
     settings = {**ucp.SETTINGS, **t.build.quick_start, **DC, **INFO, "UCX_DC_MLX5_NUM_DCI": "1"}
-    job = t.run([*t.simulator(), *over("rcx"), ucp.program(t, "lost_peer"), "handled", "talks-to-others"], settings)
+    job = t.run([*t.simulator("--stats"), *over("rcx"), ucp.program(t, "lost_peer"), "handled", "talks-to-others"],
+                settings)
     assert "ended well" in job.out
     assert re.search(r"rcx: .* DCT 0x\w+, failed: .*Likely cause: the peer has exited", job.output)
-    assert sum(posted(job, "dc_mlx5").values()) > 10
+    assert statistics(job)["wqes_dc"] > 10
 
 
 def lanes(t: Case, transport: Transport, adapter: str, *options: str) -> list[str]:

@@ -20,16 +20,16 @@ def launcher(t: Case, transport: Transport) -> list[str]:
 @pytest.mark.parametrize("ranks", [("rcx", "rcx"), ("rcx", "stock", "rcx")], ids=["alone", "mixed"])
 @pytest.mark.parametrize("size", SIZES)
 def test_rcx_carries(t: Case, size: int, ranks: tuple[Transport, ...]) -> None:
-    words = [word for rank in ranks for word in (":", "-n", "1", *launcher(t, rank), str(mpi.verifier(t)))]
-    job = nodes.launch(t, [1] * len(ranks), words[1:], {"UCX_NUM_EPS": str(size)})
+    job = nodes.launch(t, [([1], [*launcher(t, rank), mpi.verifier(t)]) for rank in ranks], {"UCX_NUM_EPS": str(size)})
     mpi.assert_verified(job, ranks)
+    assert "intra-node" not in job.output
     assert min(posted(job, SIZES[size]).values()) > 1000
 
 
 @pytest.mark.long
 @pytest.mark.deadline(900)
 def test_all_to_all_of_64_ranks(t: Case) -> None:
-    job = nodes.launch(t, [8] * 8, ["-n", "64", *launcher(t, "rcx"), mpi.compiled(t, "mpi_all_to_all")])
+    job = nodes.launch(t, [([8] * 8, [*launcher(t, "rcx"), mpi.compiled(t, "mpi_all_to_all")])])
     assert "all correct on 64 ranks" in job.out
     assert_no_complaint(job)
     on_dc = posted(job, "dc_mlx5")
@@ -38,7 +38,7 @@ def test_all_to_all_of_64_ranks(t: Case) -> None:
 
 def test_rank_of_a_large_job_pins_at_most_half_of_stocks(t: Case) -> None:
     def pinned(transport: Transport) -> int:
-        job = nodes.launch(t, [1, 1], ["-n", "2", *launcher(t, transport), mpi.compiled(t, "mpi_all_to_all")],
+        job = nodes.launch(t, [([1, 1], [*launcher(t, transport), mpi.compiled(t, "mpi_all_to_all")])],
                            {"UCX_NUM_EPS": "1000"})
         return int(re.findall(r"pins (\d+) KiB at the end", job.out)[0])
 

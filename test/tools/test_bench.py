@@ -96,26 +96,26 @@ def test_cost_does_not_grow_with_endpoints(t: Case) -> None:
     assert many <= 1.1 * one
 
 
-def check_dc_targets(t: Case, limits: dict[str, float], *options: str) -> None:
+def check_dc_targets(t: Case, limits: dict[str, float]) -> None:
     need_tuned_counts(t)
     if t.build.ucx_minor < 22:
         pytest.skip("the targets are for UCX 1.22")
-    rows = bench(t, f"--rows={','.join(limits)}", "--measure=counts", "--transports=rcx_dc,dc_mlx5", *options)
+    rows = bench(t, f"--rows={','.join(limits)}", "--measure=counts", "--transports=rcx_dc,dc_mlx5", "--bursts=36")
     for limit, row in zip(limits.values(), rows.values(), strict=True):
         assert row["rcx_over"]["dc_mlx5"]["whole_instructions"] <= limit, row["label"]
-        assert row["rcx_dc"]["whole_fences"] <= row["dc_mlx5"]["whole_fences"], row["label"]
+        # Each side has a few that it pays once, as it makes an initiator.
+        assert row["rcx_dc"]["whole_fences"] <= row["dc_mlx5"]["whole_fences"] + 0.005, row["label"]
 
 
 def test_short_operations_meet_their_targets_on_dc(t: Case) -> None:
-    check_dc_targets(t, {"am_short": 0.45, "put_short": 0.45, "am_short@100000": 0.45 * 1.15}, "--bursts=12")
+    check_dc_targets(t, {"am_short": 0.45, "put_short": 0.45, "am_short@100000": 0.45 * 1.15})
 
 
 @pytest.mark.long
 @pytest.mark.deadline(900)
 def test_other_operations_meet_their_targets_on_dc(t: Case) -> None:
     names = "put_short am_bcopy am_zcopy put_bcopy put_zcopy get_bcopy get_zcopy fadd64".split()
-    check_dc_targets(t, {name: 0.55 for name in names} | {f"{name}@100000": 0.55 * 1.15 for name in names},
-                     "--bursts=12")
+    check_dc_targets(t, {name: 0.55 for name in names} | {f"{name}@100000": 0.55 * 1.15 for name in names})
 
 
 @pytest.mark.parametrize("link", ["ib", "roce"])

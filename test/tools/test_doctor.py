@@ -104,7 +104,7 @@ def test_settings(t: Case) -> None:
         "UCX_TX_QUEUE_LEN": "512",
         "UCX_ZCOPY_THRESH": "large",
         "UCX_RC_TX_NUM_GET_OPS": "1",
-        "UCX_TLS": "^rc,tcp",
+        "UCX_TLS": "^rc,dc,tcp",
         "UCX_NET_DEVICES": "mlx5_0",
     })
     assert found["setting UCX_IB_SL"]["detail"].startswith("is '0', from ./ucx.conf")

@@ -171,7 +171,7 @@ def test_says_when_nobody_listens(t: Case) -> None:
 
 
 @pytest.mark.parametrize("options, message", [
-    pytest.param(["--only=defaults,nope"], "tags-mp-stock-peer, not 'nope'", id="scenario"),
+    pytest.param(["--only=defaults,nope"], "dc-tags-stock-peer, not 'nope'", id="scenario"),
     pytest.param(["--checks=nope"], "--checks takes am_short, am_short_iov,", id="check"),
     pytest.param(["--only=db", "--checks=gpu_memory"], "none of those scenarios makes any", id="nothing"),
     pytest.param(["--listen=127.0.0.1:65536"], "the port must be a number from 0 to 65535", id="port"),

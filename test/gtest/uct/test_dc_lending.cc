@@ -55,7 +55,9 @@ TEST_F(Lending, TakesBackAnInitiatorWhoseLastRequestWasUnsignalled)
 TEST_F(Lending, ServesTheLineInTurnAQuotaAtATime)
 {
     constexpr size_t count = 6, quota = 8, turns = 5;
-    open_pair(initiators(1) + Settings{{"QUOTA", std::to_string(quota)}});
+    /* QUOTA is in WQEBBs, and RoCE's long address vector takes a message to two. */
+    open_pair(initiators(1) +
+              Settings{{"QUOTA", std::to_string(profile().infiniband ? quota : 2 * quota)}});
     const std::vector<Endpoint *> endpoints = endpoints_to_receiver(count);
     post(*ep, transfer(Op::put_short));
     for (Endpoint *endpoint : endpoints)
