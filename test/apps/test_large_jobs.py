@@ -6,7 +6,7 @@ import re
 import pytest
 
 from apps import mpi, nodes
-from apps.jobs import Transport, assert_no_complaint, posted
+from apps.jobs import Transport, assert_no_complaint, over, posted, statistics
 from harness import Case
 
 # The size that UCP is told, and what then carries the messages.
@@ -43,3 +43,12 @@ def test_rank_of_a_large_job_pins_at_most_half_of_stocks(t: Case) -> None:
         return int(re.findall(r"pins (\d+) KiB at the end", job.out)[0])
 
     assert 0 < pinned("rcx") <= pinned("stock") / 2
+
+
+@pytest.mark.parametrize("transports", ["rc_x,self", "dc_x,self"])
+def test_start_up_takes_few_more_adapter_commands_than_stocks(t: Case, transports: str) -> None:
+    def commands(transport: Transport) -> int:
+        return statistics(t.run([*t.simulator("--stats"), *over(transport), "ucx_info", "-w", "-u", "t"],
+                                {**t.build.quick_start, "UCX_TLS": transports}))["commands"]
+
+    assert commands("rcx") <= commands("stock") + 30

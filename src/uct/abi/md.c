@@ -155,8 +155,7 @@ unsigned rcx_md_dc_version(const rcx_md_t *md)
 }
 
 static ucs_status_t recall_or_probe(record_t *record, const rcx_uct_worker_t *worker,
-                                    const char *port_name, bool devx_queues_work,
-                                    rcx_md_facts_t *facts)
+                                    const char *port_name, rcx_md_facts_t *facts)
 {
     for (unsigned i = 0; i < record->port_count; i++) {
         if (strcmp(record->ports[i].name, port_name) == 0) {
@@ -165,7 +164,7 @@ static ucs_status_t recall_or_probe(record_t *record, const rcx_uct_worker_t *wo
         }
     }
 
-    ucs_status_t status = rcx_probe_stock(record->md, worker, port_name, devx_queues_work, facts);
+    ucs_status_t status = rcx_probe_stock(record->md, worker, port_name, facts);
     if (status == UCS_OK && record->port_count < REMEMBERED_PORTS) {
         snprintf(record->ports[record->port_count].name, UCT_DEVICE_NAME_MAX, "%s", port_name);
         record->ports[record->port_count++].facts = *facts;
@@ -174,13 +173,12 @@ static ucs_status_t recall_or_probe(record_t *record, const rcx_uct_worker_t *wo
 }
 
 ucs_status_t rcx_md_facts(uct_md_h md, const rcx_uct_worker_t *worker, const char *port_name,
-                          bool devx_queues_work, rcx_md_facts_t *facts)
+                          rcx_md_facts_t *facts)
 {
     pthread_mutex_lock(&records_lock);
     record_t *record = find_record(md);
-    ucs_status_t status = record != NULL
-                              ? recall_or_probe(record, worker, port_name, devx_queues_work, facts)
-                              : UCS_ERR_NO_DEVICE;
+    ucs_status_t status =
+        record != NULL ? recall_or_probe(record, worker, port_name, facts) : UCS_ERR_NO_DEVICE;
     pthread_mutex_unlock(&records_lock);
     return status;
 }

@@ -59,6 +59,6 @@ unsigned rcx_md_dc_version(const rcx_md_t *md);
 
 /* Asks a stock interface the first time, and remembers the answer while the domain is open. */
 ucs_status_t rcx_md_facts(uct_md_h md, const rcx_uct_worker_t *worker, const char *port_name,
-                          bool devx_queues_work, rcx_md_facts_t *facts);
+                          rcx_md_facts_t *facts);
 
 #endif

@@ -98,24 +98,24 @@ static ucs_status_t probe_with(const witness_t *witness, const uct_iface_config_
 }
 
 /*
- * rc_verbs knows the same keys and ratings, but for the flag that 1.19 added to rc_mlx5. It is the
- * safer witness: rc_mlx5 cannot open where DEVX queues are refused, and an old one crashes if it
+ * rc_verbs knows the same keys and ratings, and takes a third of the commands. It is the safer
+ * witness too: rc_mlx5 cannot open where DEVX queues are refused, and an old one crashes if it
  * cannot pin its first doorbell record.
  */
-static witness_t choose_witness(bool devx_queues_work)
+static witness_t choose_witness(void)
 {
     const rcx_uct_transport_t *rc_verbs = rcx_stock_sibling("rc_verbs");
 
-    if (rc_verbs != NULL && (RCX_UCX_MINOR < 19 || !devx_queues_work))
+    if (rc_verbs != NULL)
         return (witness_t){rc_verbs, .flags = 0, .atomic_id = 4, .flush_key = 5};
     return (witness_t){rcx_stock_transport(RCX_SERVICE_RC), .atomic_id = 6, .flags = 7,
                        .flush_key = 8};
 }
 
 ucs_status_t rcx_probe_stock(uct_md_h md, const rcx_uct_worker_t *worker, const char *port_name,
-                             bool devx_queues_work, rcx_md_facts_t *facts)
+                             rcx_md_facts_t *facts)
 {
-    witness_t witness = choose_witness(devx_queues_work);
+    witness_t witness = choose_witness();
     const ucs_config_global_list_entry_t *entry = &witness.transport->settings;
     uct_iface_config_t *config = calloc(1, entry->size);
 

@@ -6,6 +6,6 @@
 #include "uct/abi/md.h"
 
 ucs_status_t rcx_probe_stock(uct_md_h md, const rcx_uct_worker_t *worker, const char *port_name,
-                             bool devx_queues_work, rcx_md_facts_t *facts);
+                             rcx_md_facts_t *facts);
 
 #endif

@@ -20,6 +20,23 @@ static bool is_fault_of_host(int error)
     return error == EMFILE || error == ENFILE || error == ENOMEM || error == EIO;
 }
 
+static ucs_status_t read_entries(struct ibv_context *context, uint8_t port_number, unsigned count,
+                                 table_t *table, rcx_fault_t *fault)
+{
+    table->length = rcx_min(count, RCX_COUNT_OF(table->entries));
+    for (unsigned i = 0; i < table->length; i++) {
+        errno = 0; /* where libibverbs reads sysfs, only this tells why it failed */
+        int error = ibv_query_gid_ex(context, port_number, i, &table->entries[i], 0);
+        if (error == 0)
+            continue;
+        error = is_fault_of_host(errno) ? errno : error;
+        if (is_fault_of_host(error))
+            return rcx_fail_call(fault, "ibv_query_gid_ex", error, (rcx_demand_t){0});
+        table->entries[i] = (struct ibv_gid_entry){0};
+    }
+    return UCS_OK;
+}
+
 static ucs_status_t read_table(struct ibv_context *context, uint8_t port_number, table_t *table,
                                rcx_fault_t *fault)
 {
@@ -29,19 +46,7 @@ static ucs_status_t read_table(struct ibv_context *context, uint8_t port_number,
     table->length = 0;
     if (error != 0)
         return rcx_fail_call(fault, "ibv_query_port", error, (rcx_demand_t){0});
-
-    table->length = rcx_min(attr.gid_tbl_len, RCX_COUNT_OF(table->entries));
-    for (unsigned i = 0; i < table->length; i++) {
-        errno = 0; /* where libibverbs reads sysfs, only this tells why it failed */
-        error = ibv_query_gid_ex(context, port_number, i, &table->entries[i], 0);
-        if (error == 0)
-            continue;
-        error = is_fault_of_host(errno) ? errno : error;
-        if (is_fault_of_host(error))
-            return rcx_fail_call(fault, "ibv_query_gid_ex", error, (rcx_demand_t){0});
-        table->entries[i] = (struct ibv_gid_entry){0};
-    }
-    return UCS_OK;
+    return read_entries(context, port_number, attr.gid_tbl_len, table, fault);
 }
 
 static bool is_in_use(const table_t *table, unsigned long index)
@@ -162,7 +167,11 @@ ucs_status_t rcx_port_choose_gid(rcx_port_t *port, unsigned long index, const ch
                                  rcx_notes_t *notes, rcx_fault_t *fault)
 {
     table_t table;
-    ucs_status_t status = read_table(port->pd->context, port->number, &table, fault);
+    /* Each entry costs a system call. */
+    ucs_status_t status =
+        !port->address.ethernet && index == RCX_GID_INDEX_AUTO
+            ? read_entries(port->pd->context, port->number, port->flid_route ? 2 : 1, &table, fault)
+            : read_table(port->pd->context, port->number, &table, fault);
 
     if (status != UCS_OK)
         return status;

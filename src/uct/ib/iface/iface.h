@@ -84,7 +84,6 @@ struct rcx_iface {
     rcx_monitor_t monitor;
     unsigned paths;
     bool publishes_flush_key;
-    bool devx_refused;
     bool wants_puts;
     unsigned calling_back; /* calls under way, outside the polling loops, that run callbacks */
     const struct rcx_failure *failure; /* the innermost that is under way */

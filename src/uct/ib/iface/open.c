@@ -60,8 +60,8 @@ static void log_opening(const rcx_iface_t *iface, const char *why_no_device_memo
 static ucs_status_t learn_from_stock(rcx_iface_t *iface, const uct_iface_params_t *params,
                                      const rcx_settings_t *settings, rcx_fault_t *fault)
 {
-    ucs_status_t status = rcx_md_facts(iface->base.md, iface->base.worker, iface->port.name,
-                                       !iface->devx_refused, &iface->facts);
+    ucs_status_t status =
+        rcx_md_facts(iface->base.md, iface->base.worker, iface->port.name, &iface->facts);
 
     if (status != UCS_OK) {
         rcx_fail(fault, status,

@@ -140,7 +140,6 @@ ucs_status_t rcx_iface_open_queues(rcx_iface_t *iface, const uct_iface_params_t 
 
     rcx_fault_t refusal = *fault;
     input.devx = false;
-    iface->devx_refused = true;
     note_lack_of_devx(iface, settings->notes, strerror(refusal.error));
     status = rcx_plan_make(&iface->plan, &input, fault);
     if (status == UCS_OK)

@@ -198,13 +198,13 @@ RCX_INLINE uint8_t rcx_signal_for(rcx_post_t post, const rcx_slot_t *slot, uct_c
     return RCX_WQE_SIGNALLED;
 }
 
-/* Moves a packed buffer to device memory, if a slot is free and large enough. */
+/* Moves a packed buffer to a free slot of device memory, if that is large enough. */
 static RCX_NOINLINE __attribute__((unused)) rcx_send_op_t *
 rcx_move_to_device(rcx_sq_t *sq, rcx_send_op_t *op, size_t length)
 {
     rcx_tx_t *tx = sq->tx;
 
-    if (tx->device_slots->free == NULL || length > tx->device_slot_size)
+    if (length > tx->device_slot_size)
         return op;
 
     rcx_send_op_t *slot = rcx_pool_take(tx->device_slots);
@@ -224,7 +224,7 @@ rcx_move_to_device(rcx_sq_t *sq, rcx_send_op_t *op, size_t length)
 RCX_INLINE void rcx_submit_buffer(rcx_post_t post, const rcx_slot_t *slot, rcx_ctrl_t ctrl,
                                   size_t before, rcx_send_op_t *op, size_t length, bool is_short)
 {
-    if (is_short ? post.tx->device_slots->free != NULL : rcx_unlikely(rcx_sq_is_quiet(post.sq)))
+    if ((is_short || rcx_unlikely(rcx_sq_is_quiet(post.sq))) && post.tx->device_slots->free != NULL)
         op = rcx_move_to_device(post.sq, op, length);
     rcx_segment_set_pointer(&rcx_body(post, slot)[before], rcx_send_op_memory(op), length);
     rcx_sq_track(post.sq, op, slot->position);

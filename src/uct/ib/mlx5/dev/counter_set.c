@@ -43,14 +43,24 @@ static int read_from_new_qp(const rcx_port_t *port, uint8_t *set)
     return error;
 }
 
+/* A port keeps its set, and a process opens one port several times running. */
+static __thread struct {
+    char port[sizeof((rcx_port_t){0}.name)];
+    uint8_t set;
+} last;
+
 uint8_t rcx_devx_counter_set_of(const rcx_port_t *port)
 {
-    uint8_t set = 0;
-    int error = read_from_new_qp(port, &set);
+    if (strcmp(last.port, port->name) == 0)
+        return last.set;
 
-    if (error != 0)
-        ucs_diag("rcx: %s: cannot learn the port's counter set (%s); its hw_counters may miss "
-                 "this interface",
-                 port->name, strerror(error));
-    return set;
+    int error = read_from_new_qp(port, &last.set);
+    if (error == 0) {
+        memcpy(last.port, port->name, sizeof(last.port));
+        return last.set;
+    }
+    ucs_diag("rcx: %s: cannot learn the port's counter set (%s); its hw_counters may miss this "
+             "interface",
+             port->name, strerror(error));
+    return 0;
 }

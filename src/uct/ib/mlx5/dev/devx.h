@@ -17,7 +17,7 @@ typedef struct {
 
 struct rcx_devx_state {
     struct ibv_context *context;
-    uint32_t pd_number;
+    uint32_t pd_number, event_queue;
     rcx_devx_uar_t *uar;
     struct mlx5dv_devx_event_channel *completion_events, *queue_events;
     bool has_failed_cq;

@@ -77,6 +77,9 @@ static ucs_status_t devx_open(rcx_adapter_t *adapter, rcx_fault_t *fault)
     if (error != 0)
         return rcx_fail_call(fault, "mlx5dv_init_obj", error, (rcx_demand_t){0});
     devx->pd_number = pd.pdn;
+    error = mlx5dv_devx_query_eqn(devx->context, adapter->completion_vector, &devx->event_queue);
+    if (error != 0)
+        return rcx_fail_call(fault, "mlx5dv_devx_query_eqn", error, (rcx_demand_t){0});
 
     ucs_status_t status = join_uar(adapter, fault);
     if (status == UCS_OK)
@@ -129,12 +132,6 @@ static ucs_status_t create_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq
     struct rcx_devx_state *devx = adapter->devx;
     rcx_command_t command = rcx_command(RCX_CMD_CREATE_CQ, "CREATE_CQ", RCX_CMD_CONTEXT_SIZE);
     rcx_handle_t *handle = &cq->handle;
-    uint32_t event_queue;
-
-    int error = mlx5dv_devx_query_eqn(devx->context, adapter->completion_vector, &event_queue);
-    if (error != 0)
-        return rcx_fail_call(fault, "mlx5dv_devx_query_eqn", error, (rcx_demand_t){0});
-
     ucs_status_t status =
         take_ring_and_dbrec(adapter, handle, (size_t)memory->count * memory->entry_size, fault);
     if (status != UCS_OK)
@@ -148,7 +145,7 @@ static ucs_status_t create_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq
     rcx_command_set(&command, CQC_DBR_UMEM_ID, rcx_pinned_umem_id(handle->dbrec));
     rcx_command_set(&command, CQC_DBR_ADDR, rcx_pinned_offset(handle->dbrec));
     rcx_command_set(&command, CQC_UAR_PAGE, devx->uar->page->page_id);
-    rcx_command_set(&command, CQC_C_EQN, event_queue);
+    rcx_command_set(&command, CQC_C_EQN, devx->event_queue);
     status = rcx_devx_create(adapter, &command, handle,
                              rcx_caps_demand(adapter->caps, RCX_SUPPLY_CQS, 0), fault);
     if (status != UCS_OK)
