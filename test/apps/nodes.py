@@ -48,7 +48,7 @@ def launch(t: Case, programs: list[tuple[list[int], Argv]], env: Env | None = No
     settings = INFO | t.build.quick_start | dict(env or {})
     exported = [word for name, value in settings.items() for word in ("-x", f"{name}={value}")]
     numbers = itertools.count(1)
-    parts = [word for ranks, command in programs
+    parts: Argv = [word for ranks, command in programs
              for word in (":", "--host", ",".join(f"node{next(numbers)}:{count}" for count in ranks),
                           "-n", sum(ranks), *exported, *command)]
     return mpi.launch(t, mpi.installation(t), [*_NETWORK, "env", "-u", "UCX_TLS"],

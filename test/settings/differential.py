@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from apps.jobs import Transport, over
 from harness import Case
 
-
 _WHOLE = ["0", "1", "3", "8", "16", "40", "255", "256", "4096", "32768", "65536", "4294967296",
           "-1", "-5", "inf", "AUTO", "0x10", "0xE0", "010", "+5", " 5 ", "5\r", '"5"', "5x", "5.5",
           "1e2", "2k", "many", ""]

@@ -89,6 +89,24 @@ TEST_F(Lending, EndpointThatNeverQueuesCannotKeepAnInitiatorFromOneThatWaits)
     });
 }
 
+TEST_F(Lending, CancelThatComesTooLateStillEndsPendingRequests)
+{
+    open_pair(initiators(1) + Settings{{"QUOTA", "2"}});
+    post(*ep, transfer(Op::put_short));
+    send_numbered(endpoint_to(*receiver));
+    fill(*ep, transfer(Op::put_short));
+    ucs_status_t answer = UCS_INPROGRESS;
+    send_or_queue(*ep, [&] {
+        answer = uct_ep_am_short(*ep, 2, 0, "", 0);
+        return answer == UCS_ERR_NO_RESOURCE ? answer : UCS_OK;
+    });
+    sim::settle();
+    ASSERT_EQ(UCS_INPROGRESS, uct_ep_flush(*ep, UCT_FLUSH_FLAG_CANCEL, nullptr));
+    progress_until([&] { return answer != UCS_ERR_NO_RESOURCE; });
+    EXPECT_EQ(UCS_ERR_CANCELED, answer);
+    await_numbered();
+}
+
 TEST_F(Lending, ManyEndpointsLoseAndReorderNothing)
 {
     open_pair(initiators(4) + Settings{{"FC_WND_SIZE", "4"}});
@@ -286,6 +304,27 @@ TEST_F(DcFailure, DeadPeersFailAloneAndTheirInitiatorIsReplaced)
     }
     expect_working(*ep);
     EXPECT_EQ(0U, qps());
+}
+
+TEST_F(DcFailure, CompletionsThatOutlastTheAdapterFindTheirInitiator)
+{
+    if (rerun_on())
+        return;
+    constexpr int count = 8, each = 25;
+    open_pair(initiators(count));
+    Completion &completion = make<Completion>(count * each);
+    for (Endpoint *endpoint : endpoints_to_receiver(count)) {
+        for (int i = 0; i < each; i++)
+            post(*endpoint, transfer(Op::put_zcopy, 100, &completion));
+    }
+    sim::settle();
+    const std::string port = devices()[0].name;
+    logs::capture();
+    sim::inject("fatal=" + port.substr(0, port.find(':')));
+    usleep(50000);
+    progress_until([&] { return completion.count == 0; });
+    progress_until_quiet();
+    EXPECT_EQ(1U, completion.calls);
 }
 
 TEST_F(DcFailure, MessageNamesThePeerAndSaysWhetherItEverAnswered)

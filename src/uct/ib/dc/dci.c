@@ -36,18 +36,23 @@ static void destroy(rcx_dci_t *dci)
 
 static void destroy_all(ucs_list_link_t *list)
 {
-    while (!rcx_list_is_empty(list))
-        destroy(rcx_list_take_first(list, rcx_dci_t, link));
+    rcx_dci_t *dci;
+
+    rcx_list_for_each(dci, list, link)
+        destroy(dci);
+    ucs_list_head_init(list);
 }
 
 void rcx_dci_destroy_spoiled(rcx_dc_iface_t *dc)
 {
-    destroy_all(&dc->spoiled_dcis);
+    /* After a breakdown they were taken back undrained, and CQEs may yet name them. */
+    if (!dc->is_broken)
+        destroy_all(&dc->spoiled_dcis);
 }
 
 void rcx_dci_pools_cleanup(rcx_dc_iface_t *dc)
 {
-    rcx_dci_destroy_spoiled(dc);
+    destroy_all(&dc->spoiled_dcis);
     for (rcx_dci_pool_t *pool = dc->pools; pool != dc->pools + dc->pool_count; pool++) {
         destroy_all(&pool->lent);
         destroy_all(&pool->recalled);

@@ -174,11 +174,10 @@ void rcx_dc_destroy_eps(rcx_iface_t *iface)
     rcx_ticker_stop(&dc->ticker);
     while (!rcx_list_is_empty(&dc->conns.used)) {
         rcx_dc_conn_t *conn = ucs_list_head(&dc->conns.used, rcx_dc_conn_t, link);
+        uct_ep_h ep = conn->common.ep;
 
-        if (conn->common.ep != NULL)
-            destroy(conn->common.ep);
-        else
-            close_conn(conn);
+        close_conn(conn);
+        free(ep);
     }
 }
 

@@ -54,6 +54,9 @@ static void take_back(rcx_dci_t *dci)
         if (conn->common.ep != NULL && dci->sq.txwq.head != dci->lent_at && !dci->sq.failed)
             rcx_dc_ep_of(conn->common.ep)->was_acknowledged = true;
         rcx_dc_abandon(dci);
+        /* Where the cancel came too late for every request, no error CQE has run the queue. */
+        if (rcx_conn_state(&conn->common) == RCX_EP_CANCELLED && sender->pending.first != NULL)
+            rcx_pending_retry(&sender->proto->scheduler, &sender->pending);
         if (lacks_only_a_dci(sender) || has_cancelled_rendezvous(conn))
             rcx_sq_wait(sender->sq, &sender->user);
         else
@@ -309,6 +312,8 @@ void rcx_dc_stop_lending(rcx_dc_iface_t *dc)
     for (rcx_dci_pool_t *pool = dc->pools; pool != dc->pools + dc->pool_count; pool++) {
         rcx_list_for_each(dci, &pool->free, link)
             rcx_dci_put_back(dci);
+        rcx_list_for_each(dci, &pool->recalled, link)
+            rcx_sq_note_failure(&dci->sq);
         rcx_list_for_each(dci, &pool->lent, link) {
             rcx_sq_note_failure(&dci->sq);
             rcx_dc_recall(dci);

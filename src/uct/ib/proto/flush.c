@@ -76,7 +76,7 @@ static void mark_idle(rcx_sender_t *sender)
         ucs_list_add_tail(&sender->proto->unflushed, &sender->link);
 }
 
-/* Leaves on the busy list just the senders that there is something to wait for. */
+/* Leaves on the busy list just the senders with something in flight, or pending. */
 static ucs_status_t begin_all(rcx_proto_t *proto, unsigned flags)
 {
     ucs_status_t overall = UCS_OK;
@@ -89,9 +89,9 @@ static ucs_status_t begin_all(rcx_proto_t *proto, unsigned flags)
     rcx_list_for_each(sender, &proto->busy, link) {
         ucs_status_t status = begin(sender, flags);
 
-        if (status == UCS_OK)
+        if (status == UCS_OK && sender->pending.first == NULL)
             mark_idle(sender);
-        else if (overall == UCS_OK || overall == UCS_INPROGRESS)
+        else if (status != UCS_OK && (overall == UCS_OK || overall == UCS_INPROGRESS))
             overall = status;
     }
     return overall;
@@ -117,6 +117,8 @@ ucs_status_t rcx_proto_flush(rcx_proto_t *proto, unsigned flags, uct_completion_
 
     /* Each sender counts the completion down once, and the caller expects one count in all. */
     rcx_list_for_each(sender, &proto->busy, link) {
+        if (sender->pending.first != NULL && !rcx_sender_start_flush(sender))
+            continue;
         if (complete_with_newest(sender->sq, comp) == UCS_INPROGRESS)
             waits++;
         else if (comp->status == UCS_OK)

@@ -14,7 +14,7 @@ RCX_INLINE void begin_post(uct_ep_h tl_ep)
     rcx_dc_ep_t *ep = rcx_dc_ep_of(tl_ep);
     rcx_dc_iface_t *dc = rcx_dc_ep_iface(ep);
 
-    if (post_mode == RCX_POST_SLOW || rcx_likely(ep->conn != &dc->nobody))
+    if (rcx_likely(ep->conn != &dc->nobody) || post_mode == RCX_POST_SLOW)
         return;
 
     rcx_dci_pool_t *pool = &dc->pools[ep->pool];
