@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Completions, and each kind of flush. */
 #include "common/fixture.h"
+#include "common/pending.h"
 
 namespace
 {
@@ -207,6 +208,21 @@ TEST_F(Flush, CancelIgnoresFlowControl)
     fill(*ep, transfer(Op::am_short));
     ucs_status_t status = flush(*ep, UCT_FLUSH_FLAG_CANCEL);
     EXPECT_TRUE(status == UCS_OK || status == UCS_ERR_CANCELED) << ucs_status_string(status);
+}
+
+ONLY_IF(on_rcx(), "stock cannot cancel an interface");
+TEST_F(Flush, OfTheInterfaceStillSeesPendingRequestsAfterAnIdleCancel)
+{
+    open_pair({{{"FC_WND_SIZE", "8"}}});
+    receiver->polled = false;
+    fill(*ep, transfer(Op::am_short));
+    ASSERT_EQ(UCS_OK, flush(*ep));
+    Pending &waiting = make<Pending>([] { return UCS_ERR_NO_RESOURCE; });
+    ASSERT_EQ(UCS_OK, uct_ep_pending_add(*ep, &waiting, 0));
+    EXPECT_EQ(UCS_OK, uct_iface_flush(sender->iface, UCT_FLUSH_FLAG_CANCEL, nullptr));
+    EXPECT_EQ(UCS_INPROGRESS, uct_iface_flush(sender->iface, 0, nullptr));
+    uct_ep_pending_purge(*ep, Pending::count_purge, nullptr);
+    EXPECT_EQ(UCS_OK, flush_iface());
 }
 
 ONLY_IF(on_rcx(), "stock needs room in the ring to cancel");
