@@ -318,9 +318,7 @@ TEST_F(DcFailure, CompletionsThatOutlastTheAdapterFindTheirInitiator)
             post(*endpoint, transfer(Op::put_zcopy, 100, &completion));
     }
     sim::settle();
-    const std::string port = devices()[0].name;
-    logs::capture();
-    sim::inject("fatal=" + port.substr(0, port.find(':')));
+    sim::inject("fatal=" + devices()[0].md_name);
     usleep(50000);
     progress_until([&] { return completion.count == 0; });
     progress_until_quiet();
@@ -385,6 +383,19 @@ TEST_F(DcFailure, EndpointForWhichNoInitiatorCanBeMadeFailsWithTheReason)
     EXPECT_EQ(1U, logs::count({"DCT", "failed", "at most"}));
     sim::heal();
     expect_working(connect(*sender, *receiver));
+}
+
+TEST_F(DcFailure, FailedInitiatorMakesRoomForItsSuccessor)
+{
+    open_pair(initiators(1) + quick_timeouts());
+    Endpoint &dead = dead_endpoint();
+    sim::inject("max-qps=" + std::to_string(sim::counter("live_qps")));
+    post(dead, transfer(Op::am_short));
+    send_numbered(*ep, 100);
+    await_failure(dead);
+    await_numbered();
+    EXPECT_TRUE(ep->errors.empty());
+    sim::heal();
 }
 
 TEST_F(DcFailure, DeathOfTheAdapterFailsBusyEndpointsAtOnceAndIdleOnesWhenTheyPost)

@@ -46,8 +46,10 @@ static void destroy_all(ucs_list_link_t *list)
 void rcx_dci_destroy_spoiled(rcx_dc_iface_t *dc)
 {
     /* After a breakdown they were taken back undrained, and CQEs may yet name them. */
-    if (!dc->is_broken)
-        destroy_all(&dc->spoiled_dcis);
+    if (dc->is_broken || rcx_list_is_empty(&dc->spoiled_dcis))
+        return;
+    destroy_all(&dc->spoiled_dcis);
+    rcx_task_add(&dc->common.slow, RCX_TASK_LEND_QUEUES);
 }
 
 void rcx_dci_pools_cleanup(rcx_dc_iface_t *dc)

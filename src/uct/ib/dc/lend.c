@@ -96,12 +96,20 @@ static void take_back_an_idle_one(rcx_dci_pool_t *pool)
     }
 }
 
+/* Until progress has destroyed them, they hold QPs that a new one may need. */
+static bool awaits_spoiled(const rcx_dci_pool_t *pool)
+{
+    rcx_dc_iface_t *dc = rcx_dci_pool_iface(pool);
+
+    return !dc->is_broken && !rcx_list_is_empty(&dc->spoiled_dcis);
+}
+
 static void add_one(rcx_dci_pool_t *pool, rcx_fault_t *fault)
 {
     const rcx_iface_t *iface = &rcx_dci_pool_iface(pool)->common;
 
     if (rcx_monitor_check(&iface->monitor, fault) != UCS_OK ||
-        rcx_dci_create(pool, fault) == UCS_OK || pool->count == 0)
+        rcx_dci_create(pool, fault) == UCS_OK || pool->count == 0 || awaits_spoiled(pool))
         return;
     ucs_diag("rcx: %s: going on with %u DC initiators: %s", iface->port.name, pool->count,
              fault->text);
@@ -255,6 +263,8 @@ static unsigned serve_line(rcx_dci_pool_t *pool)
             recall_all(pool);
             break;
         }
+        if (pool->count == 0 && awaits_spoiled(pool))
+            break;
         rcx_list_leave(&sender->user.in_waiters);
         if (pool->count == 0 && (wants || conn->needs_verdict)) {
             rcx_dc_fail_for(conn, &fault);

@@ -293,7 +293,10 @@ const char *Channel::waits_for() const
 
 void Channel::audit()
 {
-    run_.require(is_exposed() || (is_up() && !ledger.lost_a_message),
+    /* Another interface may have taken the QP that was to replace the last initiator. */
+    const bool lacked_a_dci =
+        on_dc() && run_.resources_short && endpoint.errors == std::vector{UCS_ERR_IO_ERROR};
+    run_.require(is_exposed() || lacked_a_dci || (is_up() && !ledger.lost_a_message),
                  "a connection failed that no fault had touched");
     for (const Pending &pending : pending_)
         run_.require(pending.done + pending.purges == 1, "a pending request did not end once");

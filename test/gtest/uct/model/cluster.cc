@@ -250,6 +250,7 @@ void Cluster::drain()
 {
     constexpr double keepalive_seconds = 0.005;
     double next_keepalive = seconds_now();
+    const double give_up_at = seconds_now() + 2;
     wait_until([&]() -> const char * {
         const bool keep_alive = seconds_now() > next_keepalive;
         next_keepalive += keep_alive ? keepalive_seconds : 0;
@@ -260,6 +261,9 @@ void Cluster::drain()
             lacking = channel->waits_for();
             if (keep_alive && channel->is_up() && channel->is_exposed())
                 uct_ep_check(channel->endpoint, 0, nullptr);
+            /* On DC, an outage that fails the receiver's read leaves the sender's QP untouched. */
+            if (on_dc() && channel->is_exposed() && seconds_now() > give_up_at)
+                channel->ledger.cancel_open_rendezvous();
         }
         for (const InterfaceFlush &flush : flushes_)
             lacking = lacking == nullptr && flush.completion.calls == 0 ? "a flush" : lacking;

@@ -125,6 +125,14 @@ void Ledger::note_completion(Request &request)
             "it fetched a wrong value");
 }
 
+void Ledger::cancel_open_rendezvous()
+{
+    for (Request *request : sent_) {
+        if (request->is_rendezvous())
+            cancel_rendezvous(*request);
+    }
+}
+
 void Ledger::note_cancelled_rendezvous(Request &request)
 {
     request.awaited = false;

@@ -30,6 +30,7 @@ public:
     void note_sent(Request &request);
     void note_completion(Request &request);
     /* Its completion is no longer owed. */
+    void cancel_open_rendezvous();
     void note_cancelled_rendezvous(Request &request);
     /* A flush has succeeded for the first so many requests. */
     void confirm(size_t count);
