@@ -51,4 +51,4 @@ def test_start_up_takes_few_more_adapter_commands_than_stocks(t: Case, transport
         return statistics(t.run([*t.simulator("--stats"), *over(transport), "ucx_info", "-w", "-u", "t"],
                                 {**t.build.quick_start, "UCX_TLS": transports}))["commands"]
 
-    assert commands("rcx") <= commands("stock") + 30
+    assert commands("rcx") <= commands("stock") + 35

@@ -16,5 +16,5 @@ def test_mpirun(t: Case, form: str) -> None:
         "launcher": [f"{stage}/bin/rcx", "run", "--"],
         "plugin": ["-x", f"UCX_PLUGIN_PATH={stage}/lib/ucx"],
     }[form]
-    job = nodes.launch(t, [1, 1], ["-n", "2", *words, mpi.verifier(t)])
+    job = nodes.launch(t, [([1, 1], [*words, mpi.verifier(t)])])
     mpi.assert_verified(job, ["rcx", "rcx"])

@@ -127,8 +127,10 @@ Profile ask_adapter()
     ask_verbs(plain.get(), found);
 
     const char *wish = getenv("UCX_IB_MLX5_DEVX");
-    if (wish != nullptr && wish[0] == 'n')
+    if (wish != nullptr && wish[0] == 'n') {
+        found.tags &= !on_dc(); /* verbs tell of it for RC alone */
         return found;
+    }
     if (const AdapterContext devx = open_adapter(true))
         ask_firmware(devx.get(), found);
     return found;
