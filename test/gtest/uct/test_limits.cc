@@ -78,8 +78,9 @@ TEST_F(Capabilities, SettingIsReadUnderStocksNestedName)
     char value[32] = "";
     require_ok(
         uct_md_iface_config_read(add_node().md, transport_name(), nullptr, nullptr, &config));
-    EXPECT_EQ(UCS_OK, uct_config_get(config, "RC_RC_IB_TX_QUEUE_LEN", value, sizeof(value)));
-    EXPECT_STREQ("256", value);
+    const char *name = on_dc() ? "DC_RC_IB_TX_QUEUE_LEN" : "RC_RC_IB_TX_QUEUE_LEN";
+    EXPECT_EQ(UCS_OK, uct_config_get(config, name, value, sizeof(value)));
+    EXPECT_STREQ(on_dc() ? "128" : "256", value);
     uct_config_release(config);
 }
 

@@ -253,7 +253,9 @@ static ucs_config_field_t rc_mlx5_fields[] = {
     {0}};
 
 static ucs_config_field_t dc_fields[] = {
-    {"RC_", "IB_TX_QUEUE_LEN=128", NULL, 0, UCS_CONFIG_TYPE_TABLE(rc_fields)},
+    /* Here stock has RC_ once before IB_. */
+    {"RC_", "IB_TX_QUEUE_LEN=128", NULL, 0, UCS_CONFIG_TYPE_TABLE(inner_rc_fields)},
+    {"RC_", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(&rc_fields[1])},
 
     {"NUM_DCI", RCX_DEFAULT_DCIS, "Most DC initiators, and so most peers with requests in flight at one\n"
      "time. They are made as they are needed. As in stock, the default is 8 before UCX 1.18, then 32.",
