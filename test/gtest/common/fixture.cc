@@ -39,7 +39,8 @@ void Fixture::TearDown()
     if (sim::present()) {
         EXPECT_EQ(objects_before_, sim::counter("live_objects")) << "device objects have leaked";
     }
-    EXPECT_EQ(files_before_, open_files()) << "file descriptors have leaked";
+    /* Another thread may have had a file open for a moment as the case began. */
+    EXPECT_LE(open_files(), files_before_) << "file descriptors have leaked";
     if (HasFailure() && !logs::text().empty())
         printf("The log held:\n%.6000s\n", logs::text().c_str());
     logs::release();
