@@ -2,6 +2,7 @@
 """Runs Open MPI jobs on several simulated hosts."""
 
 import itertools
+from pathlib import Path
 
 import pytest
 
@@ -48,8 +49,9 @@ def launch(t: Case, programs: list[tuple[list[int], Argv]], env: Env | None = No
     settings = INFO | t.build.quick_start | dict(env or {})
     exported = [word for name, value in settings.items() for word in ("-x", f"{name}={value}")]
     numbers = itertools.count(1)
-    parts: Argv = [word for ranks, command in programs
-             for word in (":", "--host", ",".join(f"node{next(numbers)}:{count}" for count in ranks),
-                          "-n", sum(ranks), *exported, *command)]
+    parts: list[str | int | Path] = []
+    for ranks, command in programs:
+        hosts = ",".join(f"node{next(numbers)}:{count}" for count in ranks)
+        parts += [":", "--host", hosts, "-n", sum(ranks), *exported, *command]
     return mpi.launch(t, mpi.installation(t), [*_NETWORK, "env", "-u", "UCX_TLS"],
                       ["--mca", "plm_rsh_agent", str(agent), "--mca", "plm_rsh_no_tree_spawn", "1", *parts[1:]])

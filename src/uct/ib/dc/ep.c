@@ -72,9 +72,9 @@ static ucs_status_t flush(uct_ep_h tl_ep, unsigned flags, uct_completion_t *comp
  */
 static ucs_status_t flush_iface(uct_iface_h iface, unsigned flags, uct_completion_t *comp)
 {
-    unsigned ignored = flags & UCT_FLUSH_FLAG_CANCEL ? 0 : RCX_FLUSH_FLAG_REMOTE;
-
-    return rcx_proto_flush(&rcx_iface_of(iface)->proto, flags & ~ignored, comp);
+    if (!(flags & UCT_FLUSH_FLAG_CANCEL))
+        flags &= ~RCX_FLUSH_FLAG_REMOTE;
+    return rcx_proto_flush(&rcx_iface_of(iface)->proto, flags, comp);
 }
 
 static ucs_status_t fence(uct_ep_h tl_ep, unsigned flags)

@@ -4,6 +4,7 @@
 
 static const bool has_long_av = false;
 static const rcx_post_mode_t post_mode = RCX_POST_SLOW;
+#define RCX_DC_IS_SLOW_PATH
 #define RCX_POST_CALLS rcx_dc_short_slow
 
 #include "uct/ib/dc/post/entry_points.inl"
