@@ -35,7 +35,9 @@ RCX_INLINE rcx_post_t post_on(uct_ep_h tl_ep)
         .format = has_long_av ? RCX_DC_LONG_FORMAT : RCX_DC_SHORT_FORMAT,
         .borrows_queue = true,
         .fc_apart = true,
-#ifndef RCX_DC_IS_SLOW_PATH
+#ifdef RCX_DC_IS_SLOW_PATH
+        .slow = &RCX_POST_CALLS,
+#else
         .slow = has_long_av ? &rcx_dc_long_borrowing : &rcx_dc_short_borrowing,
 #endif
         .ep = tl_ep,
