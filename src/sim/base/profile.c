@@ -46,5 +46,6 @@ const char *const feature_names[] = {
     "host-order-atomics",
     "relaxed-ordering",
     "dc",
+    "rdmacm",
     NULL,
 };

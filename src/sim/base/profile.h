@@ -20,6 +20,7 @@ enum feature {
     FEATURE_HOST_ORDER_ATOMICS = 1 << 11,
     FEATURE_RELAXED_ORDERING = 1 << 12,
     FEATURE_DC = 1 << 13,
+    FEATURE_RDMACM = 1 << 14,
 };
 
 struct firmware_version {
