@@ -76,6 +76,7 @@ typedef struct {
     rcx_handle_t handle;
     rcx_doorbell_t doorbell; /* unless the worker's is shared by its QPs */
     rcx_last_wqe_t last_wqe;
+    uint64_t serial; /* by which DEVX events name it; 0 if they do not */
     rcx_service_t service;
     bool halted;
 } rcx_qp_t;

@@ -20,6 +20,8 @@ struct rcx_devx_state {
     uint32_t pd_number, event_queue;
     rcx_devx_uar_t *uar;
     struct mlx5dv_devx_event_channel *completion_events, *queue_events;
+    void *subscribed_qps; /* a tree of tsearch, by serial */
+    uint64_t last_serial;
     bool has_failed_cq;
     uint32_t failed_cq;
     rcx_slab_t dbrecs, send_rings;
@@ -50,8 +52,7 @@ ucs_status_t rcx_devx_subscribe_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, rcx_fau
 unsigned rcx_devx_take_cq_events(rcx_adapter_t *adapter);
 bool rcx_devx_find_failed_cq(rcx_adapter_t *adapter, uint32_t *number);
 bool rcx_devx_qp_is_drained(rcx_adapter_t *adapter, rcx_qp_t *qp);
-/* Must follow the destruction of a QP: a waiting event names its structure. */
-void rcx_devx_take_queue_events(rcx_adapter_t *adapter);
+void rcx_devx_unsubscribe_qp(rcx_adapter_t *adapter, rcx_qp_t *qp);
 
 /* Gives the queue a ring of its own, which starts a umem. */
 ucs_status_t rcx_devx_own_ring(rcx_adapter_t *adapter, rcx_handle_t *handle, size_t size,

@@ -6,6 +6,7 @@
 #include "uct/ib/mlx5/dev/devx.h"
 
 #include <errno.h>
+#include <search.h>
 
 typedef enum {
     EVENT_COMPLETION = 0x00,
@@ -13,7 +14,10 @@ typedef enum {
     EVENT_LAST_WQE = 0x13
 } event_t;
 
-/* A cookie on the queues' channel is a QP's address, or a CQ's number above this bit. */
+/*
+ * A cookie on the queues' channel is a QP's serial or a CQ's number, above this bit. An event may
+ * be read after its QP is gone, when the QP's address and number may be another's.
+ */
 enum {
     COOKIE_IS_CQ = 1
 };
@@ -52,10 +56,32 @@ ucs_status_t rcx_devx_subscribe_cq(rcx_adapter_t *adapter, rcx_completion_queue_
                      (uint64_t)cq->handle.number << 1 | COOKIE_IS_CQ, fault);
 }
 
+static int compare_serials(const void *a, const void *b)
+{
+    uint64_t first = ((const rcx_qp_t *)a)->serial;
+    uint64_t second = ((const rcx_qp_t *)b)->serial;
+
+    return (first > second) - (first < second);
+}
+
 ucs_status_t rcx_devx_subscribe_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, rcx_fault_t *fault)
 {
-    return subscribe(adapter->devx->queue_events, &qp->handle, EVENT_LAST_WQE, (uintptr_t)qp,
-                     fault);
+    struct rcx_devx_state *devx = adapter->devx;
+
+    pthread_mutex_lock(&adapter->events_lock);
+    qp->serial = ++devx->last_serial;
+    bool listed = tsearch(qp, &devx->subscribed_qps, compare_serials) != NULL;
+    pthread_mutex_unlock(&adapter->events_lock);
+    if (!listed)
+        return rcx_fail_allocation(fault, "the list of QPs", 4 * sizeof(void *));
+    return subscribe(devx->queue_events, &qp->handle, EVENT_LAST_WQE, qp->serial << 1, fault);
+}
+
+void rcx_devx_unsubscribe_qp(rcx_adapter_t *adapter, rcx_qp_t *qp)
+{
+    pthread_mutex_lock(&adapter->events_lock);
+    tdelete(qp, &adapter->devx->subscribed_qps, compare_serials);
+    pthread_mutex_unlock(&adapter->events_lock);
 }
 
 unsigned rcx_devx_take_cq_events(rcx_adapter_t *adapter)
@@ -74,17 +100,13 @@ static void read_queue_events(struct rcx_devx_state *devx)
         if (cookie & COOKIE_IS_CQ) {
             devx->has_failed_cq = true;
             devx->failed_cq = cookie >> 1;
-        } else {
-            ((rcx_qp_t *)cookie)->last_wqe.reached = true;
+            continue;
         }
+        rcx_qp_t **qp =
+            tfind(&(rcx_qp_t){.serial = cookie >> 1}, &devx->subscribed_qps, compare_serials);
+        if (qp != NULL)
+            (*qp)->last_wqe.reached = true;
     }
-}
-
-void rcx_devx_take_queue_events(rcx_adapter_t *adapter)
-{
-    pthread_mutex_lock(&adapter->events_lock);
-    read_queue_events(adapter->devx);
-    pthread_mutex_unlock(&adapter->events_lock);
 }
 
 bool rcx_devx_qp_is_drained(rcx_adapter_t *adapter, rcx_qp_t *qp)

@@ -213,12 +213,9 @@ ucs_status_t rcx_devx_halt_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, rcx_fault_t 
 
 void rcx_devx_destroy_qp(rcx_adapter_t *adapter, rcx_qp_t *qp)
 {
-    bool existed = qp->handle.object != NULL;
-
+    if (qp->serial != 0)
+        rcx_devx_unsubscribe_qp(adapter, qp);
+    adapter->qps -= qp->handle.object != NULL;
     rcx_devx_destroy(adapter, &qp->handle);
-    if (existed) {
-        rcx_devx_take_queue_events(adapter);
-        adapter->qps--;
-    }
     *qp = (rcx_qp_t){0};
 }
