@@ -20,6 +20,7 @@ static const struct options defaults = {
     .profile = profiles,
     .devices = 1,
     .ports = 1,
+    .adaptive_sls = UNLIMITED,
     .subnet_prefix = 0xfe80000000000000,
     .netdev = "lo",
     .mtu = 4096,
@@ -163,8 +164,8 @@ PARSER(parse_profile)
         return false;
     options->profile = &profiles[choice];
     options->missing_features &= options->named_features;
-    options->missing_features |=
-        (profiles[choice].missing_features | FEATURES_OFF_BY_DEFAULT) & ~options->named_features;
+    options->missing_features |= (profiles[choice].missing_features | FEATURES_OFF_BY_DEFAULT) &
+                                 ~(profiles[choice].added_features | options->named_features);
     return true;
 }
 
@@ -185,15 +186,22 @@ PARSER(parse_features)
 PARSER(parse_links)
 {
     for (unsigned device = 0; value; value = next_item(value), device++) {
-        int roce =
-            choose((const char *const[]){"ib", "roce", NULL}, value, strcspn(value, ","), error);
+        enum {
+            IB,
+            ROCE,
+            BOND
+        };
+        int link = choose((const char *const[]){"ib", "roce", "bond", NULL}, value,
+                          strcspn(value, ","), error);
 
-        if (roce < 0)
+        if (link < 0)
             return false;
         if (device == MAX_DEVICES)
             return refuse(error, "there are at most %d devices", MAX_DEVICES);
         options->roce_devices &= (1ULL << device) - 1;
-        options->roce_devices |= roce ? ~0ULL << device : 0;
+        options->roce_devices |= link != IB ? ~0ULL << device : 0;
+        options->bonded_devices &= (1ULL << device) - 1;
+        options->bonded_devices |= link == BOND ? ~0ULL << device : 0;
     }
     return true;
 }
@@ -325,22 +333,24 @@ PARSER(parse_trigger)
 
 /* clang-format off */
 const struct option_spec option_specs[] = {
-    {"profile", "NAME", NULL, "cx5 (default), cx4, vf (no DEVX) or no-blueflame",
+    {"profile", "NAME", NULL, "cx4 to cx8, vf (no DEVX) or no-blueflame (cx5)",
      false, parse_profile, 0, 0, 0},
     {"without", "FEATURE,...", NULL, "take features from the profile; a wrong name lists them",
      false, parse_features, 0, 0, 0},
-    {"with", "FEATURE,...", NULL, "add features; only pci-atomics is off by default",
+    {"with", "FEATURE,...", NULL, "add features to the profile",
      false, parse_features, 0, 0, 0},
     {"devices", "N", NULL, "adapters, named mlx5_0 and up (1)",
      false, parse_number, FIELD(devices), 1, MAX_DEVICES},
     {"ports", "N", NULL, "ports on each adapter (1)",
      false, parse_number, FIELD(ports), 1, MAX_PORTS},
-    {"link", "ib|roce,...", NULL, "link layer of each adapter; the last repeats (ib)",
+    {"link", "ib|roce|bond,...", NULL, "link layer of each adapter; the last repeats (ib)",
      false, parse_links, 0, 0, 0},
     {"host", "N", NULL, "host number, from which LIDs, GUIDs and GIDs derive (0)",
      false, parse_number, FIELD(host), 0, 255},
     {"subnet-prefix", "N", NULL, "InfiniBand subnet prefix (0xfe80000000000000)",
      false, parse_number, FIELD(subnet_prefix), 1, UINT64_MAX},
+    {"adaptive-sls", "MASK", NULL, "service levels that route adaptively (0xff from cx6)",
+     false, parse_number, FIELD(adaptive_sls), 0, UINT16_MAX},
     {"netdev", "NAME", NULL, "network device that the RoCE ports claim (lo)",
      false, parse_netdev, 0, 0, 0},
     {"mtu", "BYTES", NULL, "active MTU of the ports (4096)",
@@ -371,7 +381,7 @@ const struct option_spec option_specs[] = {
      true, parse_chance, FIELD(rnr), 0, 0},
     {"completion-delay", "MICROSECONDS", NULL, "write each CQE this much later",
      true, parse_number, FIELD(completion_delay_us), 0, 60000000},
-    {"reorder", "on|off", "on", "let writes through relaxed keys pass each other",
+    {"reorder", "on|off", "on", "reorder as relaxed keys and ordering levels allow",
      true, parse_switch, FIELD(reorder), 0, 0},
     {"fail-command", "N", NULL, "fail the Nth command from now with EIO",
      true, parse_number, FIELD(fail_command), 0, UINT32_MAX},
@@ -425,12 +435,16 @@ bool options_set(struct options *options, const char *setting, bool running,
 bool options_check(const struct options *options, struct option_error *error)
 {
     for (unsigned device = 0; device < MAX_DEVICES; device++) {
+        bool is_bonded = device < options->devices && device_is_bonded(options, device);
+
+        if (is_bonded && options->ports > 1)
+            return refuse(error, "mlx5_%u is a bond, which has one port; see --ports", device);
         if (device >= options->devices &&
             (device_is_broken(options, device) || device == options->cq_error.device))
             return refuse(error, "there is no device mlx5_%u; see --devices", device);
         for (unsigned port = 1; port <= MAX_PORTS; port++)
             if ((options->ports_down & port_bit(device, port)) &&
-                (device >= options->devices || port > options->ports))
+                (device >= options->devices || (port > options->ports && !is_bonded)))
                 return refuse(error, "there is no port mlx5_%u:%u; see --devices and --ports",
                               device, port);
     }

@@ -59,7 +59,9 @@ struct options {
     const struct profile *profile;
     uint64_t devices;
     uint64_t ports;
-    uint64_t roce_devices; /* a bit for each device */
+    uint64_t roce_devices;   /* a bit for each device */
+    uint64_t bonded_devices; /* likewise; their one port has two links */
+    uint64_t adaptive_sls;   /* UNLIMITED leaves it to the profile */
     uint64_t host;
     uint64_t subnet_prefix;
     char netdev[IF_NAMESIZE];
@@ -93,7 +95,7 @@ struct options {
 };
 
 struct option_error {
-    char text[256];
+    char text[512];
 };
 
 struct option_spec {
@@ -129,6 +131,11 @@ const char *options_fabric(void);
 static inline bool has_feature(enum feature feature)
 {
     return !(sim_options.missing_features & feature);
+}
+
+static inline bool device_is_bonded(const struct options *options, unsigned device)
+{
+    return options->bonded_devices >> device & 1;
 }
 
 static inline bool device_is_broken(const struct options *options, unsigned device)

@@ -11,6 +11,7 @@
 
 #define DCTC_STATE               DCTC(0x004, 4)
 #define DCTC_OFFLOAD_TYPE        DCTC(0x018, 4)
+#define DCTC_DP_ORDERING_FORCE   DCTC(0x027, 1)
 #define DCTC_USER_INDEX          DCTC(0x028, 24)
 #define DCTC_CQN                 DCTC(0x048, 24)
 #define DCTC_COUNTER_SET_ID      DCTC(0x060, 8)
@@ -18,6 +19,8 @@
 #define DCTC_RRE                 DCTC(0x06c, 1)
 #define DCTC_RWE                 DCTC(0x06d, 1)
 #define DCTC_RAE                 DCTC(0x06e, 1)
+#define DCTC_DP_ORDERING_0       DCTC(0x073, 1)
+#define DCTC_DP_ORDERING_1       DCTC(0x074, 1)
 #define DCTC_CS_RES              DCTC(0x088, 8)
 #define DCTC_MIN_RNR_NAK         DCTC(0x093, 5)
 #define DCTC_SRQN_XRQN           DCTC(0x0a8, 24)
@@ -32,6 +35,7 @@
 #define DCTC_HOP_LIMIT           DCTC(0x178, 8)
 #define DCTC_KEY_VIOLATION_COUNT DCTC(0x180, 32)
 #define DCTC_DSCP                DCTC(0x1ba, 6)
+#define DCTC_ECE                 DCTC(0x200, 32)
 
 #define XRQ_DC_ACK_TIMEOUT      PRM_FIELD(0x83, 5)
 #define XRQ_DC_MTU              PRM_FIELD(0x8d, 3)
@@ -61,8 +65,16 @@ static struct qp_attrs attrs_of(const struct firmware_call *call)
         .max_reads_in = MAX_READS,
         .min_rnr_timer = prm_get(in, DCTC_MIN_RNR_NAK),
         .counter_set = prm_get(in, DCTC_COUNTER_SET_ID),
+        .ordering = prm_get(in, DCTC_DP_ORDERING_1) << 1 | prm_get(in, DCTC_DP_ORDERING_0),
+        .forces_ordering = prm_get(in, DCTC_DP_ORDERING_FORCE),
+        .ece = prm_get(in, DCTC_ECE),
     };
 
+    /* On a bond the field names the link that answers. */
+    if (port_is_bonded(attrs.port)) {
+        attrs.bond_link = attrs.port.number;
+        attrs.port.number = 1;
+    }
     if (port_gid_network(attrs.port, attrs.path.sgid_index) == NETWORK_ROCE_V2)
         attrs.path.traffic_class = prm_get(in, DCTC_DSCP) << 2;
     return attrs;
@@ -87,6 +99,7 @@ enum prm_status devx_create_dct(struct firmware_call *call)
     if ((cs_res && cs_res != CS_RES_64) ||
         (dct->offloads_rendezvous && (!dct->rq->tags || !dct->rq->tags->dc.mtu)))
         return STATUS_BAD_PARAMETER;
+    prm_set(call->out, REPLY_ECE, ece_accepted(dct->attrs.ece));
     return STATUS_OK;
 }
 
@@ -111,7 +124,10 @@ enum prm_status devx_query_dct(struct firmware_call *call)
     prm_set(out, DCTC_FLOW_LABEL, attrs->path.flow_label);
     prm_set(out, DCTC_DC_ACCESS_KEY, attrs->dc_key);
     prm_set(out, DCTC_MTU, mtu_code(attrs->mtu));
-    prm_set(out, DCTC_PORT, attrs->port.number);
+    prm_set(out, DCTC_PORT, attrs->bond_link ? attrs->bond_link : attrs->port.number);
+    prm_set(out, DCTC_DP_ORDERING_0, attrs->ordering & 1);
+    prm_set(out, DCTC_DP_ORDERING_1, attrs->ordering >> 1);
+    prm_set(out, DCTC_DP_ORDERING_FORCE, attrs->forces_ordering);
     prm_set(out, DCTC_PKEY_INDEX, attrs->pkey_index);
     prm_set(out, DCTC_MY_ADDR_INDEX, attrs->path.sgid_index);
     prm_set(out, DCTC_HOP_LIMIT, attrs->path.hop_limit);

@@ -74,6 +74,7 @@ enum prm_status {
 #define COMMAND_VHCA_TUNNEL_ID PRM_FIELD(0x20, 16)
 #define COMMAND_OP_MOD         PRM_FIELD(0x30, 16)
 #define COMMAND_NUMBER         PRM_FIELD(0x48, 24) /* of the object, in a request and in a reply */
+#define REPLY_ECE              PRM_FIELD(0x60, 32)
 
 #define EQE_TYPE        PRM_FIELD(0x008, 8)
 #define EQE_SUBTYPE     PRM_FIELD(0x018, 8)

@@ -16,12 +16,16 @@
 #define ADS(offset, width) QPC(0xc0 + (offset), width)
 
 #define QP_OPT_PARAM_MASK PRM_FIELD(0x080, 32)
+#define QP_ECE            PRM_FIELD(0x0a0, 32)
 #define QP_WQ_UMEM_OFFSET PRM_FIELD(0x800, 64)
 #define QP_WQ_UMEM_ID     PRM_FIELD(0x840, 32)
 
 #define QPC_STATE                       QPC(0x000, 4)
+#define QPC_LAG_TX_PORT_AFFINITY        QPC(0x004, 4)
 #define QPC_ST                          QPC(0x008, 8)
 #define QPC_OFFLOAD_TYPE                QPC(0x018, 4)
+#define QPC_DP_ORDERING_0               QPC(0x026, 1)
+#define QPC_DP_ORDERING_FORCE           QPC(0x027, 1)
 #define QPC_PD                          QPC(0x028, 24)
 #define QPC_MTU                         QPC(0x040, 3)
 #define QPC_LOG_MSG_MAX                 QPC(0x043, 5)
@@ -46,6 +50,7 @@
 #define QPC_RRE                         QPC(0x490, 1)
 #define QPC_RWE                         QPC(0x491, 1)
 #define QPC_RAE                         QPC(0x492, 1)
+#define QPC_DP_ORDERING_1               QPC(0x49c, 1)
 #define QPC_MIN_RNR_NAK                 QPC(0x4a3, 5)
 #define QPC_NEXT_RCV_PSN                QPC(0x4a8, 24)
 #define QPC_CQN_RCV                     QPC(0x4e8, 24)
@@ -94,6 +99,7 @@ enum optional {
     OPTIONAL_PKEY_INDEX = 1 << 4,
     OPTIONAL_QKEY = 1 << 5,
     OPTIONAL_RNR_TIMER = 1 << 6,
+    OPTIONAL_BOND_LINK = 1 << 15,
     OPTIONAL_PORT = 1 << 16,
 };
 
@@ -173,6 +179,10 @@ enum prm_status devx_create_qp(struct firmware_call *call)
     qp->offloads_rendezvous = prm_get(in, QPC_OFFLOAD_TYPE) == OFFLOAD_RENDEZVOUS;
     if (qp->offloads_rendezvous && (ops->type != QP_RC || qp->sq.bbs || !qp->rq || !qp->rq->tags))
         return STATUS_BAD_PARAMETER;
+    qp->cannot_fault = !has_feature(FEATURE_MEMORY_FAULTS);
+    if (prm_get(in, QP_ECE) && !has_feature(FEATURE_ECE))
+        return STATUS_BAD_PARAMETER;
+    prm_set(call->out, REPLY_ECE, ece_offered(prm_get(in, QP_ECE)));
     return STATUS_OK;
 }
 
@@ -197,6 +207,8 @@ static void take_optional(struct qp_attrs *attrs, const uint8_t *in, uint32_t ma
         attrs->qkey = prm_get(in, QPC_Q_KEY);
     if (mask & OPTIONAL_RNR_TIMER)
         attrs->min_rnr_timer = prm_get(in, QPC_MIN_RNR_NAK);
+    if (mask & OPTIONAL_BOND_LINK)
+        attrs->bond_link = prm_get(in, QPC_LAG_TX_PORT_AFFINITY);
     if (mask & OPTIONAL_PORT)
         attrs->port.number = prm_get(in, ADS_VHCA_PORT_NUM);
 }
@@ -227,6 +239,9 @@ static void take_connection(struct qp_attrs *attrs, const uint8_t *in)
     attrs->receive_psn = prm_get(in, QPC_NEXT_RCV_PSN);
     attrs->max_reads_in = 1U << prm_get(in, QPC_LOG_RRA_MAX);
     attrs->min_rnr_timer = prm_get(in, QPC_MIN_RNR_NAK);
+    attrs->ordering = prm_get(in, QPC_DP_ORDERING_1) << 1 | prm_get(in, QPC_DP_ORDERING_0);
+    attrs->forces_ordering = prm_get(in, QPC_DP_ORDERING_FORCE);
+    attrs->ece = prm_get(in, QP_ECE);
 }
 
 static void take_retries(struct qp_attrs *attrs, const uint8_t *in)
@@ -272,8 +287,10 @@ enum prm_status devx_modify_qp(struct firmware_call *call)
     }
     if (change->opcode == OP_RST2INIT_QP)
         attrs.counter_set = prm_get(in, QPC_COUNTER_SET_ID);
-    if (change->opcode == OP_INIT2RTR_QP)
+    if (change->opcode == OP_INIT2RTR_QP) {
         take_connection(&attrs, in);
+        prm_set(call->out, REPLY_ECE, ece_accepted(attrs.ece));
+    }
     if (change->opcode == OP_RTR2RTS_QP)
         take_retries(&attrs, in);
     return devx_status(qp_modify(qp, change->to, &attrs));
@@ -309,6 +326,10 @@ enum prm_status devx_query_qp(struct firmware_call *call)
     prm_set(out, QPC_STATE, qp->state == IBV_QPS_SQE ? 4 : qp->state);
     prm_set(out, QPC_ST, qp->ops->type);
     prm_set(out, QPC_OFFLOAD_TYPE, qp->offloads_rendezvous);
+    prm_set(out, QPC_LAG_TX_PORT_AFFINITY, attrs->bond_link);
+    prm_set(out, QPC_DP_ORDERING_0, attrs->ordering & 1);
+    prm_set(out, QPC_DP_ORDERING_1, attrs->ordering >> 1);
+    prm_set(out, QPC_DP_ORDERING_FORCE, attrs->forces_ordering);
     prm_set(out, QPC_PD, qp->pd);
     prm_set(out, QPC_MTU, mtu_code(attrs->mtu));
     prm_set(out, QPC_LOG_MSG_MAX, attrs->log_max_message);

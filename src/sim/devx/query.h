@@ -7,5 +7,6 @@
 
 enum prm_status devx_query_capabilities(struct firmware_call *call);
 enum prm_status devx_query_vport(struct firmware_call *call);
+enum prm_status devx_query_lag(struct firmware_call *call);
 
 #endif

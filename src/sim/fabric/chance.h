@@ -12,6 +12,7 @@ enum dice {
     DICE_RESPONSE_LOSS,
     DICE_RNR,
     DICE_REORDER,
+    DICE_DETOUR,
     NUM_DICE,
 };
 

@@ -79,6 +79,7 @@ struct packet {
     uint8_t code; /* syndrome of an error, timer of an RNR, or reads and atomics in flight */
     bool has_immediate;
     bool solicited;
+    uint8_t ordering; /* the sender's enum ordering_level */
     _Alignas(8) uint8_t payload[];
 };
 

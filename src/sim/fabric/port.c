@@ -32,10 +32,37 @@ bool port_is_roce(struct port port)
     return sim_options.roce_devices >> port.device & 1;
 }
 
+bool port_is_bonded(struct port port)
+{
+    return device_is_bonded(&sim_options, port.device);
+}
+
+bool port_link_is_up(struct port port, unsigned link)
+{
+    return !(sim_options.ports_down & port_bit(port.device, link)) &&
+           !device_is_broken(&sim_options, port.device);
+}
+
+unsigned port_links_up(struct port port)
+{
+    return port_link_is_up(port, port.number) +
+           (port_is_bonded(port) && port_link_is_up(port, BOND_LINKS));
+}
+
 bool port_is_up(struct port port)
 {
-    return !(sim_options.ports_down & port_bit(port.device, port.number)) &&
-           !device_is_broken(&sim_options, port.device);
+    return port_links_up(port) != 0;
+}
+
+unsigned port_link_gbps(void)
+{
+    return 100U << sim_options.profile->speed;
+}
+
+uint16_t port_adaptive_sls(void)
+{
+    return sim_options.adaptive_sls == UNLIMITED ? sim_options.profile->adaptive_sls
+                                                 : sim_options.adaptive_sls;
 }
 
 static unsigned number_in_host(struct port port)

@@ -6,6 +6,7 @@
 #include "sim/fabric/packet.h"
 
 #define GID_TABLE_SIZE 8
+#define BOND_LINKS     2
 
 struct port {
     uint8_t device;
@@ -28,7 +29,13 @@ struct path {
 uint64_t device_guid(unsigned device);
 bool port_exists(unsigned device, uint64_t number);
 bool port_is_roce(struct port port);
+bool port_is_bonded(struct port port);
+/* A bond's links are numbered from 1, as the ports that they once were. */
+bool port_link_is_up(struct port port, unsigned link);
+unsigned port_links_up(struct port port);
 bool port_is_up(struct port port);
+unsigned port_link_gbps(void);
+uint16_t port_adaptive_sls(void);
 uint16_t port_lid(struct port port);
 unsigned port_pkey_count(struct port port);
 uint16_t port_pkey(struct port port, unsigned index);

@@ -46,7 +46,7 @@ static uint64_t execute_in_place(void *target, unsigned size, const struct atomi
 bool atomic_execute(uint32_t pd, struct mkey_piece range, const struct atomic_request *request,
                     uint64_t *old)
 {
-    const struct claim claim = {pd, IBV_ACCESS_REMOTE_ATOMIC};
+    const struct claim claim = {.pd = pd, .access = IBV_ACCESS_REMOTE_ATOMIC};
     union operand copy = {.wide = 0};
     struct dma dma;
     uintptr_t address;

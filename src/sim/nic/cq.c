@@ -7,6 +7,7 @@
 #include "sim/base/util.h"
 #include "sim/nic/dma.h"
 #include "sim/nic/hooks.h"
+#include "sim/nic/relaxed.h"
 #include "sim/nic/uar.h"
 
 #include <stdlib.h>
@@ -229,6 +230,7 @@ void cq_post(struct cq *cq, const struct completion *completion)
     struct delayed_completion *delayed =
         sim_options.completion_delay_us ? malloc(sizeof(*delayed)) : NULL;
 
+    relaxed_flush(cq->device);
     if (!delayed) {
         cq_release_delayed(NEVER);
         produce(cq, *completion);

@@ -5,6 +5,7 @@
 #include "sim/base/counters.h"
 #include "sim/fabric/link.h"
 #include "sim/nic/av.h"
+#include "sim/nic/detour.h"
 #include "sim/nic/hooks.h"
 #include "sim/nic/requester.h"
 
@@ -83,7 +84,7 @@ static bool receive(struct qp *qp, const struct packet *packet)
         return false;
     /* An earlier target may still be answering a retry, which says nothing of the present one. */
     if (qp->state == IBV_QPS_RTS && packet->src_qpn == qp->attrs.dest_qpn)
-        requester_receive(qp, packet);
+        detour_answer(qp, packet, requester_receive);
     return true;
 }
 

@@ -10,10 +10,10 @@
 #include "sim/base/util.h"
 #include "sim/fabric/link.h"
 #include "sim/nic/dci.h"
+#include "sim/nic/detour.h"
 #include "sim/nic/hooks.h"
 #include "sim/nic/qp_state.h"
 #include "sim/nic/receive.h"
-#include "sim/nic/reorder.h"
 #include "sim/nic/responder.h"
 #include "sim/nic/scheduler.h"
 #include "sim/nic/tag.h"
@@ -98,6 +98,7 @@ static struct qp *find_fetcher(struct qp *connection, const struct rendezvous_ad
         .retry_count = MOST_RETRIES,
         .rnr_retry = MOST_RETRIES,
         .log_max_message = LOG_MAX_MESSAGE,
+        .ordering = connection->attrs.ordering,
     };
 
     attrs.path.sl = params->sl;
@@ -162,7 +163,7 @@ static void close_connection(void *member)
 {
     struct qp *connection = &((struct member *)member)->qp;
 
-    reorder_release(connection);
+    detour_drop(connection);
     receive_abort(connection);
     count_abort(connection);
     qp_stop_waiting(connection);
@@ -200,6 +201,12 @@ static void open_connection(struct qp *dct, const struct packet *packet)
     count(COUNTER_live_dc_connections);
 }
 
+static void serve(struct qp *connection, const struct packet *packet, struct head_start *head_start)
+{
+    responder_receive(connection, packet, head_start);
+    watch_sender(connection);
+}
+
 static bool receive(struct qp *dct, const struct packet *packet)
 {
     struct member *member = find_member(&dct->target.connections, packet->src_qpn);
@@ -209,8 +216,7 @@ static bool receive(struct qp *dct, const struct packet *packet)
         if (!packet_is_reliable_request(packet) || !member || member->qp.state != IBV_QPS_RTS)
             return false;
         STRICT_HOOK(peer_spoke, dct);
-        responder_receive(&member->qp, packet);
-        watch_sender(&member->qp);
+        detour_request(&member->qp, packet, serve);
         return true;
     }
 

@@ -79,9 +79,16 @@ static bool populate(uint64_t page, uint64_t length, enum pin_mode mode)
            syscall(SYS_madvise, page, 0UL, MADV_POPULATE_READ) != 0;
 }
 
+bool dma_bring_in(uint64_t address, uint64_t length, enum pin_mode mode)
+{
+    uint64_t slack = address % getpagesize();
+
+    return populate(address - slack, length + slack, mode);
+}
+
 bool dma_is_writable(uint64_t address)
 {
-    return populate(address & -(uint64_t)getpagesize(), 1, PIN_WRITE);
+    return dma_bring_in(address, 1, PIN_WRITE);
 }
 
 int dma_pin(uint64_t address, uint64_t length, enum pin_mode mode, uint64_t *pinned)

@@ -73,6 +73,9 @@ enum pin_mode {
     PIN_RESIDENT, /* as for writing, and every page is brought in */
 };
 
+/* Faults a range in. False if some of it is not mapped. */
+bool dma_bring_in(uint64_t address, uint64_t length, enum pin_mode mode);
+
 /* Checks and accounts for a range as pinning would. Returns 0 or an errno. */
 int dma_pin(uint64_t address, uint64_t length, enum pin_mode mode, uint64_t *pinned);
 void dma_unpin(uint64_t pinned);

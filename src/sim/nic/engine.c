@@ -5,10 +5,11 @@
 #include "sim/base/counters.h"
 #include "sim/base/util.h"
 #include "sim/fabric/link.h"
+#include "sim/nic/detour.h"
 #include "sim/nic/doorbell.h"
 #include "sim/nic/fault.h"
+#include "sim/nic/relaxed.h"
 #include "sim/nic/requester.h"
-#include "sim/nic/responder.h"
 #include "sim/nic/scheduler.h"
 
 #include <pthread.h>
@@ -99,7 +100,8 @@ static void run_timers(void)
         return;
     nic.next_deadline = NEVER;
     scheduler_run_timers();
-    responder_run_timers();
+    detour_run_timers();
+    relaxed_run_timers();
     cq_release_delayed(nic.now);
 }
 
@@ -128,7 +130,7 @@ void engine_catch_up(struct qp *concerned)
 static bool is_settled(void)
 {
     return !nic.ready.length && !nic.num_stalled && !link_backlog(link_node()) && link_flush() &&
-           TAILQ_EMPTY(&nic.delayed) && LIST_EMPTY(&nic.held_writes) &&
+           TAILQ_EMPTY(&nic.delayed) && LIST_EMPTY(&nic.held_writes) && LIST_EMPTY(&nic.detours) &&
            requester_all_settled(engine.settle_from);
 }
 

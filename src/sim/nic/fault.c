@@ -71,8 +71,15 @@ static void break_cqs(struct cq_selection cqs)
 
 static void announce_changes(const struct options *old, struct port port)
 {
-    if ((sim_options.ports_down ^ old->ports_down) & port_bit(port.device, port.number))
-        notify_device(port_is_up(port) ? DEVICE_PORT_ACTIVE : DEVICE_PORT_DOWN, port);
+    uint64_t links = port_bit(port.device, port.number) |
+                     (port_is_bonded(port) ? port_bit(port.device, BOND_LINKS) : 0);
+    bool was_up = (old->ports_down & links) != links;
+
+    if (was_up != port_is_up(port))
+        notify_device(was_up ? DEVICE_PORT_DOWN : DEVICE_PORT_ACTIVE, port);
+    if (port_is_bonded(port) && has_feature(FEATURE_PORT_SPEED) &&
+        ((sim_options.ports_down ^ old->ports_down) & links))
+        notify_device(DEVICE_SPEED_CHANGE, port);
     if (!port_is_roce(port) && memcmp(sim_options.pkeys, old->pkeys, sizeof(old->pkeys)) != 0)
         notify_device(DEVICE_PKEY_CHANGE, port);
 }

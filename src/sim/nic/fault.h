@@ -7,12 +7,13 @@
 #include "sim/fabric/port.h"
 #include "sim/nic/nic.h"
 
-/* But for the first, the values are the firmware's subtypes of EVENT_PORT_CHANGE. */
+/* But for the first and the last, the values are the firmware's subtypes of EVENT_PORT_CHANGE. */
 enum device_event {
     DEVICE_FATAL = 0,
     DEVICE_PORT_DOWN = 1,
     DEVICE_PORT_ACTIVE = 4,
     DEVICE_PKEY_CHANGE = 7,
+    DEVICE_SPEED_CHANGE = 16,
 };
 
 /* Tells the kernel's side of an event that concerns a device, or one of its ports. */

@@ -12,6 +12,22 @@
 #define NUM_VECTORS    4
 #define CLOCK_KHZ      1000000
 
+/* An ECE word has its version in the top four bits. The meaning of the rest is not public. */
+#define ECE_VERSION_1 0x10000000U
+#define ECE_OPTIONS   0x00000003U
+
+/* What the adapter accepts of a word. */
+static inline uint32_t ece_accepted(uint32_t asked)
+{
+    return asked >= ECE_VERSION_1 ? ECE_VERSION_1 | (asked & ECE_OPTIONS) : 0;
+}
+
+/* What it offers to a new QP. */
+static inline uint32_t ece_offered(uint32_t asked)
+{
+    return has_feature(FEATURE_ECE) ? ece_accepted(asked | ECE_OPTIONS) : 0;
+}
+
 /* Adapters match tags on InfiniBand alone, and UCX counts on that. */
 static inline bool matches_tags(unsigned device)
 {

@@ -50,7 +50,8 @@ static bool map(struct claim claim, struct mkey_piece range, struct dma *dma, un
     uint64_t offset;
 
     if (!mkey || mkey->pd != claim.pd || (claim.access & ~mkey->access) ||
-        depth > MAX_INDIRECTION || range.address < mkey->start)
+        depth > MAX_INDIRECTION || range.address < mkey->start ||
+        (mkey->is_on_demand && claim.cannot_fault))
         return false;
     offset = range.address - mkey->start;
     if (offset > mkey->length || range.length > mkey->length - offset)
@@ -124,7 +125,7 @@ struct mkey_piece segment_range(const struct mlx5_wqe_data_seg *segment)
 uint8_t scatter(uint32_t pd, struct scatter_list list, uint64_t offset, const void *data,
                 uint32_t length)
 {
-    const struct claim claim = {pd, IBV_ACCESS_LOCAL_WRITE};
+    const struct claim claim = {.pd = pd, .access = IBV_ACCESS_LOCAL_WRITE};
     struct dma dma;
 
     dma_start(&dma, DMA_WRITE, data);

@@ -31,6 +31,7 @@ struct mkey {
     unsigned access; /* enum ibv_access_flags */
     bool is_relaxed;
     bool is_device_memory;
+    bool is_on_demand;
     uint64_t start; /* the addresses that WQEs use */
     uint64_t length;
     uint64_t memory; /* where `start` lies in the process, unless there are pieces */
@@ -42,6 +43,7 @@ struct mkey {
 struct claim {
     uint32_t pd;
     unsigned access;
+    bool cannot_fault;
 };
 
 /* Gives a filled-in key its number, with this low byte. Returns 0 or an errno. */

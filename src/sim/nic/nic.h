@@ -64,7 +64,8 @@ struct nic {
     struct qp_line flushing; /* in the error state, with a receive ring of their own */
     LIST_HEAD(, cq) written_cqs;
     TAILQ_HEAD(, delayed_completion) delayed;
-    LIST_HEAD(, held_write) held_writes;
+    LIST_HEAD(, held_write) held_writes; /* newest first */
+    LIST_HEAD(, detour) detours;
     LIST_HEAD(, loans) dci_loans; /* strict mode's */
     bool cq_broke;
 };

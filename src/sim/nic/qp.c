@@ -7,7 +7,14 @@
 #include "sim/fabric/chance.h"
 #include "sim/fabric/link.h"
 #include "sim/nic/hooks.h"
-#include "sim/nic/reorder.h"
+
+enum ordering_level qp_ordering(const struct qp *qp)
+{
+    bool is_raised = !qp->attrs.forces_ordering && has_feature(FEATURE_UNORDERED_BY_ADMIN) &&
+                     has_feature(FEATURE_UNORDERED_RDMA);
+
+    return is_raised && qp->attrs.ordering == ORDERING_STRICT ? ORDERING_RDMA : qp->attrs.ordering;
+}
 
 struct qp *qp_find(uint32_t number)
 {
@@ -85,7 +92,6 @@ void qp_fail(struct qp *qp)
 {
     if (qp->state == IBV_QPS_ERR)
         return;
-    reorder_release(qp);
     qp_stop_waiting(qp);
     STRICT_HOOK(qp_interrupted, qp);
     qp->state = IBV_QPS_ERR;
@@ -125,6 +131,20 @@ void qp_report_loss(uint32_t requester, uint32_t responder)
     link_commit(node_of(requester));
 }
 
+/* A QP leaves a link that has gone down, at the cost of the packet that finds that out. */
+static bool cross_bond(struct qp *qp)
+{
+    const struct port port = qp->attrs.port;
+    unsigned link = qp->attrs.bond_link ? qp->attrs.bond_link : 1 + qp->number % BOND_LINKS;
+    bool is_lost = qp->link_in_use && !port_link_is_up(port, qp->link_in_use);
+
+    qp->link_in_use = port_link_is_up(port, link) ? link : BOND_LINKS + 1 - link;
+    count(is_lost                ? COUNTER_bond_failovers
+          : qp->link_in_use == 1 ? COUNTER_bond_link1_packets
+                                 : COUNTER_bond_link2_packets);
+    return !is_lost;
+}
+
 struct packet *qp_new_packet(struct qp *qp, const struct path *path, uint32_t dest_qpn,
                              const struct packet *header)
 {
@@ -133,6 +153,7 @@ struct packet *qp_new_packet(struct qp *qp, const struct path *path, uint32_t de
     struct route route;
 
     if (!port_route(qp->attrs.port, qp->attrs.pkey_index, path, &route) ||
+        (port_is_bonded(qp->attrs.port) && !cross_bond(qp)) ||
         chance(request ? DICE_REQUEST_LOSS : DICE_RESPONSE_LOSS, sim_options.loss)) {
         count(COUNTER_packets_lost);
         if (!request)
@@ -144,5 +165,6 @@ struct packet *qp_new_packet(struct qp *qp, const struct path *path, uint32_t de
     packet->route = route;
     packet->dest_qpn = dest_qpn;
     packet->src_qpn = qp->number;
+    packet->ordering = qp_ordering(qp);
     return packet;
 }

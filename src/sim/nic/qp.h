@@ -19,6 +19,13 @@ enum atomic_mode {
     ATOMIC_MODE_UP_TO_8_BYTES = 3,
 };
 
+/* What may reach memory out of order. */
+enum ordering_level {
+    ORDERING_STRICT,
+    ORDERING_RDMA, /* the data of reads and writes */
+    ORDERING_ALL,  /* and sends */
+};
+
 /* What a state change can set. */
 struct qp_attrs {
     struct path path;
@@ -30,6 +37,7 @@ struct qp_attrs {
     uint32_t qkey;
     uint32_t send_psn;
     uint32_t receive_psn;
+    uint32_t ece;   /* as asked for */
     uint8_t access; /* enum ibv_access_flags */
     uint8_t atomic_mode;
     uint8_t max_reads_out;
@@ -42,6 +50,9 @@ struct qp_attrs {
     uint8_t log_backoff;
     uint8_t log_ack_frequency;
     uint8_t counter_set;
+    uint8_t ordering; /* enum ordering_level, as asked for */
+    bool forces_ordering;
+    uint8_t bond_link; /* 0 leaves the choice to the adapter */
 };
 
 /* The ring itself is the record of what is in flight: a retry reads its WQEs again. */
@@ -96,7 +107,6 @@ struct receive_progress {
     bool sent_nak;
     bool is_established;
     uint8_t next_result;
-    uint32_t held_writes;
     /* An atomic that is sent again must not run again. */
     uint32_t result_psns[MAX_READS];
     uint64_t results[MAX_READS];
@@ -173,6 +183,7 @@ struct qp {
     uint8_t inline_response; /* most bytes that go in a CQE */
     uint8_t inline_receive;
     bool offloads_rendezvous;
+    bool cannot_fault; /* the kernel resolves the page faults of its own QPs alone */
 
     struct qp *dct; /* set in the QPs that a DC target makes for itself */
 
@@ -187,6 +198,8 @@ struct qp {
         struct dct_state target;
     };
     bool is_flushing;
+    uint8_t link_in_use; /* of a bond */
+    struct detour *late_requests, *late_answers;
     struct qp_line *line; /* in which it waits for a turn, or NULL */
     TAILQ_ENTRY(qp) in_line;
     TAILQ_ENTRY(qp) in_flushing;
@@ -197,6 +210,14 @@ static inline bool qp_limits_are_valid(const struct qp_attrs *attrs)
 {
     return attrs->mtu && attrs->max_reads_in <= MAX_READS && attrs->max_reads_out <= MAX_READS &&
            attrs->log_max_message <= LOG_MAX_MESSAGE;
+}
+
+/* The level in force, which the administrator may have raised. */
+enum ordering_level qp_ordering(const struct qp *qp);
+
+static inline struct claim qp_claim(const struct qp *qp, unsigned access)
+{
+    return (struct claim){.pd = qp->pd, .access = access, .cannot_fault = qp->cannot_fault};
 }
 
 struct qp *qp_find(uint32_t number);

@@ -6,10 +6,10 @@
 #include "sim/base/options.h"
 #include "sim/base/util.h"
 #include "sim/fabric/link.h"
+#include "sim/nic/detour.h"
 #include "sim/nic/doorbell.h"
 #include "sim/nic/hooks.h"
 #include "sim/nic/receive.h"
-#include "sim/nic/reorder.h"
 #include "sim/nic/responder.h"
 #include "sim/nic/scheduler.h"
 #include "sim/nic/wqe.h"
@@ -41,7 +41,7 @@ int qp_start(struct qp *qp)
 
 static void reset(struct qp *qp)
 {
-    reorder_release(qp);
+    detour_drop(qp);
     if (qp->rq != &qp->own_rq)
         receive_abort(qp);
     if (qp->sq.is_internal)
@@ -94,11 +94,25 @@ static bool may_change(enum ibv_qp_state from, enum ibv_qp_state to)
     }
 }
 
+static bool ordering_is_valid(const struct qp *qp, const struct qp_attrs *attrs)
+{
+    if (attrs->ordering == ORDERING_ALL && qp->ops->type != QP_DCI && qp->rq->order == RQ_CYCLIC) {
+        STRICT_HOOK(violation, "cyclic receive queue at ordering level 2: QP 0x%x", qp->number);
+        return false;
+    }
+    return attrs->ordering <= ORDERING_ALL &&
+           (attrs->ordering != ORDERING_RDMA || has_feature(FEATURE_UNORDERED_RDMA)) &&
+           (attrs->ordering != ORDERING_ALL || (has_feature(FEATURE_UNORDERED_SENDS) &&
+                                                attrs->atomic_mode <= ATOMIC_MODE_UP_TO_8_BYTES)) &&
+           (!attrs->forces_ordering || has_feature(FEATURE_FORCED_ORDERING));
+}
+
 static bool attrs_are_valid(const struct qp *qp, enum ibv_qp_state state,
                             const struct qp_attrs *attrs)
 {
     if (!port_exists(attrs->port.device, attrs->port.number) ||
-        attrs->pkey_index >= port_pkey_count(attrs->port))
+        attrs->pkey_index >= port_pkey_count(attrs->port) || !ordering_is_valid(qp, attrs) ||
+        (attrs->ece && !has_feature(FEATURE_ECE)) || attrs->bond_link > BOND_LINKS)
         return false;
     return state == IBV_QPS_INIT || !qp->ops->attrs_are_valid ||
            qp->ops->attrs_are_valid(qp, attrs);

@@ -2,6 +2,7 @@
 /* Reliably connected QPs. */
 #include "sim/nic/rc.h"
 
+#include "sim/nic/detour.h"
 #include "sim/nic/hooks.h"
 #include "sim/nic/requester.h"
 #include "sim/nic/responder.h"
@@ -20,9 +21,9 @@ static bool receive(struct qp *qp, const struct packet *packet)
         return false;
     if (packet_is_request(packet)) {
         STRICT_HOOK(peer_spoke, qp);
-        responder_receive(qp, packet);
+        detour_request(qp, packet, responder_receive);
     } else if (qp->state == IBV_QPS_RTS) {
-        requester_receive(qp, packet);
+        detour_answer(qp, packet, requester_receive);
     }
     return true;
 }

@@ -69,7 +69,7 @@ enum verdict receive_send(struct qp *qp, const struct fragment *fragment)
 
         if (entry)
             return tag_receive_first(qp, entry, fragment);
-        if (!rq_take(qp->rq, &rx->slot))
+        if (!receive_take_slot(qp, fragment, &rx->slot))
             return VERDICT_NOT_READY;
         rx->target = qp->rq->stride_size ? INBOUND_STRIDES : INBOUND_RECEIVE;
         rx->app_op = tags ? tag_pass_to_software(tags, fragment) : 0;
@@ -83,11 +83,8 @@ enum verdict receive_send(struct qp *qp, const struct fragment *fragment)
 
 void receive_abort(struct qp *qp)
 {
-    /* A DC target lives on, so its driver must be able to tell this from a flush. */
     if (qp->rx.target == INBOUND_RECEIVE)
-        receive_fail(qp, &qp->rx.slot,
-                     qp->dct ? MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR
-                             : MLX5_CQE_SYNDROME_WR_FLUSH_ERR);
+        receive_give_back(qp, &qp->rx.slot);
     else if (qp->rx.target == INBOUND_TAG)
         tag_cancel_message(qp, qp->rx.tag_index);
     qp->rx.target = INBOUND_NONE;

@@ -66,3 +66,19 @@ void receive_notification(struct qp *qp, const struct packet *packet, const stru
     completion.cqe.app_op = qp->rq->tags ? TAG_CQE_NO_TAG : 0;
     receive_post(qp, &completion);
 }
+
+bool receive_take_slot(const struct qp *qp, const struct fragment *fragment, struct rq_slot *slot)
+{
+    if (!fragment->head_start->has_slot)
+        return rq_take(qp->rq, slot);
+    fragment->head_start->has_slot = false;
+    *slot = fragment->head_start->slot;
+    return true;
+}
+
+void receive_give_back(const struct qp *qp, const struct rq_slot *slot)
+{
+    /* A DC target lives on, so its driver must be able to tell this from a flush. */
+    receive_fail(qp, slot,
+                 qp->dct ? MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR : MLX5_CQE_SYNDROME_WR_FLUSH_ERR);
+}

@@ -5,12 +5,20 @@
 
 #include "sim/nic/qp.h"
 
+/* What was done for a packet before its turn came. */
+struct head_start {
+    uint32_t placed; /* bytes at its end */
+    bool has_slot;   /* until someone takes it */
+    struct rq_slot slot;
+};
+
 /* A run of a message's bytes. */
 struct fragment {
     const struct packet *packet;
     const uint8_t *data;
     uint32_t offset;
     uint32_t length;
+    struct head_start *head_start;
 };
 
 enum verdict {
@@ -26,6 +34,18 @@ static inline bool fragment_is_last(const struct fragment *fragment)
 {
     return fragment->offset + fragment->length == fragment->packet->total;
 }
+
+/* Levels 0 and 1 understand each other; level 2 needs its like. */
+static inline bool orderings_agree(const struct qp *qp, const struct packet *packet)
+{
+    return (packet->ordering == ORDERING_ALL) == (qp_ordering(qp) == ORDERING_ALL);
+}
+
+/* False if the queue is empty. */
+bool receive_take_slot(const struct qp *qp, const struct fragment *fragment, struct rq_slot *slot);
+
+/* Completes the receive of a message that will not be finished. */
+void receive_give_back(const struct qp *qp, const struct rq_slot *slot);
 
 /* A CQE's `app_op`. */
 enum tag_cqe {

@@ -121,6 +121,22 @@ static struct packet header_of(const struct qp *qp, const struct wqe *wqe)
     return header;
 }
 
+/* The buffers of a read are otherwise checked when its response comes. */
+static bool may_touch_buffers(const struct qp *qp, const struct wqe *wqe)
+{
+    const struct scatter_list list = wqe_scatter_list(wqe);
+
+    if (!wqe_fetches(wqe))
+        return wqe_gather(qp, wqe, 0, NULL, wqe->length);
+    for (unsigned i = 0; qp->cannot_fault && i < list.count; i++) {
+        const struct mkey *mkey = mkey_find(be32toh(list.segments[i].lkey));
+
+        if (mkey && mkey->is_on_demand)
+            return false;
+    }
+    return true;
+}
+
 static enum step send_burst(struct qp *qp, const struct wqe *wqe)
 {
     struct send_progress *tx = &qp->tx;
@@ -131,7 +147,7 @@ static enum step send_burst(struct qp *qp, const struct wqe *wqe)
     if (psn_distance(tx->next_psn, tx->acked_psn) >= WINDOW_PACKETS ||
         (wqe_fetches(wqe) && tx->reads_in_flight >= MAX(qp->attrs.max_reads_out, 1)))
         return STEP_BLOCKED;
-    if (!wqe_fetches(wqe) && !tx->next_offset && !wqe_gather(qp, wqe, 0, NULL, wqe->length))
+    if (!tx->next_offset && !may_touch_buffers(qp, wqe))
         return refuse(qp, MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
 
     if (qp->ops->aim && !qp->ops->aim(qp, wqe))
@@ -179,7 +195,8 @@ static enum step take_step(struct qp *qp)
     struct wqe wqe;
 
     wqe_fetch(qp, qp->tx.next, &wqe);
-    if ((wqe_is_fenced(&wqe) && qp->tx.reads_in_flight) || !wqe_begin(qp, &wqe))
+    if ((wqe_is_fenced(&wqe) && qp->tx.reads_in_flight) ||
+        (wqe_is_strongly_ordered(&wqe) && qp->tx.next != qp->tx.oldest) || !wqe_begin(qp, &wqe))
         return STEP_BLOCKED;
     if (wqe.kind == WQE_MALFORMED)
         return refuse(qp, wqe.syndrome);
@@ -279,7 +296,7 @@ static bool acknowledge(struct qp *qp, uint32_t psn)
     return tx->acked_psn == psn;
 }
 
-static void take_response(struct qp *qp, const struct packet *packet)
+static void take_response(struct qp *qp, const struct packet *packet, uint32_t placed)
 {
     uint32_t offset = acked_offset(qp);
     const uint8_t *data = packet->payload;
@@ -302,7 +319,7 @@ static void take_response(struct qp *qp, const struct packet *packet)
         atomic_order_for_buffer(result, wqe.length);
     }
     syndrome = scatter(qp->sq.is_internal ? qp->rq->pd : qp->pd, wqe_scatter_list(&wqe), offset,
-                       goes_in_cqe ? NULL : data, packet->length);
+                       goes_in_cqe ? NULL : data, packet->length - placed);
     if (syndrome) {
         fail_oldest(qp, syndrome);
         return;
@@ -325,7 +342,7 @@ static void take_rnr(struct qp *qp, uint8_t timer)
     wait_until(qp, nic.now + rnr_delay_ns(timer));
 }
 
-void requester_receive(struct qp *qp, const struct packet *packet)
+void requester_receive(struct qp *qp, const struct packet *packet, struct head_start *head_start)
 {
     struct send_progress *tx = &qp->tx;
 
@@ -343,7 +360,7 @@ void requester_receive(struct qp *qp, const struct packet *packet)
     }
 
     if (packet->kind == PACKET_RESPONSE)
-        take_response(qp, packet);
+        take_response(qp, packet, head_start->placed);
     else if (packet->kind == PACKET_NAK_SEQUENCE)
         retry(qp);
     else if (packet->kind == PACKET_NAK_RNR && !tx->in_rnr_delay)

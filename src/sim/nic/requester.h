@@ -3,11 +3,11 @@
 #ifndef SIM_NIC_REQUESTER_H
 #define SIM_NIC_REQUESTER_H
 
-#include "sim/nic/qp.h"
+#include "sim/nic/receive_cqe.h"
 
 /* Sends what the window allows. False if it could do nothing. */
 bool requester_send(struct qp *qp);
-void requester_receive(struct qp *qp, const struct packet *packet);
+void requester_receive(struct qp *qp, const struct packet *packet, struct head_start *head_start);
 
 void requester_expire(struct qp *qp);
 

@@ -8,8 +8,9 @@
 #include "sim/fabric/chance.h"
 #include "sim/fabric/link.h"
 #include "sim/nic/atomic.h"
+#include "sim/nic/hooks.h"
 #include "sim/nic/receive.h"
-#include "sim/nic/reorder.h"
+#include "sim/nic/relaxed.h"
 
 #include <string.h>
 
@@ -30,17 +31,14 @@ static void finish_answer(const struct packet *answer)
         link_commit(node_of(answer->dest_qpn));
 }
 
-/* Acknowledges all that has arrived, unless a write is still held back. */
 static void acknowledge(struct qp *qp)
 {
-    if (!qp->rx.held_writes)
-        finish_answer(
-            start_answer(qp, (struct packet){.kind = PACKET_ACK, .psn = qp->rx.expected_psn}));
+    finish_answer(
+        start_answer(qp, (struct packet){.kind = PACKET_ACK, .psn = qp->rx.expected_psn}));
 }
 
 static void send_nak(struct qp *qp, enum packet_kind kind, uint32_t psn, uint8_t code)
 {
-    reorder_release(qp);
     qp->rx.sent_nak = true;
     finish_answer(start_answer(qp, (struct packet){.kind = kind, .psn = psn, .code = code}));
 }
@@ -73,7 +71,7 @@ static void refuse(struct qp *qp, uint32_t psn, enum verdict verdict)
 static bool may_access(const struct qp *qp, const struct packet *packet, unsigned access)
 {
     return (qp->attrs.access & access) &&
-           mkey_map((struct claim){qp->pd, access},
+           mkey_map(qp_claim(qp, access),
                     (struct mkey_piece){packet->address, packet->total, packet->key}, NULL);
 }
 
@@ -83,28 +81,32 @@ static struct mkey_piece range_of(const struct fragment *fragment)
                                fragment->packet->key};
 }
 
+static bool pretends_to_be_full(const struct fragment *fragment)
+{
+    return !fragment->head_start->has_slot && chance(DICE_RNR, sim_options.rnr);
+}
+
 static enum verdict serve_write(struct qp *qp, const struct fragment *fragment)
 {
     const struct packet *packet = fragment->packet;
     bool notifies = packet->has_immediate && fragment_is_last(fragment);
+    struct mkey_piece range = range_of(fragment);
     struct rq_slot slot;
 
     if (!may_access(qp, packet, IBV_ACCESS_REMOTE_WRITE))
         return VERDICT_NO_ACCESS;
-    if (notifies && (chance(DICE_RNR, sim_options.rnr) || !rq_take(qp->rq, &slot)))
+    if (notifies && (pretends_to_be_full(fragment) || !receive_take_slot(qp, fragment, &slot)))
         return VERDICT_NOT_READY;
-    if (!reorder_hold(qp, range_of(fragment), fragment->data) &&
-        !mkey_write((struct claim){qp->pd, IBV_ACCESS_REMOTE_WRITE}, range_of(fragment),
-                    fragment->data)) {
+    range.length -= MIN(range.length, fragment->head_start->placed);
+    if (!relaxed_write(qp->attrs.port.device, qp_claim(qp, IBV_ACCESS_REMOTE_WRITE), range,
+                       fragment->data)) {
         if (notifies)
             receive_fail(qp, &slot, MLX5_CQE_SYNDROME_LOCAL_ACCESS_ERR);
         return VERDICT_NO_ACCESS;
     }
     qp->rx.target = INBOUND_MEMORY;
-    if (notifies) {
-        reorder_release(qp);
+    if (notifies)
         receive_notification(qp, packet, &slot);
-    }
     return VERDICT_DONE;
 }
 
@@ -114,11 +116,14 @@ static enum verdict serve_read(struct qp *qp, const struct fragment *fragment)
 
     if (!may_access(qp, fragment->packet, IBV_ACCESS_REMOTE_READ))
         return VERDICT_NO_ACCESS;
+    /* A read of no bytes never reaches the bus, and so pushes nothing ahead of it. */
+    if (fragment->length)
+        relaxed_flush(qp->attrs.port.device);
     answer = start_answer(qp, (struct packet){.kind = PACKET_RESPONSE,
                                               .psn = fragment->packet->psn,
                                               .length = fragment->length});
-    if (answer && !mkey_read((struct claim){qp->pd, IBV_ACCESS_REMOTE_READ}, range_of(fragment),
-                             answer->payload))
+    if (answer &&
+        !mkey_read(qp_claim(qp, IBV_ACCESS_REMOTE_READ), range_of(fragment), answer->payload))
         return VERDICT_NO_ACCESS;
     finish_answer(answer);
     counter_add(COUNTER_bytes_sent, fragment->length);
@@ -151,6 +156,7 @@ static enum verdict serve_atomic(struct qp *qp, const struct packet *packet)
 
     if (qp->attrs.atomic_mode < needed_mode || packet->address % packet->total)
         return VERDICT_INVALID;
+    relaxed_flush(qp->attrs.port.device);
     if (!may_access(qp, packet, IBV_ACCESS_REMOTE_ATOMIC) ||
         !atomic_execute(qp->pd, (struct mkey_piece){packet->address, packet->total, packet->key},
                         request, &qp->rx.results[slot]))
@@ -187,16 +193,20 @@ static enum verdict serve(struct qp *qp, const struct fragment *fragment)
 {
     const struct packet *packet = fragment->packet;
 
+    if (!orderings_agree(qp, packet)) {
+        STRICT_HOOK(violation, "ends disagree on ordering level 2: QP 0x%x has %u, QP 0x%x has %u",
+                    qp->number, qp_ordering(qp), packet->src_qpn, packet->ordering);
+        return VERDICT_INVALID;
+    }
     if (!is_well_formed(qp, fragment))
         return VERDICT_INVALID;
     if (packet->kind == PACKET_WRITE)
         return serve_write(qp, fragment);
-    reorder_release(qp);
     if (packet->kind == PACKET_READ)
         return serve_read(qp, fragment);
     if (packet->kind == PACKET_ATOMIC)
         return serve_atomic(qp, packet);
-    if (!fragment->offset && chance(DICE_RNR, sim_options.rnr))
+    if (!fragment->offset && pretends_to_be_full(fragment))
         return VERDICT_NOT_READY;
     return receive_send(qp, fragment);
 }
@@ -206,7 +216,6 @@ static void serve_again(struct qp *qp, const struct fragment *fragment)
     const struct packet *packet = fragment->packet;
     enum verdict verdict = VERDICT_DONE;
 
-    reorder_release(qp);
     if (packet->kind == PACKET_READ)
         verdict = serve_read(qp, fragment);
     else if (packet->kind == PACKET_ATOMIC)
@@ -217,11 +226,12 @@ static void serve_again(struct qp *qp, const struct fragment *fragment)
         refuse(qp, packet->psn, verdict);
 }
 
-void responder_receive(struct qp *qp, const struct packet *packet)
+void responder_receive(struct qp *qp, const struct packet *packet, struct head_start *head_start)
 {
     struct receive_progress *rx = &qp->rx;
     uint32_t end = packet->offset + burst_at(packet->offset, packet->total);
-    struct fragment fragment = {packet, packet->payload, packet->offset, end - packet->offset};
+    struct fragment fragment = {packet, packet->payload, packet->offset, end - packet->offset,
+                                head_start};
     int32_t behind = psn_distance(rx->expected_psn, packet->psn);
     /* A queue with strides takes a message packet by packet, and may run dry in mid-burst. */
     uint32_t most = packet->kind == PACKET_SEND && qp->rq->stride_size ? packet->mtu : MAX_BURST;
@@ -265,14 +275,4 @@ void responder_receive(struct qp *qp, const struct packet *packet)
     if (!rx->offset)
         rx->target = INBOUND_NONE;
     acknowledge(qp);
-}
-
-void responder_run_timers(void)
-{
-    struct qp *qp;
-
-    while ((qp = reorder_find_overdue())) {
-        reorder_release(qp);
-        acknowledge(qp);
-    }
 }

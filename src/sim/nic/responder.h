@@ -3,10 +3,9 @@
 #ifndef SIM_NIC_RESPONDER_H
 #define SIM_NIC_RESPONDER_H
 
-#include "sim/nic/qp.h"
+#include "sim/nic/receive_cqe.h"
 
 void responder_start(struct qp *qp, uint32_t first_psn);
-void responder_receive(struct qp *qp, const struct packet *packet);
-void responder_run_timers(void);
+void responder_receive(struct qp *qp, const struct packet *packet, struct head_start *head_start);
 
 #endif

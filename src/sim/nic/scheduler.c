@@ -6,6 +6,7 @@
 #include "sim/base/options.h"
 #include "sim/base/util.h"
 #include "sim/fabric/link.h"
+#include "sim/nic/detour.h"
 #include "sim/nic/receive.h"
 #include "sim/nic/wqe.h"
 
@@ -23,6 +24,7 @@ static void flush(struct qp *qp)
     if (qp->is_flushing)
         return;
     qp->is_flushing = true;
+    detour_drop(qp);
     receive_abort(qp);
     if (qp->ops->disconnect)
         qp->ops->disconnect(qp);

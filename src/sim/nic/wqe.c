@@ -219,7 +219,7 @@ bool wqe_begin(struct qp *qp, const struct wqe *wqe)
 bool wqe_gather(const struct qp *qp, const struct wqe *wqe, uint32_t offset, uint8_t *data,
                 uint32_t length)
 {
-    const struct claim claim = {qp->pd, ACCESS_LOCAL_READ};
+    const struct claim claim = qp_claim(qp, ACCESS_LOCAL_READ);
 
     for (unsigned at = wqe->first_data; length; at += data_segments(&wqe->segments[at])) {
         const struct mlx5_wqe_data_seg *segment = &wqe->segments[at];

@@ -5,7 +5,8 @@
 
 #include "sim/nic/qp.h"
 
-#define FENCE_SHIFT 5
+#define FENCE_SHIFT  5
+#define FENCE_STRONG 3
 
 enum wqe_kind {
     WQE_MALFORMED,
@@ -51,6 +52,12 @@ bool wqe_begin(struct qp *qp, const struct wqe *wqe);
 static inline bool wqe_is_fenced(const struct wqe *wqe)
 {
     return wqe->control.fm_ce_se > (MLX5_WQE_CTRL_INITIATOR_SMALL_FENCE | ((1 << FENCE_SHIFT) - 1));
+}
+
+/* Whether it must wait until every earlier request has been acknowledged. */
+static inline bool wqe_is_strongly_ordered(const struct wqe *wqe)
+{
+    return wqe->control.fm_ce_se >> FENCE_SHIFT == FENCE_STRONG;
 }
 
 static inline bool wqe_fetches(const struct wqe *wqe)

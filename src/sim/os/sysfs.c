@@ -82,7 +82,8 @@ static void walk_port(struct walk *walk, struct port port)
     show(walk, S_IFREG, "state", "%s\n", port_is_up(port) ? "4: ACTIVE" : "1: DOWN");
     show(walk, S_IFREG, "phys_state", "%s\n", port_is_up(port) ? "5: LinkUp" : "3: Disabled");
     show(walk, S_IFREG, "link_layer", "%s\n", is_roce ? "Ethernet" : "InfiniBand");
-    show(walk, S_IFREG, "rate", "100 Gb/sec (4X EDR)\n");
+    show(walk, S_IFREG, "rate", "%u Gb/sec (4X %cDR)\n", port_link_gbps(),
+         "EHNX"[sim_options.profile->speed]);
     show(walk, S_IFREG, "lid", "0x%x\n", port_lid(port));
     for (unsigned i = 0; i < port_pkey_count(port); i++) {
         print(name, "pkeys/%u", i);
@@ -137,7 +138,7 @@ static void walk_device(struct walk *walk, unsigned device)
     show(walk, S_IFREG, "modalias", "pci:v%08Xd%08Xsv%08Xsd00000000bc02sc07i00\n", PCI_VENDOR_ID,
          id, PCI_VENDOR_ID);
     show(walk, S_IFREG, "current_link_width", "16\n");
-    show(walk, S_IFREG, "current_link_speed", "8.0 GT/s PCIe\n");
+    show(walk, S_IFREG, "current_link_speed", "%u.0 GT/s PCIe\n", 8U << sim_options.profile->speed);
     show(walk, S_IFREG, "numa_node", "-1\n");
     /* The first BAR is all UAR pages: its first and last address, and "64-bit, prefetchable". */
     show(walk, S_IFREG, "resource", "0x%016lx 0x%016lx 0x000000000014220c\n", (device + 1UL) << 36,

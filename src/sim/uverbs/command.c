@@ -4,6 +4,7 @@
 
 #include "sim/base/counters.h"
 #include "sim/base/options.h"
+#include "sim/uverbs/command_log.h"
 
 #include <errno.h>
 
@@ -29,4 +30,10 @@ int command_destroy(struct context *context, enum object_type type, uint64_t han
     if (!object || object->is_devx)
         return object_lookup_error(context, handle);
     return object_destroy(object, counts);
+}
+
+void command_note(const struct command *command, unsigned code, uint32_t object)
+{
+    command_log("verbs", code, object, (struct logged){command->request, command->request_size},
+                (struct logged){command->driver_request, command->driver_request_size});
 }

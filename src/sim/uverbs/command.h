@@ -20,6 +20,7 @@ struct command {
     const void *driver_request;
     void *response;
     void *driver_response;
+    size_t request_size, driver_request_size;
     size_t response_size; /* as much as the caller will take */
     size_t driver_response_size;
 };
@@ -44,12 +45,15 @@ struct method_spec {
 
 /* Each table ends with an entry that has no handler. */
 extern const struct command_spec device_commands[], region_commands[], cq_commands[],
-    srq_commands[], qp_commands[], qp_state_commands[], ah_commands[];
+    srq_commands[], qp_commands[], port_commands[], qp_state_commands[], ah_commands[];
 extern const struct method_spec device_methods[], device_memory_methods[], firmware_methods[],
-    umem_methods[], event_methods[];
+    umem_methods[], event_methods[], port_methods[], paging_methods[], dma_buf_methods[];
 
 /* Counts a command that sets something up, and returns an errno if a fault is to stop it. */
 int command_admit(const struct context *context);
+
+/* Notes a command that has made or changed a queue, if a log is kept. */
+void command_note(const struct command *command, unsigned code, uint32_t object);
 
 /* Destroys an object that verbs made. `counts` may be NULL. */
 int command_destroy(struct context *context, enum object_type type, uint64_t handle,

@@ -9,6 +9,7 @@
 #include "sim/devx/query.h"
 #include "sim/nic/qp_state.h"
 #include "sim/uverbs/command.h"
+#include "sim/uverbs/command_log.h"
 #include "sim/uverbs/devx_screen.h"
 #include "sim/uverbs/resources.h"
 
@@ -32,7 +33,7 @@ struct firmware_spec {
     enum feature feature;
 };
 
-/* The zeroed reply says that the ports are not bonded, and a PD has nothing to set up. */
+/* A PD has nothing to set up. */
 static enum prm_status succeed(__attribute__((unused)) struct firmware_call *call)
 {
     return STATUS_OK;
@@ -41,7 +42,7 @@ static enum prm_status succeed(__attribute__((unused)) struct firmware_call *cal
 static const struct firmware_spec firmware[] = {
     {OP_QUERY_HCA_CAP, devx_query_capabilities, 0x10, 0, 0, FEATURE_DEVX},
     {OP_QUERY_HCA_VPORT_CONTEXT, devx_query_vport, 0x10, 0, 0, FEATURE_DEVX},
-    {OP_QUERY_LAG, succeed, 0x10, 0, 0, FEATURE_DEVX},
+    {OP_QUERY_LAG, devx_query_lag, 0x10, 0, 0, FEATURE_DEVX},
     {OP_ALLOC_PD, succeed, 0x10, OBJECT_PD, 0, FEATURE_DEVX},
     {OP_CREATE_MKEY, devx_create_mkey, 0x110, OBJECT_MKEY, sizeof(struct mkey),
      FEATURE_INDIRECT_KEYS},
@@ -178,6 +179,9 @@ static int execute(struct devx_call *call, enum devx_usage usage, enum prm_statu
         *status = devx_status(start(call->object));
     if (usage == USE_CREATE && *status == STATUS_OK)
         prm_set(call->firmware.out, COMMAND_NUMBER, number_of(call->object));
+    if (call->object && *status == STATUS_OK)
+        command_log("devx", opcode, number_of(call->object), (struct logged){in, in_size},
+                    (struct logged){0});
     return *status == STATUS_NOT_MODELLED ? EOPNOTSUPP : 0;
 }
 

@@ -28,7 +28,7 @@ static const struct command_spec *find_command(uint32_t id)
 {
     static const struct command_spec *const tables[] = {
         device_commands, region_commands,   cq_commands, srq_commands,
-        qp_commands,     qp_state_commands, ah_commands};
+        qp_commands,     qp_state_commands, ah_commands, port_commands};
 
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const struct command_spec *spec = tables[i]; spec->run; spec++)
@@ -47,6 +47,8 @@ static int run_command(struct context *context, const struct command_spec *spec,
         .driver_request = copies[1],
         .response = copies[2],
         .driver_response = copies[3],
+        .request_size = parts->request.size,
+        .driver_request_size = parts->driver_request.size,
         .response_size = parts->response.size,
         .driver_response_size = parts->driver_response.size,
     };
@@ -147,17 +149,20 @@ static const struct method_spec *find_method(const struct ib_uverbs_ioctl_hdr *h
 {
     static const struct {
         const struct method_spec *methods;
-        bool needs_devx;
-    } tables[] = {{device_methods, false},
-                  {device_memory_methods, false},
-                  {firmware_methods, true},
-                  {umem_methods, true},
-                  {event_methods, true}};
+        enum feature needs;
+    } tables[] = {{device_methods, 0},
+                  {device_memory_methods, 0},
+                  {firmware_methods, FEATURE_DEVX},
+                  {umem_methods, FEATURE_DEVX},
+                  {event_methods, FEATURE_DEVX},
+                  {port_methods, FEATURE_PORT_SPEED},
+                  {paging_methods, FEATURE_ODP},
+                  {dma_buf_methods, FEATURE_DMA_BUF}};
 
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const struct method_spec *spec = tables[i].methods; spec->run; spec++)
             if (spec->object == header->object_id && spec->id == header->method_id)
-                return !tables[i].needs_devx || has_feature(FEATURE_DEVX) ? spec : NULL;
+                return has_feature(tables[i].needs) ? spec : NULL;
     return NULL;
 }
 

@@ -9,6 +9,7 @@
 #include <rdma/ib_user_verbs.h>
 
 #define SYNDROME_CQ_OVERRUN 1
+#define VERBS_SPEED_CHANGE  20 /* older headers lack it */
 
 static void notify_subscribers(const struct object *object, enum nic_event event)
 {
@@ -60,6 +61,7 @@ void events_notify_device(enum device_event event, struct port port)
         [DEVICE_PORT_DOWN] = IBV_EVENT_PORT_ERR,
         [DEVICE_PORT_ACTIVE] = IBV_EVENT_PORT_ACTIVE,
         [DEVICE_PKEY_CHANGE] = IBV_EVENT_PKEY_CHANGE,
+        [DEVICE_SPEED_CHANGE] = (enum ibv_event_type)VERBS_SPEED_CHANGE,
     };
     const struct ib_uverbs_async_event_desc async = {port.number, verbs_events[event], 0};
     uint8_t entry[EVENT_ENTRY_SIZE] = {0};
@@ -72,7 +74,7 @@ void events_notify_device(enum device_event event, struct port port)
         if (context->device != port.device)
             continue;
         channel_post(context->async, NULL, &async, sizeof(async));
-        if (event != DEVICE_FATAL)
+        if (event != DEVICE_FATAL && event != DEVICE_SPEED_CHANGE)
             subscriptions_notify(&context->subscriptions, EVENT_PORT_CHANGE, entry);
     }
 }

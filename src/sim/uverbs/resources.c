@@ -7,6 +7,7 @@
 #include "sim/nic/engine.h"
 #include "sim/nic/identity.h"
 #include "sim/nic/qp_state.h"
+#include "sim/nic/relaxed.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -26,8 +27,9 @@ int resource_pin_dbrec(struct object *object, uint64_t dbrec)
     return dbrec_page_get(&object->context->dbrec_pages, dbrec, &object->dbrec_page);
 }
 
-static void stop_mkey(struct object *object)
+void resource_stop_mkey(struct object *object)
 {
+    relaxed_flush(object->context->device);
     mkey_remove(object->mkey);
 }
 
@@ -35,7 +37,7 @@ int resource_start_mkey(struct object *object, uint8_t low_byte)
 {
     int error = mkey_install(object->mkey, low_byte);
 
-    object->stop = error ? NULL : stop_mkey;
+    object->stop = error ? NULL : resource_stop_mkey;
     return error;
 }
 

@@ -16,6 +16,7 @@ void resource_start_srq(struct object *object);
 
 /* Each returns 0 or an errno, and on success leaves the object knowing how to stop. */
 int resource_start_mkey(struct object *object, uint8_t low_byte);
+void resource_stop_mkey(struct object *object);
 int resource_start_cq(struct object *object);
 int resource_start_qp(struct object *object);
 int resource_start_uar(struct object *object, uint64_t page, bool has_blueflame);

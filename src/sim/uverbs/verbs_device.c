@@ -13,10 +13,7 @@
 
 #define MAX_STATIC_REGISTERS 512
 #define MAX_SGE              30
-#define LINK_WIDTH_4X        2
-#define LINK_SPEED_EDR       32
-#define PHYSICAL_DISABLED    3
-#define PHYSICAL_LINK_UP     5
+#define QUERY_HAS_OOO_DP     (1 << 4) /* older headers lack it */
 
 /* Tells libmlx5 how to turn a timestamp into the time of day. Strict mode has no page for it. */
 static bool publish_clock(const struct context *context)
@@ -52,6 +49,7 @@ static int allocate_context(struct context *context,
     if (!has_uar_objects)
         context->num_static_registers = roundup(request->total_num_bfregs, BLUEFLAME_PER_UAR);
     *response = (struct mlx5_ib_alloc_ucontext_resp){
+        .comp_mask = has_feature(FEATURE_ECE) ? MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_ECE : 0,
         .qp_tab_size = 1 << 18,
         .bf_reg_size = has_feature(FEATURE_BLUEFLAME) ? 2 * UAR_HALF_SIZE : 0,
         .tot_bfregs = context->num_static_registers,
@@ -181,6 +179,17 @@ static int query_device(const struct command *command)
     return 0;
 }
 
+static void describe_paging(struct ib_uverbs_ex_query_device_resp *response)
+{
+    const uint32_t messages =
+        IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_RECV | IBV_ODP_SUPPORT_SRQ_RECV;
+
+    response->odp_caps.general_caps = IBV_ODP_SUPPORT | IBV_ODP_SUPPORT_IMPLICIT;
+    response->odp_caps.per_transport_caps.ud_odp_caps = messages;
+    response->odp_caps.per_transport_caps.rc_odp_caps =
+        messages | IBV_ODP_SUPPORT_WRITE | IBV_ODP_SUPPORT_READ | IBV_ODP_SUPPORT_ATOMIC;
+}
+
 static int query_device_extended(const struct command *command)
 {
     struct ib_uverbs_ex_query_device_resp *response = command->response;
@@ -203,36 +212,11 @@ static int query_device_extended(const struct command *command)
         };
     if (has_feature(FEATURE_DC))
         driver->flags = MLX5_IB_QUERY_DEV_RESP_FLAGS_SCAT2CQE_DCT;
+    if (has_feature(FEATURE_UNORDERED_SENDS) && has_feature(FEATURE_FORCED_ORDERING))
+        driver->flags |= QUERY_HAS_OOO_DP;
+    if (has_feature(FEATURE_ODP))
+        describe_paging(response);
     driver->response_length = MIN(sizeof(*driver), command->driver_response_size);
-    return 0;
-}
-
-static int query_port(const struct command *command)
-{
-    const struct ib_uverbs_query_port *request = command->request;
-    const struct port port = {command->context->device, request->port_num};
-    bool is_roce = port_is_roce(port);
-
-    if (!port_exists(port.device, port.number))
-        return EINVAL;
-    *(struct ib_uverbs_query_port_resp *)command->response = (struct ib_uverbs_query_port_resp){
-        .port_cap_flags = is_roce ? IB_UVERBS_PCF_IP_BASED_GIDS : IB_UVERBS_PCF_EXTENDED_SPEEDS_SUP,
-        .max_msg_sz = 1 << LOG_MAX_MESSAGE,
-        .gid_tbl_len = GID_TABLE_SIZE,
-        .pkey_tbl_len = port_pkey_count(port),
-        .lid = port_lid(port),
-        .sm_lid = !is_roce,
-        .state = port_is_up(port) ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
-        .max_mtu = IBV_MTU_4096,
-        .active_mtu = mtu_code(sim_options.mtu),
-        .max_vl_num = is_roce ? 0 : 3,
-        .subnet_timeout = is_roce ? 0 : 18,
-        .active_width = LINK_WIDTH_4X,
-        .active_speed = LINK_SPEED_EDR,
-        .phys_state = port_is_up(port) ? PHYSICAL_LINK_UP : PHYSICAL_DISABLED,
-        .link_layer = is_roce ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND,
-        .flags = is_roce ? IB_UVERBS_QPF_GRH_REQUIRED : 0,
-    };
     return 0;
 }
 
@@ -287,8 +271,6 @@ const struct command_spec device_commands[] = {
     {IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_QUERY_DEVICE, query_device_extended,
      sizeof(struct ib_uverbs_ex_query_device),
      offsetof(struct ib_uverbs_ex_query_device_resp, odp_caps), false},
-    {IB_USER_VERBS_CMD_QUERY_PORT, query_port, sizeof(struct ib_uverbs_query_port),
-     sizeof(struct ib_uverbs_query_port_resp), false},
     {IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL, create_completion_channel,
      sizeof(struct ib_uverbs_create_comp_channel),
      sizeof(struct ib_uverbs_create_comp_channel_resp), false},

@@ -3,6 +3,7 @@
 #include "sim/base/util.h"
 #include "sim/nic/dci.h"
 #include "sim/nic/dct.h"
+#include "sim/nic/identity.h"
 #include "sim/nic/rc.h"
 #include "sim/nic/ud.h"
 #include "sim/uverbs/command.h"
@@ -165,6 +166,10 @@ static int create_qp_from(const struct command *command,
         .max_recv_sge = request->max_recv_sge,
         .max_inline_data = request->max_inline_data,
     };
+    ((struct mlx5_ib_create_qp_resp *)command->driver_response)->ece_options =
+        is_target ? 0 : ece_offered(driver->ece_options);
+    if (!error)
+        command_note(command, IB_USER_VERBS_CMD_CREATE_QP, qp->number);
     return error;
 }
 

@@ -11,6 +11,7 @@
 
 #define CONTROLLED_QKEY 0x80000000U /* for privileged programs alone */
 #define FLOW_LABEL_MASK 0xfffff
+#define MODIFY_OOO_DP   (1 << 0) /* older headers lack it */
 
 #define PLACE   (IBV_QP_PKEY_INDEX | IBV_QP_PORT)
 #define RETRIES (IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC)
@@ -181,6 +182,20 @@ static int check_change(const struct qp *qp, enum ibv_qp_state from, enum ibv_qp
     return to == IBV_QPS_RESET || to == IBV_QPS_ERR || from == qp->state ? 0 : EINVAL;
 }
 
+/* What libmlx5 adds to the request. Verbs have no way to ask for level 1. */
+static int apply_driver_part(struct qp_attrs *attrs, const struct mlx5_ib_modify_qp *driver)
+{
+    if (driver->comp_mask & ~MODIFY_OOO_DP)
+        return EOPNOTSUPP;
+    if (driver->comp_mask) {
+        attrs->ordering = ORDERING_ALL;
+        attrs->forces_ordering = true;
+    }
+    if (driver->ece_options && has_feature(FEATURE_ECE))
+        attrs->ece = driver->ece_options;
+    return 0;
+}
+
 static int modify_qp(const struct command *command)
 {
     const struct ib_uverbs_modify_qp *request = command->request;
@@ -213,15 +228,18 @@ static int modify_qp(const struct command *command)
     if (from == IBV_QPS_RESET && to == IBV_QPS_INIT)
         attrs.counter_set = port_counter_set(attrs.port);
     kept.state = to;
-    error = qp_modify(object->qp, to, &attrs);
+    error = apply_driver_part(&attrs, command->driver_request);
+    if (!error)
+        error = qp_modify(object->qp, to, &attrs);
     if (error)
         return error;
     object->verbs_qp = kept;
-    if (object->type == OBJECT_DCT && to == IBV_QPS_RTR)
-        *(struct mlx5_ib_modify_qp_resp *)command->driver_response =
-            (struct mlx5_ib_modify_qp_resp){.response_length =
-                                                sizeof(struct mlx5_ib_modify_qp_resp),
-                                            .dctn = object->qp->number};
+    *(struct mlx5_ib_modify_qp_resp *)command->driver_response = (struct mlx5_ib_modify_qp_resp){
+        .response_length = sizeof(struct mlx5_ib_modify_qp_resp),
+        .dctn = object->type == OBJECT_DCT && to == IBV_QPS_RTR ? object->qp->number : 0,
+        .ece_options = ece_accepted(attrs.ece),
+    };
+    command_note(command, IB_USER_VERBS_CMD_MODIFY_QP, object->qp->number);
     return 0;
 }
 

@@ -50,6 +50,8 @@ static int make_srq(const struct command *command, const struct ib_uverbs_create
     response->max_wr = (1U << rq->log_size) - 1;
     response->max_sge = request->max_sge;
     ((struct mlx5_ib_create_srq_resp *)command->driver_response)->srqn = object->handle;
+    if (!error)
+        command_note(command, IB_USER_VERBS_CMD_CREATE_SRQ, object->handle);
     return error;
 }
 
