@@ -27,7 +27,9 @@ AC_DEFUN([RCX_CHECK_UCX], [
     AC_COMPUTE_INT([rcx_ucx_major], [UCT_VERNO_MAJOR], [#include <uct/api/version.h>])
     AC_COMPUTE_INT([UCX_MINOR], [UCT_VERNO_MINOR], [#include <uct/api/version.h>])
     AC_MSG_RESULT([$rcx_ucx_major.$UCX_MINOR])
-    AS_CASE([" rcx_supported_ucx "], [*" $rcx_ucx_major.$UCX_MINOR "*], [],
+    AC_ARG_ENABLE([ucx-master],
+        [AS_HELP_STRING([--enable-ucx-master], [accept UCX's development branch, 1.23, for tests])])
+    AS_CASE([" rcx_supported_ucx $(test "$enable_ucx_master" = yes && echo 1.23) "], [*" $rcx_ucx_major.$UCX_MINOR "*], [],
         [AC_MSG_ERROR([UCX $rcx_ucx_major.$UCX_MINOR is not supported; rcx supports rcx_supported_ucx])])
 
     LIBS="$UCX_LIBS $LIBS"

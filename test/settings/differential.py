@@ -37,7 +37,7 @@ _LISTS = {
 }
 
 # Small pools and queues, under the prefix that any other overrides.
-_BASE = {"UCX_IB_RX_QUEUE_LEN": "300", "UCX_IB_RX_BUFS_GROW": "40", "UCX_IB_TX_BUFS_GROW": "8",
+SMALL = {"UCX_IB_RX_QUEUE_LEN": "300", "UCX_IB_RX_BUFS_GROW": "40", "UCX_IB_TX_BUFS_GROW": "8",
          "UCX_RC_TX_CQ_LEN": "256", "UCX_IB_SEG_SIZE": "1k", "UCX_IB_ALLOC": "mmap",
          "UCX_HANDLE_ERRORS": "none", "UCX_ERROR_SIGNALS": ""}
 # What gives a setting an effect.
@@ -74,6 +74,7 @@ class Outcome:
     verdict: str = ""
     printed: str | None = None
     attributes: dict[str, int] = field(default_factory=dict)
+    queues: dict[str, int] = field(default_factory=dict)
     reaches: dict[str, bool] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
@@ -113,7 +114,7 @@ def trials(settings: Sequence[Setting], chance: random.Random) -> Iterator[Trial
     """Each value of each setting, under one of the prefixes that it answers to."""
     of_domain = [Setting(name, "", (name,)) for name in _LISTS if name.startswith("UCX_")]
     for setting in (*settings, *of_domain):
-        others = dict(_BASE)
+        others = dict(SMALL)
         for pattern, companions in _COMPANIONS.items():
             others |= companions if re.fullmatch(pattern, setting.name) else {}
         for value in values(setting):
@@ -139,6 +140,8 @@ def run(t: Case, transport: Transport, adapter: Sequence[str], cases: Sequence[T
             outcome.printed = rest
         elif key == "attribute":
             outcome.attributes[rest.split()[0]] = int(rest.split()[1])
+        elif key == "queue":
+            outcome.queues[rest.split()[0]] = int(rest.split()[1])
         elif key == "reaches":
             outcome.reaches[rest.split()[0]] = rest.endswith("1")
         elif key == "verdict":

@@ -5,7 +5,8 @@
  * Tries rc_mlx5, or what TRY_TRANSPORT names, on mlx5_0:1 under each line of FILE. That has,
  * between unit separators, the name of a setting to print and then VARIABLE=VALUE items. Each line
  * has a process of its own, since stock aborts or hangs on some. That says whether a RoCE peer at
- * each IP address is reachable, moves and checks data, and prints what it saw.
+ * each IP address is reachable, moves and checks data, and prints what it saw. TRY_PATH numbers the
+ * path that its endpoints take.
  */
 #include <arpa/inet.h>
 #include <dlfcn.h>
@@ -249,10 +250,17 @@ static void open_interface(const char *setting)
     uct_iface_progress_enable(iface, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
 }
 
+static unsigned path_index(void)
+{
+    return strtoul(getenv("TRY_PATH") ?: "0", NULL, 10) % attr.dev_num_paths;
+}
+
 static void connect_to_own_iface(uint8_t address[ADDRESS_ROOM])
 {
     uct_ep_params_t params = {.field_mask = UCT_EP_PARAM_FIELD_IFACE | UCT_EP_PARAM_FIELD_DEV_ADDR |
-                                            UCT_EP_PARAM_FIELD_IFACE_ADDR,
+                                            UCT_EP_PARAM_FIELD_IFACE_ADDR |
+                                            UCT_EP_PARAM_FIELD_PATH_INDEX,
+                              .path_index = path_index(),
                               .iface = iface,
                               .dev_addr = (uct_device_addr_t *)device_address,
                               .iface_addr = (uct_iface_addr_t *)address};
@@ -264,7 +272,10 @@ static void connect_to_own_iface(uint8_t address[ADDRESS_ROOM])
 
 static void connect_two_endpoints(uint8_t addresses[2][ADDRESS_ROOM])
 {
-    uct_ep_params_t params = {.field_mask = UCT_EP_PARAM_FIELD_IFACE, .iface = iface};
+    uct_ep_params_t params = {.field_mask =
+                                  UCT_EP_PARAM_FIELD_IFACE | UCT_EP_PARAM_FIELD_PATH_INDEX,
+                              .iface = iface,
+                              .path_index = path_index()};
 
     for (int i = 0; i < 2; i++)
         require(uct_ep_create(&params, &eps[i]) == UCS_OK &&
@@ -309,6 +320,8 @@ static void print_attributes(uint32_t qp, const char *of)
 
     dladdr((void *)iface->ops.iface_query, &library);
     printf("transport %s\n", strstr(basename(library.dli_fname), "rcx") ? "rcx" : "stock");
+    printf("queue %sqp %u\n", of, qp);
+    printf("attribute paths %u\n", attr.dev_num_paths);
     printf("attribute max_bcopy %zu\n", attr.cap.am.max_bcopy);
     printf("attribute tags %d\n", (attr.cap.flags & UCT_IFACE_FLAG_TAG_EAGER_BCOPY) != 0);
     for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {

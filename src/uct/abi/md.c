@@ -8,7 +8,6 @@
 #include <infiniband/mlx5dv.h>
 #include <limits.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,7 +19,7 @@ typedef struct {
 } stock_md_t;
 
 enum {
-    REMEMBERED_PORTS = 4
+    REMEMBERED_PORTS = 8
 };
 
 /* A domain closes unseen, so its record stays until another domain opens at the same address. */
@@ -31,7 +30,7 @@ typedef struct {
     bool refusal_logged;
     unsigned port_count;
     struct {
-        char name[UCT_DEVICE_NAME_MAX];
+        rcx_port_state_t state;
         rcx_md_facts_t facts;
     } ports[REMEMBERED_PORTS];
 } record_t;
@@ -67,10 +66,13 @@ static rcx_md_settings_t read_settings(const uct_md_config_t *config)
 {
     setting_t gid_index = setting(config, "GID_INDEX");
     setting_t objects = setting(config, "MLX5_DEVX_OBJECTS");
+    bool gives_up_odp = strstr(objects.text, "rcqp") != NULL || strstr(objects.text, "dci") != NULL;
     rcx_md_settings_t settings = {
         .gid_index = RCX_GID_INDEX_AUTO,
         .devx = UCS_TRY,
         .may_relax_ordering = setting(config, "PCI_RELAXED_ORDERING").text[0] != 'n',
+        .has_relaxed_keys_alone = RCX_RELAXING_DROPS_ORDERED_KEYS &&
+                                  setting(config, "PCI_RELAXED_ORDERING").text[0] == 'y',
         .reads_events = setting(config, "ASYNC_EVENTS").text[0] != 'n',
     };
 
@@ -83,7 +85,8 @@ static rcx_md_settings_t read_settings(const uct_md_config_t *config)
     if (strstr(objects.text, "rcqp") != NULL && strstr(objects.text, "rcsrq") != NULL)
         settings.devx_queues[RCX_SERVICE_RC] = RCX_DEVX_QUEUES_YES;
     if (strstr(objects.text, "dct") != NULL && strstr(objects.text, "dcsrq") != NULL)
-        settings.devx_queues[RCX_SERVICE_DC] = RCX_DEVX_QUEUES_YES;
+        settings.devx_queues[RCX_SERVICE_DC] =
+            gives_up_odp ? RCX_DEVX_QUEUES_YES : RCX_DEVX_QUEUES_WITHOUT_ODP;
     for (size_t i = 0; i < RCX_SERVICES && strstr(objects.text, "auto") != NULL; i++)
         settings.devx_queues[i] = RCX_DEVX_QUEUES_WITHOUT_ODP;
     return settings;
@@ -154,31 +157,49 @@ unsigned rcx_md_dc_version(const rcx_md_t *md)
     return flags & VERSION_2 ? 2 : flags & VERSION_1 ? 1 : 0;
 }
 
-static ucs_status_t recall_or_probe(record_t *record, const rcx_uct_worker_t *worker,
-                                    const char *port_name, rcx_md_facts_t *facts)
+uint64_t rcx_md_port_speed(const rcx_md_t *md, uint8_t port)
 {
-    for (unsigned i = 0; i < record->port_count; i++) {
-        if (strcmp(record->ports[i].name, port_name) == 0) {
+    uint64_t speed = 0;
+
+    (void)md;
+    (void)port;
+#if HAVE_DECL_IBV_QUERY_PORT_SPEED && RCX_UCX_MINOR >= 21
+    if (ibv_query_port_speed(md->pd->context, port, &speed) != 0)
+        return 0;
+#endif
+    return speed;
+}
+
+static ucs_status_t recall_or_probe(record_t *record, const rcx_uct_worker_t *worker,
+                                    const rcx_port_state_t *port, rcx_md_facts_t *facts)
+{
+    for (unsigned i = 0; i < rcx_min(record->port_count, REMEMBERED_PORTS); i++) {
+        const rcx_port_state_t *known = &record->ports[i].state;
+
+        if (strcmp(known->name, port->name) == 0 && known->paths == port->paths &&
+            known->speed == port->speed) {
             *facts = record->ports[i].facts;
             return UCS_OK;
         }
     }
 
-    ucs_status_t status = rcx_probe_stock(record->md, worker, port_name, facts);
-    if (status == UCS_OK && record->port_count < REMEMBERED_PORTS) {
-        snprintf(record->ports[record->port_count].name, UCT_DEVICE_NAME_MAX, "%s", port_name);
-        record->ports[record->port_count++].facts = *facts;
+    ucs_status_t status = rcx_probe_stock(record->md, worker, port, facts);
+    if (status == UCS_OK) {
+        unsigned place = record->port_count++ % REMEMBERED_PORTS;
+
+        record->ports[place].state = *port;
+        record->ports[place].facts = *facts;
     }
     return status;
 }
 
-ucs_status_t rcx_md_facts(uct_md_h md, const rcx_uct_worker_t *worker, const char *port_name,
+ucs_status_t rcx_md_facts(uct_md_h md, const rcx_uct_worker_t *worker, const rcx_port_state_t *port,
                           rcx_md_facts_t *facts)
 {
     pthread_mutex_lock(&records_lock);
     record_t *record = find_record(md);
     ucs_status_t status =
-        record != NULL ? recall_or_probe(record, worker, port_name, facts) : UCS_ERR_NO_DEVICE;
+        record != NULL ? recall_or_probe(record, worker, port, facts) : UCS_ERR_NO_DEVICE;
     pthread_mutex_unlock(&records_lock);
     return status;
 }

@@ -22,7 +22,7 @@ typedef struct {
         RCX_DEVX_QUEUES_YES,
         RCX_DEVX_QUEUES_WITHOUT_ODP
     } devx_queues[RCX_SERVICES];
-    bool may_relax_ordering;
+    bool may_relax_ordering, has_relaxed_keys_alone;
     bool reads_events;
 } rcx_md_settings_t;
 
@@ -32,6 +32,17 @@ typedef struct {
     rcx_md_settings_t settings;
 } rcx_md_t;
 
+typedef struct {
+    uct_ppn_bandwidth_t whole, of_path;
+} rcx_rating_t;
+
+/* What stock's ratings depend on. */
+typedef struct {
+    char name[UCT_DEVICE_NAME_MAX];
+    unsigned long paths; /* as set */
+    uint64_t speed;      /* see rcx_md_port_speed */
+} rcx_port_state_t;
+
 /* What only a stock interface can tell of a domain and one of its ports. */
 typedef struct {
     uint8_t atomic_id; /* the domain shifts its atomic keys by 8 times this */
@@ -40,7 +51,8 @@ typedef struct {
     uint16_t flush_key_high;
 
     /* UCP weighs rcx against ud and dc, so the port must be rated as the domain rates it. */
-    uct_ppn_bandwidth_t bandwidth, path_bandwidth;
+    uct_ppn_bandwidth_t bandwidth;
+    rcx_rating_t for_gets, for_others;
     double latency;
     unsigned paths;
     uint8_t priority;
@@ -57,8 +69,11 @@ bool rcx_md_is_mlx5(uct_md_h md, rcx_md_t *view);
 /* 1 or 2, by stock's table of adapters; peers must agree on it. 0 if that table does not say. */
 unsigned rcx_md_dc_version(const rcx_md_t *md);
 
+/* In 100 Mb/s, as it is now. 0 where stock would not learn that. */
+uint64_t rcx_md_port_speed(const rcx_md_t *md, uint8_t port);
+
 /* Asks a stock interface the first time, and remembers the answer while the domain is open. */
-ucs_status_t rcx_md_facts(uct_md_h md, const rcx_uct_worker_t *worker, const char *port_name,
+ucs_status_t rcx_md_facts(uct_md_h md, const rcx_uct_worker_t *worker, const rcx_port_state_t *port,
                           rcx_md_facts_t *facts);
 
 #endif

@@ -20,8 +20,9 @@ typedef struct {
 } witness_t;
 
 /*
- * The user's settings stay out: they are meant for rcx, which checks them by itself. With plain
- * doorbells, stock's CQs and QP share one register, on the same UAR page as ours.
+ * But for NUM_PATHS, the user's settings stay out: they are meant for rcx, which checks them by
+ * itself. With plain doorbells, stock's CQs and QP share one register, on the same UAR page as
+ * ours.
  */
 static const char *const frugal_settings[][2] = {
     {"IB_RX_QUEUE_LEN", "32"}, {"IB_RX_BUFS_GROW", "64"}, {"IB_TX_QUEUE_LEN", "16"},
@@ -64,7 +65,8 @@ static ucs_status_t read_facts(const witness_t *witness, uct_iface_h iface, rcx_
         return status;
     *facts = (rcx_md_facts_t){
         .bandwidth = attr.bandwidth,
-        .path_bandwidth = rcx_path_bandwidth_of(iface, attr.bandwidth),
+        .for_gets = rcx_rating_of(iface, true, attr.bandwidth),
+        .for_others = rcx_rating_of(iface, false, attr.bandwidth),
         .latency = attr.latency.c,
         .paths = attr.dev_num_paths,
         .priority = attr.priority,
@@ -112,8 +114,8 @@ static witness_t choose_witness(void)
                        .flush_key = 8};
 }
 
-ucs_status_t rcx_probe_stock(uct_md_h md, const rcx_uct_worker_t *worker, const char *port_name,
-                             rcx_md_facts_t *facts)
+ucs_status_t rcx_probe_stock(uct_md_h md, const rcx_uct_worker_t *worker,
+                             const rcx_port_state_t *port, rcx_md_facts_t *facts)
 {
     witness_t witness = choose_witness();
     const ucs_config_global_list_entry_t *entry = &witness.transport->settings;
@@ -127,7 +129,10 @@ ucs_status_t rcx_probe_stock(uct_md_h md, const rcx_uct_worker_t *worker, const 
         /* These only save memory, so a name that this version lacks does no harm. */
         for (size_t i = 0; i < RCX_COUNT_OF(frugal_settings); i++)
             rcx_change_setting(config, entry, frugal_settings[i][0], frugal_settings[i][1]);
-        status = probe_with(&witness, config, md, worker->async, port_name, facts);
+        char paths[32];
+        ucs_config_sprintf_ulunits(paths, sizeof(paths), &port->paths, NULL);
+        rcx_change_setting(config, entry, "IB_NUM_PATHS", paths);
+        status = probe_with(&witness, config, md, worker->async, port->name, facts);
         ucs_config_parser_release_opts(config, entry->table);
     }
     free(config);

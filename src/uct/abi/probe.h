@@ -5,7 +5,7 @@
 
 #include "uct/abi/md.h"
 
-ucs_status_t rcx_probe_stock(uct_md_h md, const rcx_uct_worker_t *worker, const char *port_name,
-                             rcx_md_facts_t *facts);
+ucs_status_t rcx_probe_stock(uct_md_h md, const rcx_uct_worker_t *worker,
+                             const rcx_port_state_t *port, rcx_md_facts_t *facts);
 
 #endif

@@ -42,6 +42,34 @@
 #endif
 #define RCX_DC_ADDRESS_TELLS_OF_READS (RCX_UCX_MINOR >= 17)
 
+/* No address says how a QP orders its data, so rcx must ask what stock of this version asks. */
+#define RCX_STOCK_ASKS_FOR_ORDERING       (RCX_UCX_MINOR >= 18)
+#define RCX_STOCK_ASKS_VERBS_FOR_ORDERING (RCX_UCX_MINOR >= 20)
+#define RCX_STOCK_HAS_ECE                 (RCX_UCX_MINOR >= 14)
+#if RCX_UCX_MINOR >= 22
+#define RCX_DEFAULT_ECE   "auto"
+#define RCX_AUTO_ECE_WORD 0xfffffffe
+#else
+#define RCX_DEFAULT_ECE   "0"
+#define RCX_AUTO_ECE_WORD 0xffffffff
+#endif
+
+/*
+ * UCP fences before the message that ends a put rendezvous, except in 1.22. The next rendezvous
+ * must not wait for that fence, so stock either never flags a put, or lets the message end it.
+ */
+#define RCX_SEND_LOOSENS_FENCE (RCX_UCX_MINOR != 22)
+#define RCX_SEND_ENDS_FENCE    (RCX_UCX_MINOR >= 23)
+
+/* Whether PCI_RELAXED_ORDERING=y leaves a region without an ordered key. */
+#define RCX_RELAXING_DROPS_ORDERED_KEYS (RCX_UCX_MINOR >= 23)
+
+#if RCX_UCX_MINOR >= 21
+#define RCX_EVENT_SPEED_CHANGE UCT_EVENT_SPEED_CHANGE
+#else
+#define RCX_EVENT_SPEED_CHANGE 0
+#endif
+
 /* Whether a pool takes a chunk limit and a growth factor. */
 #define RCX_POOLS_HAVE_GROWTH_SETTINGS (RCX_UCX_MINOR >= 14)
 

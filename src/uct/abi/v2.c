@@ -4,6 +4,9 @@
 
 /* The operations come in groups of short, bcopy and zcopy: AM, put, get, then eager tags. */
 enum {
+    OPERATION_PUT_ZCOPY = 5,
+    OPERATION_GET_SHORT = 6,
+    OPERATION_GET_ZCOPY = 8,
     GROUPED_OPERATIONS = 12,
     OPERATION_ATOMIC_FETCH = 14
 };
@@ -58,9 +61,12 @@ static rcx_payload_t payload_of(const rcx_perf_request_t *request)
 
 static ucs_status_t estimate(uct_iface_h iface, rcx_perf_request_t *request)
 {
+    bool is_get = wants(request, PERF_OPERATION) && request->operation >= OPERATION_GET_SHORT &&
+                  request->operation <= OPERATION_GET_ZCOPY;
     rcx_estimate_t answer;
 
-    ((rcx_uct_iface_t *)iface)->internal_ops->calls->estimate(iface, payload_of(request), &answer);
+    ((rcx_uct_iface_t *)iface)
+        ->internal_ops->calls->estimate(iface, payload_of(request), is_get, &answer);
     if (wants(request, PERF_BEFORE_SEND))
         request->before_send = answer.before_send;
     if (wants(request, PERF_AFTER_SEND))
@@ -68,10 +74,10 @@ static ucs_status_t estimate(uct_iface_h iface, rcx_perf_request_t *request)
     if (wants(request, PERF_ON_RECEIVE))
         request->on_receive = answer.on_receive;
     if (wants(request, PERF_BANDWIDTH))
-        request->bandwidth = answer.bandwidth;
+        request->bandwidth = answer.bandwidth.whole;
 #if RCX_UCX_MINOR >= 19
     if (wants(request, PERF_PATH_BANDWIDTH))
-        request->path_bandwidth = answer.path_bandwidth;
+        request->path_bandwidth = answer.bandwidth.of_path;
 #endif
     if (wants(request, PERF_LATENCY))
         request->latency = answer.latency;
@@ -104,6 +110,8 @@ void rcx_internal_ops_init(rcx_internal_ops_t *ops, const rcx_v2_calls_t *calls)
         .is_connected = calls->is_connected,
         .get_device_ep = unsupported,
         .put_scatter_gather = unsupported,
+        .get_scatter_gather = unsupported,
+        .purge_outstanding = unsupported,
         .calls = calls,
     };
 #if RCX_UCX_MINOR >= 20
@@ -114,14 +122,21 @@ void rcx_internal_ops_init(rcx_internal_ops_t *ops, const rcx_v2_calls_t *calls)
 #endif
 }
 
-uct_ppn_bandwidth_t rcx_path_bandwidth_of(uct_iface_h iface, uct_ppn_bandwidth_t whole)
+rcx_rating_t rcx_rating_of(uct_iface_h iface, bool for_gets, uct_ppn_bandwidth_t nominal)
 {
-    (void)iface;
-#if RCX_UCX_MINOR >= 19
-    rcx_perf_request_t request = {.wanted = 1 << PERF_PATH_BANDWIDTH};
+    rcx_perf_request_t request = {
+        .wanted = 1 << PERF_OPERATION | 1 << PERF_BANDWIDTH,
+        .operation = for_gets ? OPERATION_GET_ZCOPY : OPERATION_PUT_ZCOPY,
+    };
 
-    if (((rcx_uct_iface_t *)iface)->internal_ops->estimate(iface, &request) == UCS_OK)
-        return request.path_bandwidth;
+#if RCX_UCX_MINOR >= 19
+    request.wanted |= 1 << PERF_PATH_BANDWIDTH;
 #endif
-    return whole;
+    if (((rcx_uct_iface_t *)iface)->internal_ops->estimate(iface, &request) != UCS_OK)
+        return (rcx_rating_t){nominal, nominal};
+#if RCX_UCX_MINOR >= 19
+    return (rcx_rating_t){request.bandwidth, request.path_bandwidth};
+#else
+    return (rcx_rating_t){request.bandwidth, request.bandwidth};
+#endif
 }

@@ -3,7 +3,7 @@
 #ifndef RCX_ABI_V2_H
 #define RCX_ABI_V2_H
 
-#include "uct/abi/ucx.h"
+#include "uct/abi/md.h"
 
 /* The parameter structures only ever grew, and a mask bit guards each later field. */
 
@@ -64,14 +64,14 @@ typedef enum {
 
 typedef struct {
     double before_send, after_send, on_receive; /* seconds */
-    uct_ppn_bandwidth_t bandwidth, path_bandwidth;
+    rcx_rating_t bandwidth;
     ucs_linear_func_t latency;
     size_t max_inflight_eps;
 } rcx_estimate_t;
 
 /* The calls in a form that does not depend on the version. */
 typedef struct {
-    void (*estimate)(uct_iface_h, rcx_payload_t, rcx_estimate_t *);
+    void (*estimate)(uct_iface_h, rcx_payload_t, bool is_get, rcx_estimate_t *);
     ucs_status_t (*invalidate)(uct_ep_h);
     ucs_status_t (*connect)(uct_ep_h, const uct_device_addr_t *, const uct_ep_addr_t *,
                             const rcx_connect_params_t *);
@@ -98,13 +98,15 @@ struct rcx_internal_ops {
     typeof(((rcx_v2_calls_t *)0)->is_connected) is_connected;
     ucs_status_t (*get_device_ep)(void);
     ucs_status_t (*put_scatter_gather)(void);
+    ucs_status_t (*get_scatter_gather)(void);
+    ucs_status_t (*purge_outstanding)(void);
 
     const rcx_v2_calls_t *calls;
 };
 
 void rcx_internal_ops_init(rcx_internal_ops_t *ops, const rcx_v2_calls_t *calls);
 
-/* The bandwidth of one path of another transport's interface, or `whole` if UCX cannot tell. */
-uct_ppn_bandwidth_t rcx_path_bandwidth_of(uct_iface_h iface, uct_ppn_bandwidth_t whole);
+/* How another transport rates its interface. Where UCX cannot tell, `nominal` stands in. */
+rcx_rating_t rcx_rating_of(uct_iface_h iface, bool for_gets, uct_ppn_bandwidth_t nominal);
 
 #endif

@@ -16,7 +16,8 @@ typedef enum {
     RCX_TASK_FAILING_EP = 1 << 5,
     RCX_TASK_RETIRED_EPS = 1 << 6,
     RCX_TASK_LEND_QUEUES = 1 << 7, /* a sender has begun to wait for a send queue */
-    RCX_TASK_TIMERS = 1 << 8       /* of the transport */
+    RCX_TASK_TIMERS = 1 << 8,      /* of the transport */
+    RCX_TASK_SPEED_CHANGED = 1 << 9
 } rcx_task_t;
 
 /* Any thread may add a task. */

@@ -88,6 +88,7 @@ static ucs_status_t plan_topology(rcx_plan_t *plan, const rcx_plan_input_t *in, 
     const char *list = in->settings->srq_topologies;
     bool found = false;
     bool has_cyclic = false;
+    bool has_list = false;
     bool has_others = false;
 
     for (rcx_item_t item; rcx_next_item(&list, &item);) {
@@ -95,12 +96,22 @@ static ucs_status_t plan_topology(rcx_plan_t *plan, const rcx_plan_input_t *in, 
 
         if (!rcx_value_parse(item.text, &type, &topology)) {
             has_others = true;
-        } else if (topology.value.number == RCX_SRQ_CYCLIC && !in->devx) {
+            continue;
+        }
+        has_list |= topology.value.number == RCX_SRQ_LIST;
+        if (topology.value.number == RCX_SRQ_CYCLIC && !in->devx) {
             has_cyclic = true;
         } else if (!found) {
             plan->topology = topology.value.number;
             found = true;
         }
+    }
+    if ((found || has_cyclic) && rcx_plan_places_directly(plan)) {
+        plan->topology = RCX_SRQ_LIST;
+        if (!has_list)
+            rcx_note(in->settings->notes, "SRQ_TOPO", RCX_NOTE_CHANGE,
+                     "does not suit direct data placement (DDP_ENABLE); using list");
+        return UCS_OK;
     }
     if (found) {
         if (has_others)
@@ -245,8 +256,8 @@ static void plan_first_receives(rcx_plan_t *plan, const rcx_plan_input_t *in)
     const rcx_settings_t *settings = in->settings;
     /* A batch and a burst must not look like a backlog. */
     uint64_t first = rcx_max(settings->first_receives, 2 * (plan->srq_batch + plan->rx.cq.burst));
-    /* Growth needs a ring in place, a plain CQE for each entry, and senders that retry for ever. */
-    bool can_grow = plan->topology != RCX_SRQ_LIST && plan->tags == 0 && !plan->rx.cq.compressed &&
+    /* Growth needs a plain CQE for each entry, and senders that retry for ever. */
+    bool can_grow = plan->tags == 0 && !plan->rx.cq.compressed &&
                     settings->rx.max_buffers == RCX_INF && settings->rnr_retries == ENDLESS_RETRIES;
 
     /*
@@ -344,51 +355,17 @@ static void plan_reliability(rcx_plan_t *plan, const rcx_plan_input_t *in)
                  "is not from 0 to 254; using auto");
 }
 
-static void plan_ordering(rcx_plan_t *plan, const rcx_plan_input_t *in)
+static void plan_ece(rcx_plan_t *plan, const rcx_plan_input_t *in)
 {
-    const rcx_settings_t *settings = in->settings;
-    bool relaxed = in->md->settings.may_relax_ordering;
-    bool may_reorder = in->caps->unordered_rdma || in->caps->unordered_sends;
+    unsigned long wish = in->settings->ece;
 
-    if (settings->fence == RCX_FENCE_WEAK ||
-        (settings->fence == RCX_FENCE_AUTO &&
-         (relaxed || may_reorder || rcx_caps_have_pci_atomics(in->caps))))
-        plan->fence_flag = may_reorder ? RCX_WQE_STRONG_ORDER : RCX_WQE_FENCE;
-    plan->reliability.unordered_rdma =
-        in->devx && in->caps->unordered_rdma && settings->adaptive_routing != UCS_NO;
-    /* An acknowledged relaxed write may still be on its way to memory. */
-    plan->fence_on_flush = relaxed && plan->fence_flag != 0;
-}
-
-static ucs_status_t plan_service_level(rcx_plan_t *plan, const rcx_plan_input_t *in,
-                                       rcx_fault_t *fault)
-{
-    unsigned long wish = in->settings->adaptive_routing;
-    unsigned long level = in->settings->port.service_level;
-    unsigned allowed = level == RCX_AUTO ? 0xffff : 1U << level;
-    unsigned fitting =
-        allowed & (wish == UCS_NO ? ~in->caps->adaptive_sls : in->caps->adaptive_sls);
-
-    /* Ethernet has no service levels to choose from; there the QP's own request is all. */
-    if (in->port->address.ethernet) {
-        rcx_plan_negotiate(in, "AR_ENABLE", wish,
-                           plan->reliability.unordered_rdma
-                               ? NULL
-                               : "it needs DEVX, and an adapter with adaptive routing");
-        return UCS_OK;
-    }
-    if (wish != UCS_AUTO && fitting != 0)
-        in->port->service_level = __builtin_ctz(fitting);
-    else if (wish == UCS_YES && !in->caps->knows_adaptive_sls)
-        return rcx_fail(fault, UCS_ERR_UNSUPPORTED,
-                        "AR_ENABLE=y cannot be honoured: it needs DEVX, and an adapter that "
-                        "reports adaptive routing");
-    else if (wish == UCS_YES || wish == UCS_NO)
-        return rcx_fail(fault, UCS_ERR_UNSUPPORTED,
-                        "AR_ENABLE=%s fits no service level that SL allows; those with adaptive "
-                        "routing are the bits of 0x%x",
-                        rcx_switch_words[wish], in->caps->adaptive_sls);
-    return UCS_OK;
+    /* Verbs find out for themselves whether the adapter has it. */
+    if (in->caps->devx && !in->caps->ece)
+        return;
+    plan->reliability.ece = (rcx_ece_t){
+        .word = wish == RCX_AUTO ? RCX_AUTO_ECE_WORD : rcx_min(wish, UINT32_MAX),
+        .takes_offer = wish == RCX_AUTO && RCX_AUTO_ECE_WORD != UINT32_MAX,
+    };
 }
 
 enum {
@@ -464,7 +441,9 @@ static void plan_data_path(rcx_plan_t *plan, const rcx_plan_input_t *in)
     plan->trace = settings->trace;
     plan->dm_size = rcx_min(settings->dm_size, plan->segment_size);
     plan->dm_count =
-        plan->dm_size != 0 && rcx_caps_have_device_memory(in->caps) ? settings->dm_count : 0;
+        plan->dm_size != 0 && rcx_caps_have_device_memory(in->caps) && !plan->fence_needs_read
+            ? settings->dm_count
+            : 0;
 }
 
 ucs_status_t rcx_plan_make(rcx_plan_t *plan, const rcx_plan_input_t *input, rcx_fault_t *fault)
@@ -479,15 +458,15 @@ ucs_status_t rcx_plan_make(rcx_plan_t *plan, const rcx_plan_input_t *input, rcx_
     plan_completions(plan, input);
     plan_gets(plan, input);
     plan_reliability(plan, input);
-    plan_ordering(plan, input);
-    plan_data_path(plan, input);
+    plan_ece(plan, input);
 
-    status = plan_topology(plan, input, fault);
+    status = rcx_plan_ordering(plan, input, fault);
+    plan_data_path(plan, input);
+    if (status == UCS_OK)
+        status = plan_topology(plan, input, fault);
     plan_first_receives(plan, input);
     if (status == UCS_OK)
         status = plan_flow_control(plan, input, fault);
-    if (status == UCS_OK)
-        status = plan_service_level(plan, input, fault);
     if (status == UCS_OK)
         status = plan_overheads(plan, input, fault);
     if (status == UCS_OK && plan->service == RCX_SERVICE_DC)

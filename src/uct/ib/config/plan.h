@@ -35,6 +35,7 @@ typedef struct {
     int64_t window, soft_credits, hard_credits;
     uint8_t fence_flag; /* 0 if fences do nothing */
     bool fence_on_flush;
+    bool fence_needs_read; /* no key orders a put behind earlier ones */
 
     uint32_t segment_size;
     uint32_t max_get;
@@ -61,6 +62,7 @@ typedef struct {
     const rcx_caps_t *caps;
     rcx_port_t *port; /* its service level may change */
     bool devx;
+    bool connects_by_devx; /* also where verbs make the queues */
     bool has_tag_callbacks;
 } rcx_plan_input_t;
 
@@ -70,7 +72,9 @@ typedef struct {
  */
 ucs_status_t rcx_plan_make(rcx_plan_t *plan, const rcx_plan_input_t *input, rcx_fault_t *fault);
 
-/* The last step of that, for DC. */
+/* The steps of that for the ordering level, fences, ECE and the service level; and the last, for
+ * DC. */
+ucs_status_t rcx_plan_ordering(rcx_plan_t *plan, const rcx_plan_input_t *input, rcx_fault_t *fault);
 ucs_status_t rcx_plan_dc(rcx_plan_t *plan, const rcx_plan_input_t *input, rcx_fault_t *fault);
 
 /* `lack` says what is missing, or is NULL. Only "y" deserves a note; "try" and "auto" just ask. */
@@ -80,6 +84,11 @@ static inline bool rcx_plan_negotiate(const rcx_plan_input_t *in, const char *na
     if (wish == UCS_YES && lack != NULL)
         rcx_note_lack(in->settings->notes, name, in->port, lack, "n");
     return wish != UCS_NO && lack == NULL;
+}
+
+static inline bool rcx_plan_places_directly(const rcx_plan_t *plan)
+{
+    return plan->reliability.ordering.level == RCX_UNORDERED_ALL;
 }
 
 #define RCX_NEEDS_DEVX "it needs DEVX, which is off or which the adapter lacks"

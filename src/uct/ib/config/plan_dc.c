@@ -42,6 +42,14 @@ static uint8_t plan_dct_port(const rcx_plan_input_t *in)
     return in->port->number;
 }
 
+static bool dcis_choose_port(const rcx_plan_input_t *in)
+{
+    unsigned long wish = in->settings->dc.dci_affinity;
+
+    return in->connects_by_devx && wish != UCS_NO &&
+           in->caps->lag_mode <= (wish == UCS_YES ? RCX_LAG_BY_HASH : RCX_LAG_BY_QUEUE);
+}
+
 ucs_status_t rcx_plan_dc(rcx_plan_t *plan, const rcx_plan_input_t *input, rcx_fault_t *fault)
 {
     const rcx_dc_settings_t *settings = &input->settings->dc;
@@ -65,7 +73,7 @@ ucs_status_t rcx_plan_dc(rcx_plan_t *plan, const rcx_plan_input_t *input, rcx_fa
         .reverse_sl = settings->reverse_sl == RCX_AUTO ? port->service_level : settings->reverse_sl,
         .dct_port = plan_dct_port(input),
         .short_av = settings->short_av && input->caps->short_av && !port->address.has_guid,
-        .on_any_port = settings->dci_affinity == UCS_NO || input->caps->lag_ports == 0,
+        .on_any_port = !dcis_choose_port(input),
         .dci_handshake =
             rcx_plan_negotiate(input, "DCI_FULL_HANDSHAKE", settings->dci_handshake, no_handshake),
         .dct_handshake =

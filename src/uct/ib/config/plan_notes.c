@@ -2,8 +2,6 @@
 /* Finds the settings that have no effect on this port, adapter or UCX, so that none is ignored. */
 #include "uct/ib/config/plan.h"
 
-#include <string.h>
-
 typedef struct {
     bool applies;
     const char *reason;
@@ -15,18 +13,14 @@ void rcx_plan_note_unused_settings(const rcx_plan_t *plan, const rcx_plan_input_
     const rcx_settings_t *settings = input->settings;
     const rcx_address_t *address = &input->port->address;
     const note_t notes[] = {
-        {strcmp(settings->ece, "0") != 0, /* the default of stock before 1.22 */
-         "rcx leaves congestion control at the adapter's defaults.",
+        {!input->caps->ece && settings->ece != 0 && settings->ece != RCX_AUTO,
+         "the adapter has no enhanced connection establishment.",
          {"ECE"}},
-        {settings->direct_placement == UCS_YES,
-         "rcx does not use direct data placement.",
-         {"DDP_ENABLE"}},
         {plan->service == RCX_SERVICE_RC,
          "only DC answers on another service level.",
          {"REVERSE_SL"}},
-        {!input->devx,
-         "it needs DEVX, which is off or which the adapter lacks.",
-         {"EXP_BACKOFF", "LOG_ACK_REQ_FREQ", "COUNTER_SET_ID"}},
+        {!input->connects_by_devx, RCX_NEEDS_DEVX ".", {"EXP_BACKOFF", "LOG_ACK_REQ_FREQ"}},
+        {!input->devx, RCX_NEEDS_DEVX ".", {"COUNTER_SET_ID"}},
         {!input->devx && plan->tx.scatter == 0 && settings->tx.scatter != 0,
          "without DEVX, RX_INLINE=0 turns it off too.",
          {"TX_INLINE_RESP"}},

@@ -114,7 +114,7 @@ static ucs_config_field_t ib_fields[] = {
     {"REVERSE_SL", "auto", "Service level on which DC peers answer. auto is SL.", AT(dc.reverse_sl),
      COUNT(0, 15, RCX_OR_AUTO)},
     {"AR_ENABLE", "auto", "y picks an InfiniBand service level with adaptive routing, and n one\n"
-     "without. Unless n, QPs allow it where the adapter has it. Needs DEVX.",
+     "without. From UCX 1.18, QPs allow it where the adapter has it, unless n. Needs DEVX.",
      AT(adaptive_routing), TERNARY_OR_AUTO},
     {"TRAFFIC_CLASS", "auto", "Traffic class of routed packets. auto is 106 on RoCE v2, unless the\n"
      "host has set one for the port, and else 0.", AT(port.traffic_class),
@@ -181,9 +181,11 @@ static ucs_config_field_t rc_fields[] = {
      "Needs DEVX.", AT(log_ack_frequency), COUNT(0, 8, 0)},
     {"MAX_RD_ATOMIC", "auto", "Reads and atomics that a connection has on the wire. auto is the\n"
      "device's maximum. It must be the same on both sides.", AT(reads), COUNT(1, 128, RCX_OR_AUTO)},
-    {"ECE", "auto", "Has no effect: rcx leaves congestion control at the adapter's defaults.", AT(ece),
-     TEXT},
-    {"DDP_ENABLE", "try", "rcx never asks for out-of-order placement of sends, so y has no effect.",
+    {"ECE", RCX_DEFAULT_ECE, "Options of enhanced connection establishment, such as selective repeat, in\n"
+     "the adapter's encoding. 0 asks for none; auto and inf, for all. As in stock, the default is 0\n"
+     "before UCX 1.22, then auto.", AT(ece), COUNT(0, UINT32_MAX, RCX_OR_AUTO | RCX_OR_INF)},
+    {"DDP_ENABLE", "try", "Direct data placement: sends too may arrive out of order. y also overrides\n"
+     "the adapter's own setting. It must be the same on both sides (UCX 1.18 and later).",
      AT(direct_placement), TERNARY},
     {"FENCE", "auto", "weak makes a fence order the next put, get or atomic, and none ignores\n"
      "fences. auto is weak where relaxed ordering, PCI atomics or the fabric may reorder.",
@@ -209,7 +211,8 @@ static ucs_config_field_t rc_fields[] = {
      COUNT(RCX_BLUEFLAME_BBS, GIB, RCX_OR_INF)},
     {"SRQ_TOPO", "cyclic_emulated", "Kinds of receive queue, in order of preference. list posts\n"
      "buffers in the order in which they come back. cyclic posts them in place, needs DEVX, and stops\n"
-     "behind a sender that dies in mid-message. cyclic_emulated is in place until then, and then a list.",
+     "behind a sender that dies in mid-message. cyclic_emulated is in place until then, and then a list.\n"
+     "Direct data placement takes list.",
      AT(srq_topologies), TEXT},
 
     {"TM_ENABLE", "n", "Let the adapter match tags. It must be the same on both sides.", AT(tags),
@@ -272,7 +275,8 @@ static ucs_config_field_t dc_fields[] = {
      "latency and loses less when packets drop. Needs DEVX.", AT(dc.dci_handshake), TERNARY},
     {"DCT_FULL_HANDSHAKE", "n", "The target asks that of every initiator. Needs DEVX.",
      AT(dc.dct_handshake), TERNARY},
-    {"LAG_PORT_AFFINITY", "auto", "Unless n, the paths to a peer take the ports of a bond in turn.",
+    {"LAG_PORT_AFFINITY", "auto", "The paths to a peer take the ports of a bond in turn. auto leaves\n"
+     "the choice to a bond that goes by a hash.",
      AT(dc.dci_affinity), PRINTED(rcx_ternary_words, as_on_off)},
     {"DCT_PORT_AFFINITY", "default", "The port of a bond that answers: default, random, or its number.",
      AT(dc.dct_affinity), TEXT},

@@ -48,7 +48,8 @@ typedef struct {
     unsigned long mmio_mode, dm_size, dm_count, counter_set, adaptive_routing;
     const char *send_overhead;
 
-    unsigned long reads, retries, rnr_retries, log_backoff, log_ack_frequency, direct_placement;
+    unsigned long reads, retries, rnr_retries, log_backoff, log_ack_frequency, direct_placement,
+        ece;
     double timeout, rnr_timeout;
     unsigned long fence, max_get, get_bytes, poll_always, moderation, cq_length, max_bbs;
     unsigned long flow_control, window;
@@ -61,7 +62,7 @@ typedef struct {
     rcx_dc_settings_t dc;
 
     /* Settings of stock that mean nothing to rcx. */
-    const char *tx_batch, *min_inline, *min_sge, *ece, *get_operations;
+    const char *tx_batch, *min_inline, *min_sge, *get_operations;
 
     rcx_service_t service;
     rcx_notes_t *notes; /* on those that the user has changed */

@@ -9,7 +9,7 @@
 
 void rcx_dci_pools_init(rcx_dc_iface_t *dc)
 {
-    unsigned ports = dc->common.plan.dc.on_any_port ? 1 : dc->common.caps.lag_ports;
+    unsigned ports = dc->common.plan.dc.on_any_port ? 1 : rcx_max(dc->common.caps.lag_ports, 1);
 
     dc->pool_count = rcx_min(ports * RCX_POOL_PER_PORT, RCX_DCI_POOLS);
     ucs_list_head_init(&dc->spoiled_dcis);

@@ -76,7 +76,14 @@ struct rcx_iface {
     const rcx_transport_t *transport;
     rcx_internal_ops_t internal_ops;
     rcx_md_t md;
+    rcx_port_state_t rated_state; /* in which `facts` were learnt */
     rcx_md_facts_t facts;
+    struct {
+        rcx_ticker_t ticker;
+        uint64_t last_seen;
+        uct_async_event_cb_t on_change;
+        void *arg;
+    } speed;
     rcx_port_t port;
     rcx_caps_t caps;
     rcx_plan_t plan;

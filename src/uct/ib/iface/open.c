@@ -7,6 +7,7 @@
 #include "uct/ib/iface/counters.h"
 #include "uct/ib/iface/dispatch.h"
 #include "uct/ib/iface/queues.h"
+#include "uct/ib/iface/speed.h"
 #include "uct/ib/tag/receive.h"
 
 #include <stdlib.h>
@@ -37,7 +38,12 @@ static void log_opening(const rcx_iface_t *iface, const char *why_no_device_memo
 {
     const rcx_plan_t *plan = &iface->plan;
     char offloads[900] = "";
+    char ece[16] = "";
 
+    if (iface->caps.ece)
+        rcx_append(ece, sizeof(ece), "0x%x", plan->reliability.ece.word);
+    else
+        rcx_append(ece, sizeof(ece), "off");
     if (plan->tags != 0)
         rcx_append(offloads, sizeof(offloads), "tags=%u strides=%u", plan->tags, plan->strides);
     else
@@ -48,21 +54,29 @@ static void log_opening(const rcx_iface_t *iface, const char *why_no_device_memo
         rcx_append(offloads, sizeof(offloads), " dm=off (%s)", why_no_device_memory);
 
     ucs_info("rcx: %s: opened %s, mmio=%s simd=%s queues=%s srq=%s tx_cqe=%u%s rx_cqe=%u%s ring=%u "
-             "%s transport=%s",
+             "%s transport=%s ordering=%u%s ece=%s",
              iface->port.name, rcx_address_text(&iface->port.address).text,
              rcx_mmio_mode_names[iface->tx.mmio_mode], plan->avx2 ? "avx2" : "portable",
              iface->adapter.driver->name, rcx_topology_names[plan->topology],
              plan->tx.cq.entry_size, plan->tx.cq.compressed ? "+zip" : "", plan->rx.cq.entry_size,
              plan->rx.cq.compressed ? "+zip" : "", plan->ring_bbs, offloads,
-             rcx_service_name(plan->service));
+             rcx_service_name(plan->service), plan->reliability.ordering.level,
+             plan->reliability.ordering.forced ? "+forced" : "", ece);
 }
 
 static ucs_status_t learn_from_stock(rcx_iface_t *iface, const uct_iface_params_t *params,
                                      const rcx_settings_t *settings, rcx_fault_t *fault)
 {
-    ucs_status_t status =
-        rcx_md_facts(iface->base.md, iface->base.worker, iface->port.name, &iface->facts);
+    rcx_port_state_t *state = &iface->rated_state;
 
+    memcpy(state->name, iface->port.name, sizeof(state->name));
+    state->paths = settings->port.paths;
+    if (state->paths == RCX_AUTO && iface->port.path_bits_count > 1 &&
+        !iface->port.address.ethernet)
+        state->paths = iface->port.path_bits_count;
+    state->speed = rcx_md_port_speed(&iface->md, iface->port.number);
+
+    ucs_status_t status = rcx_md_facts(iface->base.md, iface->base.worker, state, &iface->facts);
     if (status != UCS_OK) {
         rcx_fail(fault, status,
                  "a stock interface, opened once to read the memory domain's keys, failed: %s",
@@ -110,6 +124,7 @@ static ucs_status_t set_up(rcx_iface_t *iface, const uct_iface_params_t *params,
     rcx_rx_watch(&iface->rx);
     rcx_monitor_start(&iface->monitor, &iface->base, &iface->adapter, settings->failure_grace,
                       note_breakdown);
+    rcx_speed_watch(iface, params);
     log_opening(iface, why_no_device_memory);
     return UCS_OK;
 }
@@ -189,6 +204,7 @@ void rcx_iface_close(uct_iface_h tl_iface)
 
     /* UCP may close an interface whose progress is still enabled. */
     uct_base_iface_progress_disable(tl_iface, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
+    rcx_speed_unwatch(iface);
     rcx_monitor_stop(&iface->monitor);
     iface->transport->destroy_eps(iface);
     rcx_counters_log(iface);

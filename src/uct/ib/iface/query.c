@@ -2,6 +2,8 @@
 /* Puts the limits and the costs into UCT's terms. */
 #include "uct/ib/iface/query.h"
 
+#include "uct/ib/iface/speed.h"
+
 enum {
     ZERO_COPY_ALIGNMENT = 512 /* the largest PCIe payload */
 };
@@ -101,7 +103,8 @@ ucs_status_t rcx_iface_query(uct_iface_h tl_iface, uct_iface_attr_t *attr)
     return UCS_OK;
 }
 
-void rcx_iface_estimate(uct_iface_h tl_iface, rcx_payload_t payload, rcx_estimate_t *estimate)
+void rcx_iface_estimate(uct_iface_h tl_iface, rcx_payload_t payload, bool is_get,
+                        rcx_estimate_t *estimate)
 {
     const rcx_iface_t *iface = rcx_iface_of(tl_iface);
     const rcx_overheads_t *costs = &iface->plan.overheads;
@@ -111,8 +114,7 @@ void rcx_iface_estimate(uct_iface_h tl_iface, rcx_payload_t payload, rcx_estimat
         .before_send = costs->post + (payload == RCX_PAYLOAD_COPIED ? costs->bcopy : 0),
         .after_send = costs->doorbell + (payload == RCX_PAYLOAD_ZERO_COPY ? costs->cqe : 0),
         .on_receive = RECEIVE_OVERHEAD,
-        .bandwidth = iface->facts.bandwidth,
-        .path_bandwidth = iface->facts.path_bandwidth,
+        .bandwidth = rcx_speed_rating(iface, is_get),
         .latency = latency(iface, fetch),
         .max_inflight_eps = iface->plan.service == RCX_SERVICE_DC
                                 ? iface->plan.dc.initiators

@@ -6,6 +6,7 @@
 #include "uct/ib/iface/iface.h"
 
 ucs_status_t rcx_iface_query(uct_iface_h tl_iface, uct_iface_attr_t *attr);
-void rcx_iface_estimate(uct_iface_h tl_iface, rcx_payload_t payload, rcx_estimate_t *estimate);
+void rcx_iface_estimate(uct_iface_h tl_iface, rcx_payload_t payload, bool is_get,
+                        rcx_estimate_t *estimate);
 
 #endif

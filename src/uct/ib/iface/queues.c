@@ -14,6 +14,8 @@ rcx_qp_spec_t rcx_iface_qp_spec(const rcx_iface_t *iface, const rcx_send_cq_t *c
         .srq = &iface->rx.srq,
         .scatter_responses = cq->scatter,
         .scatter_receives = iface->plan.rx.scatter,
+        .places_directly =
+            rcx_plan_places_directly(&iface->plan) && !iface->adapter.connects_by_devx,
     };
 }
 
@@ -78,6 +80,9 @@ static ucs_status_t open_with(rcx_iface_t *iface, const uct_iface_params_t *para
         .mmio_mode = input->settings->mmio_mode,
         .completion_vector = completion_vector(iface, params),
         .ring_bbs = iface->plan.ring_bbs,
+        .connects_by_devx = input->connects_by_devx,
+        .offers_ece =
+            iface->caps.ece && (RCX_STOCK_HAS_ECE || iface->plan.reliability.ece.word != 0),
         .counter_set = iface->plan.counter_set,
     };
 
@@ -89,6 +94,7 @@ static ucs_status_t open_with(rcx_iface_t *iface, const uct_iface_params_t *para
     rcx_proto_init(&iface->proto, &iface->tx, &transport->sender);
 
     ucs_status_t status = create_queues(iface, input->settings->notes, fault);
+    iface->caps.ece |= iface->adapter.offers_ece;
     if (status == UCS_OK)
         rcx_plan_note_unused_settings(&iface->plan, input);
     else
@@ -102,7 +108,7 @@ static bool may_use_devx(const rcx_iface_t *iface)
     unsigned wish = iface->md.settings.devx_queues[iface->transport->service];
 
     return iface->caps.devx && iface->caps.receive_pool && wish != RCX_DEVX_QUEUES_NO &&
-           (wish == RCX_DEVX_QUEUES_YES || !iface->caps.on_demand_paging);
+           (wish == RCX_DEVX_QUEUES_YES || !iface->caps.pages_by_qp);
 }
 
 static void note_lack_of_devx(const rcx_iface_t *iface, rcx_notes_t *notes, const char *reason)
@@ -125,6 +131,7 @@ ucs_status_t rcx_iface_open_queues(rcx_iface_t *iface, const uct_iface_params_t 
         .caps = &iface->caps,
         .port = &iface->port,
         .devx = may_use_devx(iface),
+        .connects_by_devx = iface->caps.devx,
         .has_tag_callbacks = (params->field_mask & callbacks) == callbacks,
     };
 
@@ -135,11 +142,11 @@ ucs_status_t rcx_iface_open_queues(rcx_iface_t *iface, const uct_iface_params_t 
     if (status != UCS_OK)
         return status;
     status = open_with(iface, params, &input, fault);
-    if (status == UCS_OK || !input.devx || !rcx_fault_is_refusal(fault))
+    if (status == UCS_OK || !input.connects_by_devx || !rcx_fault_is_refusal(fault))
         return status;
 
     rcx_fault_t refusal = *fault;
-    input.devx = false;
+    input.devx = input.connects_by_devx = false;
     note_lack_of_devx(iface, settings->notes, strerror(refusal.error));
     status = rcx_plan_make(&iface->plan, &input, fault);
     if (status == UCS_OK)

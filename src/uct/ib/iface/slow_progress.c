@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The part of progress that most calls skip. */
 #include "uct/ib/iface/progress.h"
+#include "uct/ib/iface/speed.h"
 #include "uct/ib/tag/list.h"
 
 unsigned rcx_iface_expand_and_poll(void *arg)
@@ -61,6 +62,10 @@ static RCX_NOINLINE unsigned do_all(rcx_iface_t *iface)
         count += rcx_scheduler_dispatch(&iface->proto.scheduler);
     if (is_due(iface, RCX_TASK_TIMERS))
         iface->transport->run_timers(iface);
+    if (is_due(iface, RCX_TASK_SPEED_CHANGED)) {
+        rcx_speed_tell(iface);
+        count++;
+    }
     if (is_due(iface, RCX_TASK_LEND_QUEUES))
         count += iface->transport->lend_queues(iface);
     if (is_due(iface, RCX_TASK_RETIRED_EPS) && !is_inside_callback(iface))

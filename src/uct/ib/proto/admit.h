@@ -32,6 +32,9 @@ bool rcx_sender_admit(rcx_sender_t *sender, rcx_slot_t *slot);
 /* Sends the finished WQE, and grants the budget for those that follow. */
 void rcx_sender_commit(rcx_sender_t *sender, const rcx_slot_t *slot, size_t bbs);
 
+/* Moves a fenced put's slot behind a read, which pushes the earlier puts into the peer's memory. */
+RCX_COLD bool rcx_sender_push_writes(rcx_sender_t *sender, rcx_slot_t *slot);
+
 /* For an empty pool. */
 RCX_COLD ucs_status_t rcx_sender_refill(rcx_sender_t *sender, rcx_pool_t *pool);
 
@@ -95,6 +98,9 @@ RCX_INLINE bool rcx_sender_admit_inline(rcx_sender_t *sender, rcx_slot_t *slot)
     slot->position = sq->txwq.head;
     rcx_fence_catch_up(&sender->fence, proto->fence_epoch);
     slot->fenced = sender->fence.due && rcx_kind_has(slot->kind, RCX_ACCESSES_MEMORY);
+    if (rcx_unlikely(slot->fenced) && proto->tx->plan->fence_needs_read &&
+        !rcx_kind_has(slot->kind, RCX_FETCHES) && !rcx_sender_push_writes(sender, slot))
+        return false;
     slot->fc_bits = rcx_kind_has(slot->kind, RCX_COSTS_CREDIT)
                         ? rcx_fc_bits(&sender->fc, &proto->fc, sender->user.messages)
                         : 0;
@@ -108,8 +114,11 @@ RCX_INLINE void rcx_sender_commit_inline(rcx_sender_t *sender, const rcx_slot_t 
     rcx_sq_t *sq = sender->sq;
 
     if (rcx_unlikely(slot->fenced)) {
-        slot->wqe->ctrl.flags |= tx->plan->fence_flag;
+        if (!sender->fence.is_loose || rcx_kind_has(slot->kind, RCX_FETCHES))
+            slot->wqe->ctrl.flags |= tx->plan->fence_flag;
         rcx_fence_use(&sender->fence, slot->position + bbs);
+    } else if (!rcx_kind_has(slot->kind, RCX_IS_INTERNAL | RCX_ACCESSES_MEMORY)) {
+        rcx_fence_pass(&sender->fence, slot->position + bbs);
     }
     if (rcx_unlikely(tx->starved)) {
         if (slot->pool != NULL)

@@ -3,22 +3,27 @@
 #ifndef RCX_PROTO_FENCE_H
 #define RCX_PROTO_FENCE_H
 
-#include "uct/abi/compiler.h"
-
-#include <stdbool.h>
+#include "uct/abi/ucx.h"
 
 typedef struct {
     uint64_t epoch;    /* of the interface's fences, as last seen */
     uint64_t used_end; /* the ring position after the newest request that obeyed it */
     bool due;
+    bool is_loose; /* a message has followed it, so a put need only take the ordered key */
 } rcx_fence_t;
+
+RCX_INLINE void rcx_fence_raise(rcx_fence_t *fence)
+{
+    fence->due = true;
+    fence->is_loose = false;
+}
 
 /* An interface's fence only starts an epoch; each sender finds that on its next slow path. */
 RCX_INLINE void rcx_fence_catch_up(rcx_fence_t *fence, uint64_t epoch)
 {
     if (rcx_unlikely(fence->epoch != epoch)) {
         fence->epoch = epoch;
-        fence->due = true;
+        rcx_fence_raise(fence);
     }
 }
 
@@ -28,11 +33,21 @@ RCX_INLINE void rcx_fence_use(rcx_fence_t *fence, uint64_t end)
     fence->used_end = end;
 }
 
+/* A message needs no flag, since its CQE follows the data of all that came before it. */
+RCX_INLINE void rcx_fence_pass(rcx_fence_t *fence, uint64_t end)
+{
+    if (!RCX_SEND_LOOSENS_FENCE || rcx_likely(!fence->due) || fence->is_loose)
+        return;
+    fence->due = !RCX_SEND_ENDS_FENCE;
+    fence->is_loose = true;
+    fence->used_end = end;
+}
+
 /* The requests from this position on never left. */
 RCX_INLINE void rcx_fence_rewind(rcx_fence_t *fence, uint64_t position)
 {
     if (fence->used_end > position) {
-        fence->due = true;
+        rcx_fence_raise(fence);
         fence->used_end = 0;
     }
 }

@@ -14,8 +14,10 @@ bool rcx_sender_start_flush(rcx_sender_t *sender);
 RCX_INLINE void rcx_sender_fence(rcx_sender_t *sender)
 {
     /* Whoever holds the budget gets it back on its next post. */
-    sender->fence.due = true;
+    rcx_fence_raise(&sender->fence);
     sender->sq->budget.accesses = sender->sq->held_budget.accesses = 0;
+    if (RCX_SEND_LOOSENS_FENCE)
+        sender->sq->budget.messages = sender->sq->held_budget.messages = 0;
 }
 
 void rcx_proto_fence(rcx_proto_t *proto);

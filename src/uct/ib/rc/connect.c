@@ -17,16 +17,18 @@ ucs_status_t rcx_rc_ep_address(uct_ep_h tl_ep, uct_ep_addr_t *address)
     const rcx_rc_ep_t *ep = rcx_rc_ep_of(tl_ep);
     const rcx_iface_t *iface = rcx_rc_ep_iface(ep);
     const rcx_md_facts_t *facts = &iface->facts;
+    bool ddp = rcx_plan_places_directly(&iface->plan);
     rcx_ep_address_t own = {
         .atomic_id = facts->atomics_unshifted && !iface->publishes_flush_key ? 0 : facts->atomic_id,
-        .flags = RCX_EP_HAS_FLUSH_KEY | RCX_EP_IS_RCX |
+        .flags = RCX_EP_HAS_FLUSH_KEY | RCX_EP_IS_RCX | (ddp ? RCX_EP_PLACES_DIRECTLY : 0) |
                  (facts->atomics_unshifted ? RCX_EP_ATOMICS_UNSHIFTED : 0),
         .flush_key = {facts->flush_key_high & 0xff, facts->flush_key_high >> 8},
     };
 
     rcx_put24(own.qpn, ep->qps.qp.handle.number);
-    rcx_put24(own.tag_qpn,
-              ep->qps.tag_qp != NULL ? ep->qps.tag_qp->handle.number : RCX_EP_SIGNATURE);
+    rcx_put24(own.tag_qpn, ep->qps.tag_qp != NULL ? ep->qps.tag_qp->handle.number
+                           : ddp                  ? RCX_EP_SIGNATURE_DDP
+                                                  : RCX_EP_SIGNATURE);
     memcpy(address, &own, iface->publishes_flush_key ? sizeof(own) : RCX_EP_ADDRESS_SHORT);
     return UCS_OK;
 }
@@ -50,24 +52,20 @@ int rcx_rc_is_reachable(uct_iface_h tl_iface, const rcx_reach_params_t *params)
     return rcx_is_reachable(rcx_iface_of(tl_iface), params, check_iface_address);
 }
 
+static bool is_signed(const rcx_ep_address_t *address)
+{
+    uint32_t word = rcx_get24(address->tag_qpn);
+
+    return word == RCX_EP_SIGNATURE || word == RCX_EP_SIGNATURE_DDP;
+}
+
 static rcx_peer_kind_t kind_of(const rcx_rc_ep_t *ep, const rcx_ep_address_t *address)
 {
     if (address->flags != 0)
         return address->flags & RCX_EP_IS_RCX ? RCX_PEER_RCX : RCX_PEER_STOCK;
     if (ep->qps.tag_qp != NULL)
         return RCX_PEER_UNKNOWN;
-    return rcx_get24(address->tag_qpn) == RCX_EP_SIGNATURE ? RCX_PEER_RCX : RCX_PEER_STOCK;
-}
-
-/* Both ends must agree on it, and the address does not say whether the peer uses it. */
-static void warn_of_direct_placement(const rcx_iface_t *iface)
-{
-    static bool warned;
-
-    if (!__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
-        ucs_warn("rcx: %s: a peer runs stock, which on this adapter may use direct data placement, "
-                 "as rcx does not; set UCX_RC_MLX5_DDP_ENABLE=n in jobs that mix both",
-                 iface->port.name);
+    return is_signed(address) ? RCX_PEER_RCX : RCX_PEER_STOCK;
 }
 
 /* What can be seen to be wrong now must not show up as a time-out later. */
@@ -76,7 +74,7 @@ static ucs_status_t check_peer(const rcx_rc_ep_t *ep, const rcx_ep_address_t *ad
 {
     enum ibv_mtu own_mtu = rcx_rc_ep_iface(ep)->port.address.mtu;
 
-    if (ep->qps.tag_qp != NULL && rcx_get24(address->tag_qpn) == RCX_EP_SIGNATURE)
+    if (ep->qps.tag_qp != NULL && is_signed(address))
         return rcx_fail(
             fault, UCS_ERR_UNREACHABLE,
             "tag offload is on here but not at the peer; check TM_ENABLE on both sides");
@@ -88,8 +86,6 @@ static ucs_status_t check_peer(const rcx_rc_ep_t *ep, const rcx_ep_address_t *ad
                         "settle on the smaller; set UCX_IB_PATH_MTU=%u on both sides",
                         rcx_mtu_bytes(own_mtu), rcx_mtu_bytes(ep->conn.sender.peer.address.mtu),
                         rcx_mtu_bytes(ep->conn.sender.peer.address.mtu));
-    if (ep->conn.sender.peer.kind == RCX_PEER_STOCK && rcx_rc_ep_iface(ep)->caps.unordered_sends)
-        warn_of_direct_placement(rcx_rc_ep_iface(ep));
     return UCS_OK;
 }
 
@@ -115,6 +111,26 @@ static ucs_status_t read_ep_address(rcx_rc_ep_t *ep, const uct_ep_addr_t *packed
     return check_peer(ep, address, fault);
 }
 
+/* Both ends must agree on level 2. Stock does not tell its level, but rcx does, and so can yield.
+ */
+static ucs_status_t agree_on_ordering(const rcx_rc_ep_t *ep, const rcx_ep_address_t *address,
+                                      rcx_ordering_t *ordering, rcx_fault_t *fault)
+{
+    const rcx_iface_t *iface = rcx_rc_ep_iface(ep);
+    bool peer_has_it = (address->flags & RCX_EP_PLACES_DIRECTLY) ||
+                       rcx_get24(address->tag_qpn) == RCX_EP_SIGNATURE_DDP;
+
+    if (ordering->level != RCX_UNORDERED_ALL || ep->conn.sender.peer.kind != RCX_PEER_RCX ||
+        peer_has_it)
+        return UCS_OK;
+    if (!iface->adapter.connects_by_devx)
+        return rcx_fail(fault, UCS_ERR_UNREACHABLE,
+                        "direct data placement is on here but not at the peer, and without DEVX a "
+                        "QP cannot give it up; set UCX_RC_MLX5_DDP_ENABLE=n on both sides");
+    *ordering = (rcx_ordering_t){RCX_UNORDERED_RDMA, iface->caps.can_force_ordering};
+    return UCS_OK;
+}
+
 /* With tag offload the QPs cross: each side sends to the other's tag QP. */
 static ucs_status_t connect_qps(rcx_rc_ep_t *ep, const rcx_ep_address_t *address,
                                 rcx_fault_t *fault)
@@ -125,17 +141,16 @@ static ucs_status_t connect_qps(rcx_rc_ep_t *ep, const rcx_ep_address_t *address
         .path = rcx_path_to(&iface->port, &ep->conn.sender.peer.address, ep->qps.path_index),
         .peer_qpn = ep->conn.peer_qpn,
         .reliability = iface->plan.reliability};
+    ucs_status_t status = agree_on_ordering(ep, address, &link.reliability.ordering, fault);
 
     /* From RTR on, a QP may take receive entries, so it can no longer be destroyed at once. */
     rcx_conn_apply(&ep->conn, RCX_EP_CONNECT);
-    if (ep->qps.tag_qp != NULL) {
-        ucs_status_t status = adapter->driver->connect_qp(adapter, ep->qps.tag_qp, &link, fault);
-
-        if (status != UCS_OK)
-            return status;
+    if (status == UCS_OK && ep->qps.tag_qp != NULL) {
+        status = adapter->driver->connect_qp(adapter, ep->qps.tag_qp, &link, fault);
         link.peer_qpn = rcx_get24(address->tag_qpn);
     }
-    return adapter->driver->connect_qp(adapter, &ep->qps.qp, &link, fault);
+    return status != UCS_OK ? status
+                            : adapter->driver->connect_qp(adapter, &ep->qps.qp, &link, fault);
 }
 
 static ucs_status_t connect_ep(rcx_rc_ep_t *ep, const uct_device_addr_t *device_address,

@@ -29,7 +29,8 @@ typedef enum {
     RCX_HAS_FC_BITS = 1 << 1,     /* in a header */
     RCX_ACCESSES_MEMORY = 1 << 2, /* of the peer: it obeys fences, and a remote flush covers it */
     RCX_COSTS_GET_BYTES = 1 << 3,
-    RCX_IS_INTERNAL = 1 << 4 /* a grant, flush or keepalive: it needs ring space alone */
+    RCX_IS_INTERNAL = 1 << 4, /* a grant, flush or keepalive: it needs ring space alone */
+    RCX_FETCHES = 1 << 5
 } rcx_trait_t;
 
 static const struct {
@@ -45,9 +46,9 @@ static const struct {
     [RCX_KIND_PUT_SHORT] = {"put_short", RCX_ACCESSES_MEMORY},
     [RCX_KIND_PUT_BCOPY] = {"put_bcopy", RCX_ACCESSES_MEMORY},
     [RCX_KIND_PUT_ZCOPY] = {"put_zcopy", RCX_ACCESSES_MEMORY},
-    [RCX_KIND_GET_BCOPY] = {"get_bcopy", RCX_ACCESSES_MEMORY | RCX_COSTS_GET_BYTES},
-    [RCX_KIND_GET_ZCOPY] = {"get_zcopy", RCX_ACCESSES_MEMORY | RCX_COSTS_GET_BYTES},
-    [RCX_KIND_ATOMIC] = {"atomic", RCX_ACCESSES_MEMORY},
+    [RCX_KIND_GET_BCOPY] = {"get_bcopy", RCX_ACCESSES_MEMORY | RCX_FETCHES | RCX_COSTS_GET_BYTES},
+    [RCX_KIND_GET_ZCOPY] = {"get_zcopy", RCX_ACCESSES_MEMORY | RCX_FETCHES | RCX_COSTS_GET_BYTES},
+    [RCX_KIND_ATOMIC] = {"atomic", RCX_ACCESSES_MEMORY | RCX_FETCHES},
     [RCX_KIND_CONTROL] = {"control", RCX_IS_INTERNAL},
 };
 

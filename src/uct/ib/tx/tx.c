@@ -62,6 +62,8 @@ const char *rcx_tx_join_device_pool(rcx_tx_t *tx, rcx_fault_t *fault)
 
     if (!rcx_caps_have_device_memory(adapter->caps))
         return "the adapter has none";
+    if (tx->plan->fence_needs_read)
+        return "it needs an ordered key";
     if (tx->plan->dm_count == 0)
         return "DM_COUNT or DM_SIZE is 0";
     if (!adapter->blueflame)

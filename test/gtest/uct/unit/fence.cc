@@ -7,7 +7,7 @@ namespace
 
 TEST(Fence, IsDueOnceForAnyNumberOfNewEpochs)
 {
-    rcx_fence_t fence = {5, 0, false};
+    rcx_fence_t fence = {5, 0, false, false};
 
     rcx_fence_catch_up(&fence, 5);
     EXPECT_FALSE(fence.due);
@@ -21,7 +21,7 @@ TEST(Fence, IsDueOnceForAnyNumberOfNewEpochs)
 
 TEST(Fence, IsDueAgainOnlyIfItsRequestIsTakenBack)
 {
-    rcx_fence_t fence = {0, 0, true};
+    rcx_fence_t fence = {0, 0, true, false};
 
     rcx_fence_use(&fence, 10);
     rcx_fence_rewind(&fence, 10);
@@ -32,7 +32,7 @@ TEST(Fence, IsDueAgainOnlyIfItsRequestIsTakenBack)
 
 TEST(Fence, ThatIsStillDueSurvivesARewind)
 {
-    rcx_fence_t fence = {0, 3, true};
+    rcx_fence_t fence = {0, 3, true, false};
 
     rcx_fence_rewind(&fence, 7);
     EXPECT_TRUE(fence.due);

@@ -32,7 +32,9 @@ typedef struct {
     rcx_mmio_mode_t mmio_mode; /* as set; rcx_adapter_choose_mmio resolves "auto" */
     unsigned completion_vector;
     uint32_t ring_bbs;
-    uint8_t counter_set; /* the DEVX driver resolves RCX_COUNTER_SET_OF_PORT */
+    bool connects_by_devx; /* even a QP that verbs have made */
+    bool offers_ece;       /* to the firmware, as a QP is made; verbs set it if they do */
+    uint8_t counter_set;   /* the DEVX driver resolves RCX_COUNTER_SET_OF_PORT */
 
     /* The driver fills in the rest. */
     bool own_register; /* no other worker rings it */
@@ -56,6 +58,7 @@ typedef struct {
         struct mlx5dv_devx_obj *object;
     };
     uint32_t number;
+    bool is_verbs_qp;
     rcx_pinned_t ring, dbrec;
     rcx_umem_t *own_umem;
 } rcx_handle_t;
@@ -103,12 +106,25 @@ typedef struct {
     uint8_t scatter_responses, scatter_receives; /* 0, 32 or 64 bytes */
     rcx_service_t service;                       /* DC makes an initiator, which receives nothing */
     bool full_handshake;                         /* of that */
+    bool places_directly;                        /* verbs must know that now */
 } rcx_qp_spec_t;
+
+typedef struct {
+    rcx_ordering_level_t level;
+    bool forced;
+} rcx_ordering_t;
+
+/* Enhanced connection establishment: options of the adapter's transport, in a word of its own. */
+typedef struct {
+    uint32_t word;
+    bool takes_offer; /* verbs ask for what the adapter offers instead */
+} rcx_ece_t;
 
 /* Timers are in the adapter's encodings. */
 typedef struct {
     uint8_t timeout, retries, rnr_timer, rnr_retries, reads, log_backoff, log_ack_frequency;
-    bool unordered_rdma;
+    rcx_ordering_t ordering;
+    rcx_ece_t ece;
 } rcx_reliability_t;
 
 /* A DCI has no peer: of its path, only what is local counts. */

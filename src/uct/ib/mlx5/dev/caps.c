@@ -10,7 +10,9 @@
 
 enum {
     GENERAL_CAPS_NOW = 0 << 1 | 1,
-    ATOMIC_CAPS_NOW = 3 << 1 | 1
+    ODP_CAPS_NOW = 2 << 1 | 1,
+    ATOMIC_CAPS_NOW = 3 << 1 | 1,
+    MORE_GENERAL_CAPS_NOW = 0x20 << 1 | 1
 };
 enum {
     PLAIN_OPERATIONS = 0x3,
@@ -67,9 +69,13 @@ static void query_port_extras(const rcx_port_t *port, const __be32 *general, rcx
     reply_t reply;
 
     if (port->address.ethernet) {
-        if (rcx_field_get(general, CAP_INIT2_LAG_TX_PORT_AFFINITY) &&
-            ask(port, RCX_CMD_QUERY_LAG, CMD_OP_MOD, 0, &reply, RCX_CMD_HEADER_SIZE) == 0 &&
-            rcx_field_get(reply.words, LAG_STATE) != 0)
+        caps->qp_chooses_port = rcx_field_get(general, CAP_INIT2_LAG_TX_PORT_AFFINITY);
+        if (!caps->qp_chooses_port ||
+            ask(port, RCX_CMD_QUERY_LAG, CMD_OP_MOD, 0, &reply, RCX_CMD_HEADER_SIZE) != 0)
+            return;
+        caps->lag_mode =
+            rcx_min(rcx_field_get(reply.words, LAG_PORT_SELECT_MODE), RCX_LAG_OTHERWISE);
+        if (rcx_field_get(reply.words, LAG_STATE) != 0)
             caps->lag_ports = rcx_field_get(general, CAP_NUM_LAG_PORTS);
     } else if (rcx_field_get(general, CAP_OOO_SL_MASK) &&
                ask(port, RCX_CMD_QUERY_HCA_VPORT_CONTEXT, VPORT_PORT_NUM, port->number, &reply,
@@ -82,8 +88,6 @@ static void query_port_extras(const rcx_port_t *port, const __be32 *general, rcx
 static void read_dc_caps(const __be32 *general, rcx_caps_t *caps)
 {
     caps->max_reads = 1U << rcx_field_get(general, CAP_LOG_MAX_RA_REQ_DC);
-    caps->unordered_rdma = rcx_field_get(general, CAP_DP_ORDERING_OOO_RW_DC);
-    caps->unordered_sends = rcx_field_get(general, CAP_DP_ORDERING_OOO_ALL_DC);
     caps->short_av = rcx_field_get(general, CAP_COMPACT_ADDRESS_VECTOR);
     if (!rcx_field_get(general, CAP_RNDV_OFFLOAD_DC))
         caps->tag_list_size = 0;
@@ -106,7 +110,67 @@ static bool libmlx5_allows_short_av(const rcx_port_t *port)
     return allows;
 }
 
-static int query_firmware(const rcx_port_t *port, rcx_service_t service, rcx_caps_t *caps)
+static rcx_ordering_level_t highest_ordering(const __be32 *general, rcx_service_t service)
+{
+    bool is_dc = service == RCX_SERVICE_DC;
+
+    if (rcx_field_get(general, is_dc ? CAP_DP_ORDERING_OOO_ALL_DC : CAP_DP_ORDERING_OOO_ALL_RC))
+        return RCX_UNORDERED_ALL;
+    return rcx_field_get(general, is_dc ? CAP_DP_ORDERING_OOO_RW_DC : CAP_DP_ORDERING_OOO_RW_RC)
+               ? RCX_UNORDERED_RDMA
+               : RCX_ORDERED;
+}
+
+static bool can_force_ordering(const rcx_port_t *port, const __be32 *general)
+{
+    reply_t reply;
+
+    return rcx_field_get(general, CAP_HCA_CAP_2) &&
+           ask(port, RCX_CMD_QUERY_HCA_CAP, CMD_OP_MOD, MORE_GENERAL_CAPS_NOW, &reply,
+               sizeof(reply)) == 0 &&
+           rcx_field_get(reply.words, CAP_DP_ORDERING_FORCE);
+}
+
+/* The domain enables paging only if all its transports have it, and never beside level 2. */
+static bool pages_by_qp(const rcx_port_t *port, const __be32 *general)
+{
+    enum {
+        SEND = 0x8,
+        SEND_WRITE_READ = 0xb
+    };
+    reply_t reply;
+
+    if (!rcx_field_get(general, CAP_PG) ||
+        !rcx_field_get(general, CAP_UMR_EXTENDED_TRANSLATION_OFFSET) ||
+        highest_ordering(general, RCX_SERVICE_RC) == RCX_UNORDERED_ALL ||
+        highest_ordering(general, RCX_SERVICE_DC) == RCX_UNORDERED_ALL ||
+        ask(port, RCX_CMD_QUERY_HCA_CAP, CMD_OP_MOD, ODP_CAPS_NOW, &reply, sizeof(reply)) != 0)
+        return false;
+
+    uint32_t reliable = rcx_field_get(reply.words, CAP_RC_ODP_CAPS);
+    if (rcx_field_get(general, CAP_DCT))
+        reliable &= rcx_field_get(reply.words, CAP_DC_ODP_CAPS);
+    return !rcx_field_get(reply.words, CAP_MEM_PAGE_FAULT) &&
+           (reliable & SEND_WRITE_READ) == SEND_WRITE_READ &&
+           (rcx_field_get(reply.words, CAP_UD_ODP_CAPS) & SEND);
+}
+
+static bool verbs_place_directly(const rcx_port_t *port, rcx_service_t service)
+{
+    (void)port;
+    (void)service;
+#if HAVE_DECL_MLX5DV_QP_CREATE_OOO_DP
+    struct mlx5dv_context device = {.comp_mask = MLX5DV_CONTEXT_MASK_OOO_RECV_WRS};
+
+    if (mlx5dv_query_device(port->pd->context, &device) == 0)
+        return (service == RCX_SERVICE_DC ? device.ooo_recv_wrs_caps.max_dct
+                                          : device.ooo_recv_wrs_caps.max_rc) != 0;
+#endif
+    return false;
+}
+
+static int query_firmware(const rcx_port_t *port, rcx_service_t service, bool has_paging,
+                          rcx_caps_t *caps)
 {
     reply_t reply;
     const __be32 *general = reply.words;
@@ -122,8 +186,11 @@ static int query_firmware(const rcx_port_t *port, rcx_service_t service, rcx_cap
     caps->blueflame = rcx_field_get(general, CAP_BF);
     caps->receive_pool = rcx_field_get(general, CAP_LOG_MAX_RMP) != 0;
     caps->multi_packet = rcx_field_get(general, CAP_EXT_STRIDE_NUM_RANGE);
-    caps->unordered_rdma = rcx_field_get(general, CAP_DP_ORDERING_OOO_RW_RC);
-    caps->unordered_sends = rcx_field_get(general, CAP_DP_ORDERING_OOO_ALL_RC);
+    caps->ece = rcx_field_get(general, CAP_ECE);
+    caps->relaxed_keys_alone = rcx_field_get(general, CAP_MKC_ORDER_WRITE_AFTER_WRITE_RO_ONLY);
+    caps->ordering = highest_ordering(general, service);
+    caps->can_force_ordering = caps->ordering != RCX_ORDERED && can_force_ordering(port, general);
+    caps->pages_by_qp = has_paging && pages_by_qp(port, general);
     if (rcx_field_get(general, CAP_ENHANCED_CQE_COMPRESSION))
         caps->compressed_sizes = rcx_field_get(general, CAP_CQE_COMPRESSION) * 64 |
                                  rcx_field_get(general, CAP_CQE_COMPRESSION_128B) * 128;
@@ -154,7 +221,8 @@ ucs_status_t rcx_caps_query(const rcx_port_t *port, rcx_service_t service, bool 
         .max_send_requests = device.orig_attr.max_qp_wr,
         .max_reads = device.orig_attr.max_qp_rd_atom,
         .tag_list_size = device.tm_caps.flags & IBV_TM_CAP_RC ? device.tm_caps.max_num_tags : 0,
-        .on_demand_paging = device.odp_caps.general_caps & IBV_ODP_SUPPORT,
+        .verbs_place_directly = verbs_place_directly(port, service),
+        .lag_mode = RCX_LAG_OTHERWISE,
         .tag_header_size = device.tm_caps.max_rndv_hdr_size,
     };
     /* Verbs report atomics only on an adapter that replies in the host's byte order. */
@@ -167,7 +235,8 @@ ucs_status_t rcx_caps_query(const rcx_port_t *port, rcx_service_t service, bool 
         };
     }
     if (try_devx)
-        caps->devx_error = query_firmware(port, service, caps);
+        caps->devx_error =
+            query_firmware(port, service, device.odp_caps.general_caps & IBV_ODP_SUPPORT, caps);
     if (service == RCX_SERVICE_DC && !caps->devx) {
         caps->tag_list_size = 0;
         caps->short_av = !port->address.ethernet && libmlx5_allows_short_av(port);

@@ -9,6 +9,20 @@ enum {
     RCX_UAR_PAGE_SIZE = 4096
 };
 
+/* What may reach the peer's memory out of order. Both ends must agree on the last. */
+typedef enum {
+    RCX_ORDERED,
+    RCX_UNORDERED_RDMA, /* the data of reads and writes */
+    RCX_UNORDERED_ALL   /* sends too: direct data placement */
+} rcx_ordering_level_t;
+
+/* How a bond finds the port of a QP that has not chosen one. */
+typedef enum {
+    RCX_LAG_BY_QUEUE,
+    RCX_LAG_BY_HASH,
+    RCX_LAG_OTHERWISE
+} rcx_lag_mode_t;
+
 /* Sets of operand sizes have the bits 4 and 8, for so many bytes. */
 typedef struct {
     uint8_t plain_sizes, masked_sizes;
@@ -22,7 +36,8 @@ typedef struct {
     rcx_atomic_caps_t atomics;
     unsigned tag_list_size; /* 0 without tag matching */
     unsigned tag_header_size;
-    bool on_demand_paging;
+    bool verbs_place_directly; /* they offer RCX_UNORDERED_ALL, and no level below it */
+    bool ece;                  /* without DEVX, known once a QP has been made */
 
     /* The rest is known through DEVX alone. */
     bool devx;
@@ -30,11 +45,15 @@ typedef struct {
     bool blueflame;
     bool receive_pool; /* an RMP: the only receive queue that can be cyclic */
     bool multi_packet;
-    bool short_av;             /* a DCI takes an address vector of one segment */
-    bool unordered_rdma;       /* a QP may ask for adaptive routing of its reads and writes */
-    bool unordered_sends;      /* and for direct data placement, as stock does by default */
+    bool short_av;                 /* a DCI takes an address vector of one segment */
+    rcx_ordering_level_t ordering; /* the highest */
+    bool can_force_ordering;       /* else the administrator's setting has a say */
+    bool pages_by_qp; /* the domain has on-demand paging of the kind that needs verbs QPs */
+    bool relaxed_keys_alone;
     unsigned compressed_sizes; /* has the bits 64 and 128, for CQEs of so many bytes */
-    unsigned lag_ports;        /* 0 unless ports are bonded and a QP can choose among them */
+    bool qp_chooses_port;
+    rcx_lag_mode_t lag_mode;
+    unsigned lag_ports; /* 0 unless ports are bonded and a QP can choose among them */
     bool knows_adaptive_sls;
     uint16_t adaptive_sls; /* a bit for each service level with adaptive routing */
 } rcx_caps_t;

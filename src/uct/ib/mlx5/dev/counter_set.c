@@ -12,14 +12,12 @@ static int read_from_qp(const rcx_port_t *port, struct ibv_qp *qp, uint8_t *set)
 {
     struct ibv_qp_attr init = {
         .qp_state = IBV_QPS_INIT, .pkey_index = port->pkey_index, .port_num = port->number};
-    rcx_command_t query = rcx_command(RCX_CMD_QUERY_QP, "QUERY_QP", RCX_CMD_HEADER_SIZE);
     __be32 reply[RCX_CMD_CONTEXT_SIZE / 4] = {0};
     int error = ibv_modify_qp(qp, &init,
                               IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
 
-    rcx_command_set(&query, CMD_OBJECT, qp->qp_num);
     if (error == 0)
-        error = mlx5dv_devx_qp_query(qp, query.words, query.size, reply, sizeof(reply));
+        error = rcx_devx_query_verbs_qp(qp, reply);
     if (error == 0)
         *set = rcx_field_get(reply, QPC_COUNTER_SET_ID);
     return error;

@@ -46,6 +46,9 @@ ucs_status_t rcx_devx_create(rcx_adapter_t *adapter, rcx_command_t *command, rcx
 ucs_status_t rcx_devx_modify(const rcx_handle_t *handle, rcx_command_t *command,
                              rcx_fault_t *fault);
 
+/* Returns an errno. */
+int rcx_devx_query_verbs_qp(struct ibv_qp *qp, __be32 reply[RCX_CMD_CONTEXT_SIZE / 4]);
+
 ucs_status_t rcx_devx_subscribe_cq(rcx_adapter_t *adapter, rcx_completion_queue_t *cq,
                                    rcx_fault_t *fault);
 ucs_status_t rcx_devx_subscribe_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, rcx_fault_t *fault);
@@ -65,6 +68,7 @@ uint8_t rcx_devx_counter_set_of(const rcx_port_t *port);
 
 ucs_status_t rcx_devx_create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_qp_spec_t *spec,
                                 rcx_txwq_t *txwq, rcx_fault_t *fault);
+/* Also for a QP that verbs have made. */
 ucs_status_t rcx_devx_connect_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_link_t *link,
                                  rcx_fault_t *fault);
 ucs_status_t rcx_devx_halt_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, rcx_fault_t *fault);

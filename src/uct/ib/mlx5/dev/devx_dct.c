@@ -39,6 +39,7 @@ ucs_status_t rcx_devx_create_dct(rcx_adapter_t *adapter, rcx_handle_t *handle,
         RENDEZVOUS = 1,
         SCATTER_64_BYTES = 2
     };
+    rcx_ordering_t ordering = spec->reliability.ordering;
     rcx_command_t command = rcx_command(RCX_CMD_CREATE_DCT, "CREATE_DCT", RCX_CMD_DCT_SIZE);
     ucs_status_t status =
         spec->matches_tags ? prepare_for_rendezvous(adapter->port, spec, fault) : UCS_OK;
@@ -55,7 +56,10 @@ ucs_status_t rcx_devx_create_dct(rcx_adapter_t *adapter, rcx_handle_t *handle,
     rcx_command_set(&command, DCTC_ATOMIC_MODE, rcx_devx_atomic_mode(adapter->caps));
     rcx_command_set(&command, DCTC_COUNTER_SET_ID, adapter->counter_set);
     rcx_command_set(&command, DCTC_MIN_RNR_NAK, spec->reliability.rnr_timer);
-    rcx_command_set(&command, DCTC_DP_ORDERING_0, spec->reliability.unordered_rdma);
+    rcx_command_set(&command, DCTC_DP_ORDERING_0, ordering.level == RCX_UNORDERED_RDMA);
+    rcx_command_set(&command, DCTC_DP_ORDERING_1, ordering.level == RCX_UNORDERED_ALL);
+    rcx_command_set(&command, DCTC_DP_ORDERING_FORCE, ordering.forced);
+    rcx_command_set(&command, DCTC_ECE, spec->reliability.ece.word);
     rcx_command_set(&command, DCTC_FORCE_FULL_HANDSHAKE, spec->full_handshake);
     rcx_command_set(&command, DCTC_PORT, spec->port);
     set_path(adapter->port, &command);

@@ -54,9 +54,19 @@ ucs_status_t rcx_devx_modify(const rcx_handle_t *handle, rcx_command_t *command,
     reply_t reply = {0};
 
     rcx_command_set(command, CMD_OBJECT, handle->number);
-    int error = mlx5dv_devx_obj_modify(handle->object, command->words, command->size, &reply,
-                                       sizeof(reply));
+    int error = handle->is_verbs_qp ? mlx5dv_devx_qp_modify(handle->qp, command->words,
+                                                            command->size, &reply, sizeof(reply))
+                                    : mlx5dv_devx_obj_modify(handle->object, command->words,
+                                                             command->size, &reply, sizeof(reply));
     return error == 0 ? UCS_OK : fail_command(command, error, &reply, (rcx_demand_t){0}, fault);
+}
+
+int rcx_devx_query_verbs_qp(struct ibv_qp *qp, __be32 reply[RCX_CMD_CONTEXT_SIZE / 4])
+{
+    rcx_command_t query = rcx_command(RCX_CMD_QUERY_QP, "QUERY_QP", RCX_CMD_HEADER_SIZE);
+
+    rcx_command_set(&query, CMD_OBJECT, qp->qp_num);
+    return mlx5dv_devx_qp_query(qp, query.words, query.size, reply, RCX_CMD_CONTEXT_SIZE);
 }
 
 ucs_status_t rcx_devx_take_dbrec(rcx_adapter_t *adapter, rcx_handle_t *handle, rcx_fault_t *fault)

@@ -4,6 +4,7 @@
 
 enum {
     MIGRATED = 3,
+    ECE_VERSION_1 = 1 << 28,
     ATOMIC_RIGHT = 1,
     WRITE_RIGHT = 2,
     ALL_RIGHTS = 7,
@@ -92,6 +93,7 @@ ucs_status_t rcx_devx_create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_
         return status;
 
     rcx_command_t command = creation(devx, handle, spec);
+    rcx_command_set(&command, CMD_ECE, adapter->offers_ece ? ECE_VERSION_1 : 0);
     status = rcx_devx_create(adapter, &command, handle, rcx_adapter_qp_demand(adapter, 0), fault);
     if (status != UCS_OK)
         return status;
@@ -159,11 +161,15 @@ static ucs_status_t move_to_rtr(const rcx_adapter_t *adapter, rcx_qp_t *qp, cons
         OPTIONAL_LAG_PORT = 1 << 15
     };
     const rcx_caps_t *caps = adapter->caps;
+    rcx_ordering_t ordering = link->reliability.ordering;
     bool receives = qp->service == RCX_SERVICE_RC;
-    bool chooses_port = caps->lag_ports != 0 && !link->on_any_port;
+    bool chooses_port = caps->qp_chooses_port && !link->on_any_port;
     rcx_command_t command = rcx_command(RCX_CMD_INIT2RTR_QP, "INIT2RTR_QP", RCX_CMD_CONTEXT_SIZE);
 
-    rcx_command_set(&command, QPC_DP_ORDERING_0, link->reliability.unordered_rdma);
+    rcx_command_set(&command, QPC_DP_ORDERING_0, ordering.level == RCX_UNORDERED_RDMA);
+    rcx_command_set(&command, QPC_DP_ORDERING_1, ordering.level == RCX_UNORDERED_ALL);
+    rcx_command_set(&command, QPC_DP_ORDERING_FORCE, ordering.forced);
+    rcx_command_set(&command, CMD_ECE, link->reliability.ece.word);
     rcx_command_set(&command, QPC_MTU, link->path.mtu);
     rcx_command_set(&command, QPC_LOG_MSG_MAX, rcx_log2(adapter->port->max_message));
     rcx_command_set(&command, QPC_RRE_RWE_RAE, receives ? ALL_RIGHTS : ATOMIC_RIGHT);
@@ -172,8 +178,10 @@ static ucs_status_t move_to_rtr(const rcx_adapter_t *adapter, rcx_qp_t *qp, cons
                     (receives ? OPTIONAL_RIGHTS : OPTIONAL_ATOMIC_RIGHT) |
                         (chooses_port ? OPTIONAL_LAG_PORT : 0));
     if (chooses_port)
-        rcx_command_set(&command, QPC_LAG_TX_PORT_AFFINITY, 1 + link->path.index % caps->lag_ports);
+        rcx_command_set(&command, QPC_LAG_TX_PORT_AFFINITY,
+                        1 + link->path.index % rcx_max(caps->lag_ports, 1));
     if (!receives) {
+        rcx_command_set(&command, QPC_PM_STATE, MIGRATED);
         rcx_command_set(&command, adapter->port->address.ethernet ? ADS_ETH_PRIO : ADS_SL,
                         link->path.route.sl);
         return rcx_devx_modify(&qp->handle, &command, fault);
@@ -194,6 +202,8 @@ ucs_status_t rcx_devx_connect_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx
     rcx_command_t command = rcx_command(RCX_CMD_RTR2RTS_QP, "RTR2RTS_QP", RCX_CMD_CONTEXT_SIZE);
     ucs_status_t status = move_to_rtr(adapter, qp, link, fault);
 
+    if (qp->service == RCX_SERVICE_DC)
+        rcx_command_set(&command, QPC_PM_STATE, MIGRATED);
     rcx_command_set(&command, QPC_LOG_SRA_MAX, rcx_log2(reliability->reads));
     rcx_command_set(&command, QPC_RETRY_COUNT, reliability->retries);
     rcx_command_set(&command, QPC_RNR_RETRY, reliability->rnr_retries);

@@ -17,6 +17,7 @@ typedef struct {
 struct rcx_verbs_state {
     rcx_thread_domain_t *domain;
     struct ibv_comp_channel *channel;
+    bool has_made_qp;
 };
 
 static inline struct ibv_context *rcx_verbs_context(const rcx_adapter_t *adapter)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Makes and connects QPs, DC initiators and DC targets through verbs. */
+#include "uct/ib/mlx5/dev/devx.h"
 #include "uct/ib/mlx5/dev/verbs.h"
 
 #include <errno.h>
@@ -14,6 +15,44 @@ static ucs_status_t modify_qp(rcx_handle_t *handle, const char *step, struct ibv
     int error = ibv_modify_qp(handle->qp, attr, mask | IBV_QP_STATE);
 
     return error == 0 ? UCS_OK : rcx_fail_call(fault, step, error, (rcx_demand_t){0});
+}
+
+static uint32_t placement_flag(bool places_directly)
+{
+    (void)places_directly;
+#if HAVE_DECL_MLX5DV_QP_CREATE_OOO_DP
+    if (places_directly)
+        return MLX5DV_QP_CREATE_OOO_DP;
+#endif
+    return 0;
+}
+
+/* For the move to RTR. */
+static ucs_status_t ask_for_ece(struct ibv_qp *qp, rcx_ece_t wish, rcx_fault_t *fault)
+{
+    struct ibv_ece ece = {0};
+    int error = wish.word != 0 ? ibv_query_ece(qp, &ece) : 0;
+
+    if (error == 0 && wish.word != 0) {
+        ece.options = wish.takes_offer ? ece.options : wish.word;
+        error = ibv_set_ece(qp, &ece);
+    }
+    return error == 0 || error == EOPNOTSUPP
+               ? UCS_OK
+               : rcx_fail_call(fault, "ibv_set_ece", error, (rcx_demand_t){0});
+}
+
+/* Only a QP shows whether the adapter has ECE, and whether the context takes firmware commands. */
+static ucs_status_t learn_from_first_qp(rcx_adapter_t *adapter, struct ibv_qp *qp,
+                                        rcx_fault_t *fault)
+{
+    __be32 reply[RCX_CMD_CONTEXT_SIZE / 4];
+    struct ibv_ece ece = {0};
+    int error = adapter->connects_by_devx ? rcx_devx_query_verbs_qp(qp, reply) : 0;
+
+    adapter->verbs->has_made_qp = true;
+    adapter->offers_ece = ibv_query_ece(qp, &ece) == 0 && ece.options != 0;
+    return error == 0 ? UCS_OK : rcx_fail_call(fault, "DEVX QUERY_QP", error, (rcx_demand_t){0});
 }
 
 static ucs_status_t take_send_ring(rcx_adapter_t *adapter, rcx_qp_t *qp, uint32_t bbs,
@@ -72,11 +111,13 @@ ucs_status_t rcx_verbs_create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx
         .port_num = adapter->port->number,
     };
 
+    of_mlx5.create_flags |= placement_flag(spec->places_directly);
     qp->handle.qp = mlx5dv_create_qp(rcx_verbs_context(adapter), &attr, &of_mlx5);
     if (qp->handle.qp == NULL)
         return rcx_fail_call(fault, "mlx5dv_create_qp", errno,
                              rcx_adapter_qp_demand(adapter, spec->bbs * sizeof(rcx_bb_t)));
     qp->handle.number = qp->handle.qp->qp_num;
+    qp->handle.is_verbs_qp = true;
     qp->service = spec->service;
     adapter->qps++;
 
@@ -89,6 +130,8 @@ ucs_status_t rcx_verbs_create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx
 
     status = modify_qp(&qp->handle, "ibv_modify_qp to INIT", &init,
                        (is_dci ? 0 : IBV_QP_ACCESS_FLAGS) | IBV_QP_PKEY_INDEX | IBV_QP_PORT, fault);
+    if (status == UCS_OK && !adapter->verbs->has_made_qp)
+        status = learn_from_first_qp(adapter, qp->handle.qp, fault);
     if (status != UCS_OK || spec->bbs == 0)
         return status;
     return take_send_ring(adapter, qp, spec->bbs, txwq, fault);
@@ -97,6 +140,10 @@ ucs_status_t rcx_verbs_create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx
 ucs_status_t rcx_verbs_connect_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx_link_t *link,
                                   rcx_fault_t *fault)
 {
+    /* Verbs have no way to ask for level 1, a port of a bond, or a back-off. */
+    if (adapter->connects_by_devx)
+        return rcx_devx_connect_qp(adapter, qp, link, fault);
+
     struct ibv_qp_attr attr = {
         .qp_state = IBV_QPS_RTR,
         .ah_attr = link->path.route,
@@ -115,9 +162,10 @@ ucs_status_t rcx_verbs_connect_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rc
                                IBV_QP_MIN_RNR_TIMER | IBV_QP_MAX_DEST_RD_ATOMIC;
     int to_send = IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_RNR_RETRY | IBV_QP_RETRY_CNT |
                   IBV_QP_TIMEOUT;
-    ucs_status_t status = modify_qp(&qp->handle, "ibv_modify_qp to RTR", &attr, to_receive, fault);
+    ucs_status_t status = ask_for_ece(qp->handle.qp, link->reliability.ece, fault);
 
-    (void)adapter;
+    if (status == UCS_OK)
+        status = modify_qp(&qp->handle, "ibv_modify_qp to RTR", &attr, to_receive, fault);
     attr.qp_state = IBV_QPS_RTS;
     return status != UCS_OK ? status
                             : modify_qp(&qp->handle, "ibv_modify_qp to RTS", &attr, to_send, fault);
@@ -160,7 +208,8 @@ ucs_status_t rcx_verbs_create_dct(rcx_adapter_t *adapter, rcx_handle_t *handle,
     };
     struct mlx5dv_qp_init_attr target = {
         .comp_mask = MLX5DV_QP_INIT_ATTR_MASK_DC | MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS,
-        .create_flags = spec->scatters ? 0 : MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE,
+        .create_flags = (spec->scatters ? 0 : MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE) |
+                        placement_flag(spec->reliability.ordering.level == RCX_UNORDERED_ALL),
         .dc_init_attr = {.dc_type = MLX5DV_DCTYPE_DCT, .dct_access_key = spec->key},
     };
     struct ibv_qp_attr attr = {
@@ -185,6 +234,8 @@ ucs_status_t rcx_verbs_create_dct(rcx_adapter_t *adapter, rcx_handle_t *handle,
     ucs_status_t status = modify_qp(handle, "ibv_modify_qp of a DCT to INIT", &attr,
                                     IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX | IBV_QP_PORT, fault);
     attr.qp_state = IBV_QPS_RTR;
+    if (status == UCS_OK)
+        status = ask_for_ece(handle->qp, spec->reliability.ece, fault);
     if (status == UCS_OK)
         status = modify_qp(handle, "ibv_modify_qp of a DCT to RTR", &attr,
                            IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_MIN_RNR_TIMER, fault);

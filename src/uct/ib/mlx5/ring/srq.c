@@ -27,7 +27,7 @@ bool rcx_srq_init(rcx_srq_t *srq, const rcx_srq_memory_t *memory, const rcx_srq_
         .memory = *memory,
         .mask = memory->count - 1,
         .log_entry_size = rcx_log2(entry_size),
-        .is_list = policy->topology == RCX_SRQ_LIST,
+        .is_list = policy->topology == RCX_SRQ_LIST && policy->first_period == 0,
         .policy = *policy,
         .order = calloc(memory->count, sizeof(*srq->order)),
         .early = calloc(memory->count, sizeof(*srq->early)),
@@ -171,6 +171,9 @@ static void collect_overtakers(rcx_srq_t *srq)
         srq->early[srq->returned & srq->mask] = false;
         srq->overtakers--;
     }
+
+    if (srq->overtakers != 0 && srq->policy.topology == RCX_SRQ_LIST && !rcx_srq_is_shallow(srq))
+        become_list(srq);
 
     uint32_t lead = (srq->newest_early - srq->returned) & srq->mask;
     if (srq->overtakers == 0 || !srq->early[srq->newest_early & srq->mask] ||

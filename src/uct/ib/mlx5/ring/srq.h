@@ -9,7 +9,8 @@
  * in the order in which they come back.
  *
  * A ring in place may start shallow. It then has one buffer for each entry of a period, and the
- * entries that are whole periods apart share it, since no two of them are posted at a time.
+ * entries that are whole periods apart share it, since no two of them are posted at a time. A list
+ * that starts so stays in place until it has its full depth.
  */
 #ifndef RCX_RING_SRQ_H
 #define RCX_RING_SRQ_H
