@@ -17,9 +17,21 @@
 
 static const uint8_t ipv4_prefix[12] = {[10] = 0xff, [11] = 0xff};
 
+struct port_names port_names_on(unsigned host, struct port port)
+{
+    unsigned number_in_host = port.device * MAX_PORTS + port.number;
+
+    return (struct port_names){
+        .guid = GUID_BASE | host << 16 | port.device << 8 | port.number,
+        /* The ports claim the loopback interface, so they take their addresses from its net. */
+        .ipv4 = {127, 1, host, number_in_host},
+        .lid = host * MAX_DEVICES * MAX_PORTS + number_in_host,
+    };
+}
+
 uint64_t device_guid(unsigned device)
 {
-    return GUID_BASE | sim_options.host << 16 | device << 8;
+    return port_names_on(sim_options.host, (struct port){device, 0}).guid;
 }
 
 bool port_exists(unsigned device, uint64_t number)
@@ -65,15 +77,9 @@ uint16_t port_adaptive_sls(void)
                                                  : sim_options.adaptive_sls;
 }
 
-static unsigned number_in_host(struct port port)
-{
-    return port.device * MAX_PORTS + port.number;
-}
-
 uint16_t port_lid(struct port port)
 {
-    return port_is_roce(port) ? 0
-                              : sim_options.host * MAX_DEVICES * MAX_PORTS + number_in_host(port);
+    return port_is_roce(port) ? 0 : port_names_on(sim_options.host, port).lid;
 }
 
 unsigned port_pkey_count(struct port port)
@@ -88,6 +94,7 @@ uint16_t port_pkey(struct port port, unsigned index)
 
 bool port_gid(struct port port, unsigned index, struct gid *gid)
 {
+    const struct port_names names = port_names_on(sim_options.host, port);
     bool roce = port_is_roce(port);
 
     *gid = (struct gid){0};
@@ -95,14 +102,11 @@ bool port_gid(struct port port, unsigned index, struct gid *gid)
         return false;
 
     if (index >= FIRST_IPV4_GID) {
-        /* The ports claim the loopback interface, so they take their addresses from its net. */
-        const uint8_t address[] = {127, 1, sim_options.host, number_in_host(port)};
-
         memcpy(gid->bytes, ipv4_prefix, sizeof(ipv4_prefix));
-        memcpy(gid->bytes + sizeof(ipv4_prefix), address, sizeof(address));
+        memcpy(gid->bytes + sizeof(ipv4_prefix), names.ipv4, sizeof(names.ipv4));
     } else {
         const __be64 halves[] = {htobe64(roce ? LINK_LOCAL_PREFIX : sim_options.subnet_prefix),
-                                 htobe64(device_guid(port.device) + port.number)};
+                                 htobe64(names.guid)};
 
         memcpy(gid->bytes, halves, sizeof(halves));
     }

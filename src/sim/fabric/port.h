@@ -26,6 +26,14 @@ struct path {
     bool is_global;
 };
 
+/* What the fabric knows a port by. They follow from its place, so any host can tell them. */
+struct port_names {
+    uint64_t guid;
+    uint8_t ipv4[4];
+    uint16_t lid;
+};
+
+struct port_names port_names_on(unsigned host, struct port port);
 uint64_t device_guid(unsigned device);
 bool port_exists(unsigned device, uint64_t number);
 bool port_is_roce(struct port port);
