@@ -9,14 +9,13 @@
 
 #include "sim/base/options.h"
 #include "sim/base/util.h"
+#include "sim/fabric/socket_name.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/queue.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #define FRAME_SIZE        (2 * MAX_BURST + 4096)
@@ -26,7 +25,6 @@
 #define SOCKET_BUFFER     (1 << 20)
 #define DRAIN_NS          (500 * NS_PER_MS)
 #define ACCEPT_PAUSE_NS   (50 * NS_PER_MS)
-#define SOCKET_TYPE       (SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC)
 
 /* The first entries of a watch; the inbound connections follow. */
 enum {
@@ -110,31 +108,22 @@ static size_t packet_size(uint32_t length)
     return sizeof(struct packet) + roundup((size_t)length, 8);
 }
 
-static socklen_t address_of(unsigned node, struct sockaddr_un *address)
+static struct socket_name name_of(unsigned node)
 {
-    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    return offsetof(struct sockaddr_un, sun_path) + 1 +
-           snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1, "mlx5sim/%u/%s/%u",
-                    geteuid(), fabric.name, node);
-}
+    char leaf[MAX_SOCKET_LEAF + 1];
 
-static bool is_same_user(int fd)
-{
-    struct ucred peer;
-    socklen_t size = sizeof(peer);
-
-    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+    snprintf(leaf, sizeof(leaf), "%u", node);
+    return socket_name(fabric.name, leaf);
 }
 
 static int claim_node(void)
 {
     /* Starting from the pid keeps a new process off the QP numbers of one that just died. */
     for (unsigned tried = 0; tried < MAX_NODES - 1; tried++) {
-        struct sockaddr_un address;
         unsigned node = 1 + (getpid() + tried) % (MAX_NODES - 1);
-        socklen_t size = address_of(node, &address);
+        const struct socket_name name = name_of(node);
 
-        if (bind(fabric.listener, (struct sockaddr *)&address, size) == 0) {
+        if (socket_bind(fabric.listener, &name)) {
             fabric.node = node;
             return listen(fabric.listener, 2 * MAX_NODES) == 0 ? 0 : errno;
         }
@@ -156,7 +145,7 @@ int link_join(void)
         STAILQ_INIT(&fabric.peers[node].frames);
     }
     fabric.wake = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-    fabric.listener = socket(AF_UNIX, SOCKET_TYPE, 0);
+    fabric.listener = socket_open();
     error = fabric.wake < 0 || fabric.listener < 0 ? errno : claim_node();
     if (error)
         link_leave();
@@ -237,8 +226,7 @@ uint64_t link_backlog(unsigned node)
 static void complain_of_socket(void)
 {
     if (!fabric.has_complained)
-        fprintf(stderr, "mlx5sim: cannot reach another process: %m%s\n",
-                errno == EMFILE ? "; raise RLIMIT_NOFILE (ulimit -n)" : "");
+        socket_complain();
     fabric.has_complained = true;
 }
 
@@ -246,19 +234,18 @@ static bool connect_to(unsigned node)
 {
     struct peer *peer = &fabric.peers[node];
     const int buffer = SOCKET_BUFFER;
-    struct sockaddr_un address;
-    socklen_t size;
+    struct socket_name name;
 
     if (peer->fd >= 0)
         return true;
-    size = address_of(node, &address);
-    peer->fd = socket(AF_UNIX, SOCKET_TYPE, 0);
+    name = name_of(node);
+    peer->fd = socket_open();
     if (peer->fd < 0) {
         complain_of_socket();
         return false;
     }
     setsockopt(peer->fd, SOL_SOCKET, SO_SNDBUF, &buffer, sizeof(buffer));
-    if (connect(peer->fd, (struct sockaddr *)&address, size) != 0 || !is_same_user(peer->fd))
+    if (!socket_connect(peer->fd, &name))
         disconnect(peer);
     return peer->fd >= 0;
 }
@@ -388,8 +375,8 @@ static void accept_connections(void)
 {
     int fd;
 
-    while ((fd = accept4(fabric.listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0) {
-        if (is_same_user(fd) && fabric.num_inbound < COUNT_OF(fabric.inbound))
+    while ((fd = socket_accept(fabric.listener)) >= 0) {
+        if (fabric.num_inbound < COUNT_OF(fabric.inbound))
             fabric.inbound[fabric.num_inbound++] = fd;
         else
             close(fd);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Catches the calls on an open device, and hides any real adapter. */
+#include "sim/cm/device.h"
 #include "sim/os/interpose.h"
 #include "sim/uverbs/context.h"
 #include "sim/uverbs/descriptor.h"
@@ -36,14 +37,19 @@ static ssize_t catch_write(int fd, const void *buffer, size_t size)
 {
     int saved_errno = errno;
     ssize_t written = NEXT(write)(fd, buffer, size);
+    int failure;
     int error;
 
-    /* A device's file is sealed, so a command shows as this failure. */
-    if (written >= 0 || errno != EPERM)
+    /* An adapter's file is sealed and the connection manager's is shut, so a command fails. */
+    if (written >= 0 || (errno != EPERM && errno != EPIPE))
         return written;
-    error = fcntl(fd, F_GET_SEALS) > 0 ? command_write(fd, buffer, size) : -1;
+    failure = errno;
+    if (failure == EPIPE)
+        error = descriptor_is_watched(fd) ? cm_write(fd, buffer, size) : -1;
+    else
+        error = fcntl(fd, F_GET_SEALS) > 0 ? command_write(fd, buffer, size) : -1;
     if (error < 0)
-        error = EPERM;
+        error = failure;
     errno = error ? error : saved_errno;
     return error ? -1 : (ssize_t)size;
 }
@@ -54,7 +60,8 @@ static int catch_close(int fd)
     if (descriptor_unwatch(fd)) {
         int saved_errno = errno;
 
-        context_closing(fd);
+        if (!cm_closing(fd))
+            context_closing(fd);
         errno = saved_errno;
     }
     return NEXT(close)(fd);

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Catches the calls that look for the adapters' files. */
+#include "sim/cm/device.h"
 #include "sim/os/interpose.h"
 #include "sim/os/process_status.h"
 #include "sim/os/sysfs.h"
 #include "sim/uverbs/context.h"
+#include "sim/uverbs/descriptor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -47,7 +49,7 @@ static int open_node(const char *path, int flags)
     if ((flags & O_DIRECTORY) && node.type != S_IFDIR)
         return fail(ENOTDIR);
     if (node.type == S_IFCHR)
-        return context_open(node.device, flags);
+        return node.device == CM_DEVICE ? cm_open(flags) : context_open(node.device, flags);
     if ((flags & O_ACCMODE) != O_RDONLY)
         return fail(EACCES);
 
@@ -182,6 +184,8 @@ static int catch_fstat(int fd, struct stat *status)
     if (S_ISREG(status->st_mode) && !status->st_nlink &&
         fcntl(fd, F_GET_SEALS) == (F_SEAL_GROW | F_SEAL_SHRINK))
         device = context_device_of(fd);
+    else if (S_ISSOCK(status->st_mode) && descriptor_is_watched(fd) && cm_is_open(fd))
+        device = CM_DEVICE;
     if (device >= 0) {
         node.device = device;
         sysfs_stat(&node, status);

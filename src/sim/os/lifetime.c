@@ -3,6 +3,7 @@
 #include "sim/os/lifetime.h"
 
 #include "sim/base/counters.h"
+#include "sim/cm/device.h"
 #include "sim/nic/engine.h"
 #include "sim/os/trap.h"
 #include "sim/os/tripwire.h"
@@ -26,6 +27,7 @@ static void start_child(void)
     objects_forget_all();
     counters_forget();
     contexts_inherit();
+    cm_inherit();
 }
 
 static void init_once(void)

@@ -12,6 +12,7 @@
 #include <errno.h>
 #include <rdma/ib_user_verbs.h>
 #include <rdma/mlx5-abi.h>
+#include <rdma/rdma_user_cm.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -24,6 +25,9 @@
 #define PCI_DRIVER         "/sys/bus/pci/drivers/mlx5_core"
 #define UVERBS_MAJOR       231
 #define UVERBS_FIRST_MINOR 192
+#define CM_CLASS           "/sys/class/misc/rdma_cm"
+#define CM_MAJOR           10
+#define CM_MINOR           121
 #define MAX_LINKS          8
 
 /*
@@ -166,6 +170,16 @@ static void walk_device(struct walk *walk, unsigned device)
     }
 }
 
+static void walk_connection_manager(struct walk *walk)
+{
+    walk->node.device = CM_DEVICE;
+    print(walk->directory, "/dev/infiniband");
+    show(walk, S_IFCHR, "rdma_cm", "%s", "");
+    print(walk->directory, CM_CLASS);
+    show(walk, S_IFREG, "abi_version", "%d\n", RDMA_USER_CM_ABI_VERSION);
+    show(walk, S_IFREG, "dev", "%d:%d\n", CM_MAJOR, CM_MINOR);
+}
+
 static bool walk_all(struct walk *walk)
 {
     simulator_init();
@@ -176,6 +190,8 @@ static bool walk_all(struct walk *walk)
         walk->node.device = device;
         walk_device(walk, device);
     }
+    if (has_feature(FEATURE_RDMACM) && !walk->is_done)
+        walk_connection_manager(walk);
     engine_unlock();
     return walk->is_done;
 }
@@ -192,8 +208,8 @@ static const char *below(const char *path, const char *directory)
 
 bool sysfs_covers(const char *path)
 {
-    static const char *const prefixes[] = {"/sys/class/infiniband", "/dev/infiniband", (PCI_ROOT),
-                                           PCI_BUS, PCI_DRIVER};
+    static const char *const prefixes[] = {
+        "/sys/class/infiniband", "/dev/infiniband", (PCI_ROOT), PCI_BUS, PCI_DRIVER, CM_CLASS};
 
     for (size_t i = 0; path && i < COUNT_OF(prefixes); i++)
         if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
@@ -263,7 +279,9 @@ void sysfs_stat(const struct sysfs_node *node, struct stat *status)
         .st_blksize = 4096,
     };
     if (node->type == S_IFCHR)
-        status->st_rdev = makedev(UVERBS_MAJOR, UVERBS_FIRST_MINOR + node->device);
+        status->st_rdev = node->device == CM_DEVICE
+                              ? makedev(CM_MAJOR, CM_MINOR)
+                              : makedev(UVERBS_MAJOR, UVERBS_FIRST_MINOR + node->device);
     for (const char *letter = node->path; *letter; letter++)
         status->st_ino = status->st_ino * 31 + *letter;
 }

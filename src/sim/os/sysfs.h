@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #define MAX_NODE_PATH 160
+#define CM_DEVICE     255 /* stands for the connection manager, in place of an adapter's number */
 
 struct sysfs_node {
     mode_t type;

@@ -27,10 +27,14 @@ void descriptor_watch(int fd)
         __atomic_store_n(&inodes[fd], descriptor_inode(fd), __ATOMIC_RELAXED);
 }
 
+bool descriptor_is_watched(int fd)
+{
+    return fd >= 0 && fd < MAX_DESCRIPTORS && __atomic_load_n(&inodes[fd], __ATOMIC_RELAXED);
+}
+
 bool descriptor_unwatch(int fd)
 {
     /* The child of a vfork shares this memory, but closes only its own copy of the descriptor. */
-    return fd >= 0 && fd < MAX_DESCRIPTORS && __atomic_load_n(&inodes[fd], __ATOMIC_RELAXED) &&
-           __atomic_load_n(&owner, __ATOMIC_RELAXED) == getpid() &&
+    return descriptor_is_watched(fd) && __atomic_load_n(&owner, __ATOMIC_RELAXED) == getpid() &&
            __atomic_exchange_n(&inodes[fd], 0, __ATOMIC_RELAXED) == (uint32_t)descriptor_inode(fd);
 }

@@ -11,6 +11,9 @@ ino_t descriptor_inode(int fd);
 
 void descriptor_watch(int fd);
 
+/* Whether the number is or was one of them. */
+bool descriptor_is_watched(int fd);
+
 /* Ends the watch. False if there was none, or the number has since gone to another file. */
 bool descriptor_unwatch(int fd);
 
