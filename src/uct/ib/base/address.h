@@ -54,6 +54,15 @@ uint16_t rcx_floating_lid(const union ibv_gid *gid);
 
 rcx_address_text_t rcx_address_text(const rcx_address_t *address);
 
+/*
+ * Whether UCX made it from a path that librdmacm has resolved; no port publishes a GID index. Its
+ * MTU is then the one that both ends take, and it leaves out the pkey.
+ */
+static inline bool rcx_address_is_from_rdmacm(const rcx_address_t *address)
+{
+    return address->source_gid_index >= 0;
+}
+
 static inline unsigned rcx_mtu_bytes(enum ibv_mtu mtu)
 {
     return 128U << mtu;

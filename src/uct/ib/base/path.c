@@ -100,12 +100,17 @@ ucs_status_t rcx_path_check_subnets(const rcx_port_t *port, const rcx_address_t 
     return judge(port, peer, subnet_obstacle(port, peer), fault);
 }
 
+enum ibv_mtu rcx_path_mtu(const rcx_port_t *port, const rcx_address_t *peer)
+{
+    return rcx_address_is_from_rdmacm(peer) ? peer->mtu : rcx_min(port->address.mtu, peer->mtu);
+}
+
 rcx_path_t rcx_path_to(const rcx_port_t *port, const rcx_address_t *peer, unsigned index)
 {
     const union ibv_gid *own_gid = &port->address.gid;
     rcx_path_t path = {
         .route = {.sl = port->service_level, .port_num = port->number},
-        .mtu = rcx_min(port->address.mtu, peer->mtu),
+        .mtu = rcx_path_mtu(port, peer),
         .index = index,
     };
 

@@ -21,6 +21,8 @@ ucs_status_t rcx_path_check(const rcx_port_t *port, const rcx_address_t *peer, r
 ucs_status_t rcx_path_check_subnets(const rcx_port_t *port, const rcx_address_t *peer,
                                     rcx_fault_t *fault);
 
+enum ibv_mtu rcx_path_mtu(const rcx_port_t *port, const rcx_address_t *peer);
+
 rcx_path_t rcx_path_to(const rcx_port_t *port, const rcx_address_t *peer, unsigned index);
 
 #endif

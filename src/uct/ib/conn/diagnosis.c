@@ -62,7 +62,7 @@ static guess_t explain_timeout(const rcx_conn_t *conn, const rcx_symptom_t *symp
     if (port->address.has_guid)
         ADD(diagnosis, ", GID index %u, traffic class %u", port->gid_index, port->traffic_class);
     ADD(diagnosis, ", SL %u, MTU %u; ", port->service_level,
-        rcx_mtu_bytes(rcx_min(port->address.mtu, conn->sender.peer.address.mtu)));
+        rcx_mtu_bytes(rcx_path_mtu(port, &conn->sender.peer.address)));
 
     if (rcx_port_describe_link(port, diagnosis->text, sizeof(diagnosis->text)))
         return (guess_t){"the local port went down",

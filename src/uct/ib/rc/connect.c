@@ -80,7 +80,8 @@ static ucs_status_t check_peer(const rcx_rc_ep_t *ep, const rcx_ep_address_t *ad
             "tag offload is on here but not at the peer; check TM_ENABLE on both sides");
     /* Stock takes the MTU that we publish, even where its own is smaller. */
     if (ep->conn.sender.peer.kind == RCX_PEER_STOCK && own_mtu != IBV_MTU_4096 &&
-        ep->conn.sender.peer.address.mtu < own_mtu)
+        ep->conn.sender.peer.address.mtu < own_mtu &&
+        !rcx_address_is_from_rdmacm(&ep->conn.sender.peer.address))
         return rcx_fail(fault, UCS_ERR_UNREACHABLE,
                         "the MTU is %u here and %u at the peer, which runs stock and would not "
                         "settle on the smaller; set UCX_IB_PATH_MTU=%u on both sides",
