@@ -19,6 +19,9 @@ ucs_status_t rcx_read_device_address(const rcx_iface_t *iface, const uct_device_
     if (flaw != NULL)
         return rcx_fail(fault, UCS_ERR_INVALID_ADDR, "the peer's device address is malformed: %s",
                         flaw);
+    /* UCP compares the pkeys later, when the two have exchanged their own addresses. */
+    if (rcx_address_is_from_rdmacm(peer))
+        peer->pkey = iface->port.address.pkey | RCX_PKEY_FULL_MEMBER;
     return rcx_path_check(&iface->port, peer, fault);
 }
 
