@@ -26,6 +26,6 @@ def program(t: Case, name: str) -> Path:
         mine = built.with_suffix(f".{os.getpid()}")  # another worker may be running the program
         t.run([*t.build.cc, "-std=gnu11", "-D_GNU_SOURCE", "-O1", "-Wall", "-Wextra", "-Werror",
                *sources, "-o", mine, f"-isystem{ucx}/include", f"-L{ucx}/lib", f"-Wl,-rpath,{ucx}/lib",
-               "-lucp", "-ldl"])
+               "-lucp", "-lucs", "-ldl"])
         mine.replace(built)
     return built

@@ -26,6 +26,7 @@
 #define UVERBS_MAJOR       231
 #define UVERBS_FIRST_MINOR 192
 #define CM_CLASS           "/sys/class/misc/rdma_cm"
+#define CM_SETTINGS        "/proc/sys/net/rdma_ucm"
 #define CM_MAJOR           10
 #define CM_MINOR           121
 #define MAX_LINKS          8
@@ -178,6 +179,8 @@ static void walk_connection_manager(struct walk *walk)
     print(walk->directory, CM_CLASS);
     show(walk, S_IFREG, "abi_version", "%d\n", RDMA_USER_CM_ABI_VERSION);
     show(walk, S_IFREG, "dev", "%d:%d\n", CM_MAJOR, CM_MINOR);
+    print(walk->directory, CM_SETTINGS);
+    show(walk, S_IFREG, "max_backlog", "1024\n");
 }
 
 static bool walk_all(struct walk *walk)
@@ -208,8 +211,13 @@ static const char *below(const char *path, const char *directory)
 
 bool sysfs_covers(const char *path)
 {
-    static const char *const prefixes[] = {
-        "/sys/class/infiniband", "/dev/infiniband", (PCI_ROOT), PCI_BUS, PCI_DRIVER, CM_CLASS};
+    static const char *const prefixes[] = {"/sys/class/infiniband",
+                                           "/dev/infiniband",
+                                           (PCI_ROOT),
+                                           PCI_BUS,
+                                           PCI_DRIVER,
+                                           CM_CLASS,
+                                           CM_SETTINGS};
 
     for (size_t i = 0; path && i < COUNT_OF(prefixes); i++)
         if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)

@@ -14,7 +14,9 @@ ucs_status_t rcx_device_address(uct_iface_h tl_iface, uct_device_addr_t *address
 ucs_status_t rcx_read_device_address(const rcx_iface_t *iface, const uct_device_addr_t *packed,
                                      size_t length, rcx_address_t *peer, rcx_fault_t *fault)
 {
-    const char *flaw = rcx_address_unpack((const uint8_t *)packed, length, peer);
+    /* UCP gives a length of 0 with the address that it has from a connection manager. */
+    const char *flaw = rcx_address_unpack((const uint8_t *)packed,
+                                          length == 0 ? RCX_LENGTH_UNKNOWN : length, peer);
 
     if (flaw != NULL)
         return rcx_fail(fault, UCS_ERR_INVALID_ADDR, "the peer's device address is malformed: %s",
