@@ -65,6 +65,7 @@ _CREATE_QP, _PLAIN_CREATE_QP_BYTES = 24, 56
 _CREATE_SRQ, _PLAIN_CREATE_SRQ_BYTES = 32, 32
 _PLAIN_SRQ = "#reply:8 #user:8 #pd:4 max_wr:4 max_sge:4 limit:4"
 _EXTENDED_SRQ = "#reply:8 #user:8 type:4 #pd:4 max_wr:4 max_sge:4 limit:4 max_num_tags:4 #xrcd:4 #cq:4"
+_REMOTE_RIGHTS = 0xe
 _STATES = {1: "init", 2: "rtr", 3: "rts"}
 
 
@@ -117,6 +118,11 @@ def _decode(command: Command) -> tuple[str, Context]:
         request = request[8:]
     core, driver = _VERBS[command.code]
     fields = dict(_byte_fields(request, core)) | dict(_byte_fields(command.driver_request, driver))
+    if command.code != _CREATE_QP:
+        # The kernel passes on no more than this.
+        fields["access"] &= _REMOTE_RIGHTS
+        fields["flow_label"] &= 0xfffff
+        fields["traffic_class"] *= fields["is_global"]
     return "create" if command.code == _CREATE_QP else _STATES.get(fields["state"], ""), fields
 
 

@@ -40,6 +40,24 @@ OF_DC = ["DC_LAG_PORT_AFFINITY=on", "DC_LAG_PORT_AFFINITY=off", "DC_DCT_PORT_AFF
 
 # Why a field may differ: a pattern for its name, and one for the case's settings.
 REASONS = {
+    "rcx sizes its send rings itself, and writes its own WQEs": (
+        r".*\.create\.(log_sq_size|sq_wqe_count|max_send_wr|max_(send|recv)_sge|max_inline_data|sq_sig_all|user_index)",
+        ""),
+    "by default the adapter follows the links of rcx's receive queue": (
+        r"srq\.create\.wq_type", r"^(?!.*SRQ_TOPO)"),
+    "rcx scatters nothing to a CQE where that could be of no use": (
+        r".*\.create\.(cs_res|flags)", r"RC_TM_ENABLE=y IB_REVERSE_SL|dc_mlx5 .*RX_INLINE"),
+    "a priority above 7 is 7 in rcx, with a warning, and cut to three bits in stock": (
+        r".*\.rtr\.(eth_prio|sl)", r"(roce|bond) .*IB_SL=9"),
+    "stock writes the XRQ's service levels before it has chosen them": (
+        r"srq\.dc_params\.(cnak_)?reverse_sl", "IB_REVERSE_SL"),
+    "the first version of DC has no other handshake": (r".*full_handshake", "cx4"),
+    "a DCI takes its destination from each WQE": (
+        r"dci_qp\.rtr\.(dlid|dgid|hop_limit|traffic_class|flow_label|sgid_index)", ""),
+    "rcx lets the kernel take every verbs QP to INIT, and choose its counter set": (
+        r"dci_qp\.init\.(by_verbs|by_devx|attr_mask|state|pm_state|counter_set_id)", "DEVX_OBJECTS"),
+    "the kernel acts on that flag only in its own move to RTR, which DEVX replaces": (
+        r".*\.init\.ooo_dp", "rc_mlx5 IB_MLX5_DEVX_OBJECTS"),
 }
 
 
