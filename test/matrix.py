@@ -8,7 +8,8 @@ EVERYTHING = "*"
 # Leaves out the suites that choose their own adapter, or that range over the settings themselves.
 REPEATED = "-" + ":".join([
     "Adapters.*", "Networks.*", "Fences.*", "Configuration.*", "Each*", "FailingCommands.*",
-    "Barriers.*", "Shortages.*", "Model.*", "Setting*", "GidIndexRange.*"])
+    "Barriers.*", "Shortages.*", "Reordering.*", "ModernAdapters.*",
+    "Model.*", "Setting*", "GidIndexRange.*"])
 # Every operation and each offload, in a few seconds.
 SAMPLE = ":".join([
     "Streams.*/defaults", "Transfers.EveryShortSizeWithoutDeviceMemory/*", "Atomics.Each*",
@@ -18,6 +19,8 @@ SAMPLE = ":".join([
 DC_SAMPLE = f"{SAMPLE}:Lending.*:Dc*"
 # Stock's DC keeps those of the cases honest that only rcx's own passes otherwise.
 STOCK_DC = "Transfers.*:Atomics.Each*:Streams.*/defaults:Capabilities.*:DcAddress.*:Tags.Expected*"
+STOCK_DC += ":Reordering.*:ModernAdapters.*"
+WITH_MODEL = REPEATED.replace(":Model.*", "")
 
 NEEDS_DEVX = "compression devx indirect-keys masked-atomics multi-packet"
 
@@ -40,6 +43,8 @@ class Row:
         return {f"UCX_{name}": value for name, value in pairs} | {"RCX_TEST_TRANSPORT": f"{self.service}_mlx5"}
 
 
+_SERVICES: list[tuple[str, Literal["rc", "dc"]]] = [("", "rc"), ("dc-", "dc")]
+
 ROWS = [
     Row("rcx", "threads", only="*Thread*", group="threads"),
     Row("stock", "default", only=EVERYTHING),
@@ -56,6 +61,9 @@ ROWS = [
     Row("rcx", "vf", simulator="--profile vf", lacks=f"{NEEDS_DEVX} device-memory tags", group="long"),
     Row("rcx", "no-blueflame", simulator="--profile no-blueflame", lacks="blueflame", group="long"),
     Row("rcx", "roce", simulator="--link roce", lacks="infiniband multi-packet tags", group="long"),
+    *(Row("rcx", f"{prefix}{profile}-reorder", simulator=f"--profile {profile} --reorder --devices 2", lacks=lacks,
+          only=WITH_MODEL, group="long", since_ucx_minor=18, seconds=900, service=service)
+      for profile, lacks in [("cx7", ""), ("cx8", "multi-packet tags")] for prefix, service in _SERVICES),
     *(replace(row, name=f"dc-{row.name}", service="dc") for row in [
         Row("rcx", "threads", only="*Thread*", group="threads"),
         Row("stock", "default", only=STOCK_DC),

@@ -56,6 +56,7 @@ __attribute__((no_sanitize("alignment"))) static inline void uct_iface_release_d
 #include "uct/test_model.cc"
 #include "uct/test_notify.cc"
 #include "uct/test_offload.cc"
+#include "uct/test_ordering.cc"
 #include "uct/test_peer_input.cc"
 #include "uct/test_pending.cc"
 #include "uct/test_receive.cc"
