@@ -70,6 +70,8 @@
 #define RCX_EVENT_SPEED_CHANGE 0
 #endif
 
+#define RCX_STOCK_KNOWS_XDR (RCX_UCX_MINOR >= 20)
+
 /* Whether a pool takes a chunk limit and a growth factor. */
 #define RCX_POOLS_HAVE_GROWTH_SETTINGS (RCX_UCX_MINOR >= 14)
 

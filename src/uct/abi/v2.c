@@ -41,6 +41,10 @@ enum {
     PERF_FLAGS
 };
 
+enum {
+    SENDS_AND_RECEIVES_SHARE = 1 << 0
+};
+
 ucs_status_t uct_iface_base_query_v2(uct_iface_h iface, void *attributes);
 
 static bool wants(const rcx_perf_request_t *request, unsigned field)
@@ -84,7 +88,7 @@ static ucs_status_t estimate(uct_iface_h iface, rcx_perf_request_t *request)
     if (wants(request, PERF_MAX_INFLIGHT_EPS))
         request->max_inflight_eps = answer.max_inflight_eps;
     if (wants(request, PERF_FLAGS))
-        request->flags = 0;
+        request->flags = answer.wants_path_for_messages ? SENDS_AND_RECEIVES_SHARE : 0;
     return UCS_OK;
 }
 

@@ -67,6 +67,7 @@ typedef struct {
     rcx_rating_t bandwidth;
     ucs_linear_func_t latency;
     size_t max_inflight_eps;
+    bool wants_path_for_messages; /* UCP then keeps bulk transfers off the first path */
 } rcx_estimate_t;
 
 /* The calls in a form that does not depend on the version. */

@@ -148,6 +148,20 @@ static void choose_mtu(rcx_port_t *port, unsigned long choice, rcx_notes_t *note
                  port->name, rcx_mtu_bytes(port->link_mtu));
 }
 
+/* The older field has no room for XDR, and shows NDR in its place. */
+static bool is_ndr(const struct ibv_port_attr *attr)
+{
+    enum {
+        NDR = 128
+    };
+
+#ifdef HAVE_STRUCT_IBV_PORT_ATTR_ACTIVE_SPEED_EX
+    if (RCX_STOCK_KNOWS_XDR && attr->active_speed_ex != 0)
+        return attr->active_speed_ex == NDR;
+#endif
+    return attr->active_speed == NDR;
+}
+
 static void choose_service_level(rcx_port_t *port, unsigned long wish, rcx_notes_t *notes)
 {
     port->service_level = wish == RCX_AUTO ? 0 : wish;
@@ -222,6 +236,7 @@ ucs_status_t rcx_port_open(rcx_port_t *port, const rcx_md_t *md, const char *nam
         .pd = md->pd,
         .number = number,
         .max_message = rcx_min(attr.max_msg_sz, 1U << 30),
+        .is_ndr = is_ndr(&attr),
         .link_mtu = attr.active_mtu,
         .flid_route = settings->flid_route,
         .address = {.ethernet = ethernet, .lid = ethernet ? 0 : attr.lid, .source_gid_index = -1},

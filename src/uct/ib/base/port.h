@@ -45,6 +45,7 @@ typedef struct {
     char name[UCT_DEVICE_NAME_MAX];
     uint8_t number;
     uint32_t max_message;
+    bool is_ndr; /* as stock of this version sees it */
     enum ibv_mtu link_mtu;
     rcx_address_t address;
 

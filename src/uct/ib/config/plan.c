@@ -406,7 +406,7 @@ static ucs_status_t plan_overheads(rcx_plan_t *plan, const rcx_plan_input_t *in,
 {
     static const char form[] =
         "a list of NAME:TIME, with the names bcopy, cqe, db, wqe_fetch and wqe_post";
-    double costs[COSTS] = {10e-9, 20e-9, 40e-9, 350e-9, 40e-9};
+    double costs[COSTS] = {5e-9, 20e-9, 40e-9, 350e-9, 40e-9};
 
     plan->overheads = (rcx_overheads_t){costs[0], costs[1], costs[2], costs[3], costs[4]};
     if (read_costs(in->settings->send_overhead, costs))

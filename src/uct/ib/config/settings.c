@@ -154,7 +154,7 @@ static ucs_config_field_t ib_fields[] = {
      AT(dm_size), BYTES(0, 64 * KIB, 0)},
     {"DM_COUNT", "1", "Send buffers in device memory for each worker; 0 turns them off.",
      AT(dm_count), COUNT(0, 4096, 0)},
-    {"SEND_OVERHEAD", "bcopy:10ns,cqe:20ns,db:40ns,wqe_fetch:350ns,wqe_post:40ns",
+    {"SEND_OVERHEAD", "bcopy:5ns,cqe:20ns,db:40ns,wqe_fetch:350ns,wqe_post:40ns",
      "Costs of a send, from which UCP chooses its protocols. A time without a name sets all.",
      AT(send_overhead), TEXT},
     {0}};

@@ -119,5 +119,6 @@ void rcx_iface_estimate(uct_iface_h tl_iface, rcx_payload_t payload, bool is_get
         .max_inflight_eps = iface->plan.service == RCX_SERVICE_DC
                                 ? iface->plan.dc.initiators
                                 : rcx_max(iface->plan.tx.cq.count / iface->plan.ring_bbs, 1),
+        .wants_path_for_messages = iface->plan.service == RCX_SERVICE_DC && iface->port.is_ndr,
     };
 }

@@ -23,10 +23,16 @@ const uint8_t control_message[RCX_MAX_CONTROL_MESSAGE] = "\x7f of sixteen B.";
 /* What the protocol says of one sender. */
 struct Account {
     int64_t credits = window;
-    bool grant_wanted = false, fence_due = false;
+    bool grant_wanted = false, fence_due = false, fence_is_loose = false;
     bool owes_grant = false, owes_request = false; /* in messages of their own */
     bool has_asked = false, has_accessed = false;
     unsigned owes_messages = 0, keepalives = 0;
+
+    void raise_fence()
+    {
+        fence_due = true;
+        fence_is_loose = false;
+    }
 };
 
 class SharedQueue : public testing::TestWithParam<Sharing>
@@ -48,6 +54,7 @@ protected:
         Request *request;
         uint8_t fc_bits;
         bool fenced;
+        bool flagged = false, loosens_fence = false;
         bool shares_doorbell = false;
     };
 
@@ -135,7 +142,7 @@ protected:
             payload[1] = char(payload[1] | posted.fc_bits);
         claim(is_atomic ? !parsed.operands.empty() : wqe.opcode() == request.opcode, "its opcode");
         claim(wqe.at(12, 4) == request.immediate, "its immediate");
-        claim((wqe.flags() & ~0x08) == (posted.fenced ? 0x40 : 0) + (wakes ? 0x02 : 0),
+        claim((wqe.flags() & ~0x08) == (posted.flagged ? 0x40 : 0) + (wakes ? 0x02 : 0),
               "its flags");
         claim(wqe.is_signalled() || !(request.completes || request.responds), "a signal");
         claim(request.responds || parsed.gather() == payload, "its payload and flow-control bits");
@@ -227,7 +234,11 @@ protected:
     {
         Posted posted = {&peer, &request, 0, request.accesses && peer.fence_due};
 
-        peer.fence_due &= !posted.fenced;
+        posted.flagged = posted.fenced && (!peer.fence_is_loose || request.responds);
+        posted.loosens_fence =
+            RCX_SEND_LOOSENS_FENCE && !request.accesses && peer.fence_due && !peer.fence_is_loose;
+        peer.fence_is_loose |= posted.loosens_fence;
+        peer.fence_due &= !posted.fenced && !(posted.loosens_fence && RCX_SEND_ENDS_FENCE);
         if (request.costs_credit) {
             require(peer.credits > 0, "a message has a credit");
             posted.fc_bits = (std::exchange(peer.grant_wanted, false) ? 0x80 : 0) |
@@ -318,7 +329,8 @@ protected:
             }
             peer.credits = std::min(peer.credits + posted.request->costs_credit, window);
             peer.grant_wanted |= (posted.fc_bits & 0x80) != 0;
-            peer.fence_due |= posted.fenced;
+            if (posted.fenced || posted.loosens_fence)
+                peer.raise_fence();
             accepted.pop_back();
             aborted.push_back(posted.request);
         }
@@ -478,11 +490,11 @@ protected:
         } else if (choice < 188) {
             close_batch(random.one_in(2));
         } else if (choice < 192) {
-            peer.fence_due = true;
+            peer.raise_fence();
             rcx_sender_fence(&peer.sender);
         } else if (choice == 192) {
             for (Peer &each : peers)
-                each.fence_due = true;
+                each.raise_fence();
             rcx_proto_fence(&proto);
         } else if (choice < 196) {
             flush(choice == 193 ? nullptr : &peer);
