@@ -45,7 +45,66 @@ enum {
     SENDS_AND_RECEIVES_SHARE = 1 << 0
 };
 
-ucs_status_t uct_iface_base_query_v2(uct_iface_h iface, void *attributes);
+/* UCX 1.22 has lists of puts. Master has lists of gets too, and all that follows has moved. */
+enum {
+    KINDS_OF_LIST = RCX_UCX_MINOR >= 23 ? 2 : 1
+};
+
+struct rcx_v2_attributes {
+    uint64_t wanted; /* a bit for each of the words below */
+    size_t longest_lists[KINDS_OF_LIST];
+    uint64_t flags; /* a bit for each kind of list */
+};
+
+ucs_status_t uct_iface_base_query_v2(uct_iface_h iface, rcx_v2_attributes_t *attributes);
+
+static const rcx_v2_calls_t *calls_of(uct_iface_h iface)
+{
+    return ((rcx_uct_iface_t *)iface)->internal_ops->calls;
+}
+
+#if RCX_UCX_MINOR >= 22
+static ucs_status_t query(uct_iface_h iface, rcx_v2_attributes_t *attributes)
+{
+    ucs_status_t status = uct_iface_base_query_v2(iface, attributes);
+
+    for (unsigned kind = 0; status == UCS_OK && kind < KINDS_OF_LIST; kind++) {
+        if (attributes->wanted >> kind & 1)
+            attributes->longest_lists[kind] = calls_of(iface)->longest_list(iface);
+        if (attributes->wanted >> KINDS_OF_LIST & 1)
+            attributes->flags |= 1U << kind;
+    }
+    return status;
+}
+#endif
+
+static RCX_COLD ucs_status_t refuse_strides(void)
+{
+    ucs_error("rcx: a scatter-gather list cannot have counts or strides; nothing was posted");
+    return UCS_ERR_UNSUPPORTED;
+}
+
+static ucs_status_t put_list(uct_ep_h ep, void *const *buffers, const size_t *lengths,
+                             const uct_mem_h *memhs, const uint64_t *addresses,
+                             const uct_rkey_t *rkeys, const size_t *repeats, const size_t *strides,
+                             size_t count, uct_completion_t *comp)
+{
+    if (repeats != NULL || strides != NULL)
+        return refuse_strides();
+    return calls_of(ep->iface)->put_list(
+        ep, &(rcx_sgl_t){buffers, lengths, memhs, addresses, rkeys, count}, comp);
+}
+
+static ucs_status_t get_list(uct_ep_h ep, void *const *buffers, const size_t *lengths,
+                             const uct_mem_h *memhs, const uint64_t *addresses,
+                             const uct_rkey_t *rkeys, const size_t *repeats, const size_t *strides,
+                             size_t count, uct_completion_t *comp)
+{
+    if (repeats != NULL || strides != NULL)
+        return refuse_strides();
+    return calls_of(ep->iface)->get_list(
+        ep, &(rcx_sgl_t){buffers, lengths, memhs, addresses, rkeys, count}, comp);
+}
 
 static bool wants(const rcx_perf_request_t *request, unsigned field)
 {
@@ -69,8 +128,7 @@ static ucs_status_t estimate(uct_iface_h iface, rcx_perf_request_t *request)
                   request->operation <= OPERATION_GET_ZCOPY;
     rcx_estimate_t answer;
 
-    ((rcx_uct_iface_t *)iface)
-        ->internal_ops->calls->estimate(iface, payload_of(request), is_get, &answer);
+    calls_of(iface)->estimate(iface, payload_of(request), is_get, &answer);
     if (wants(request, PERF_BEFORE_SEND))
         request->before_send = answer.before_send;
     if (wants(request, PERF_AFTER_SEND))
@@ -113,12 +171,14 @@ void rcx_internal_ops_init(rcx_internal_ops_t *ops, const rcx_v2_calls_t *calls)
         .is_reachable = calls->is_reachable,
         .is_connected = calls->is_connected,
         .get_device_ep = unsupported,
-        .put_scatter_gather = unsupported,
-        .get_scatter_gather = unsupported,
+        .put_list = put_list,
+        .get_list = get_list,
         .purge_outstanding = unsupported,
         .calls = calls,
     };
-#if RCX_UCX_MINOR >= 20
+#if RCX_UCX_MINOR >= 22
+    ops->query = query;
+#elif RCX_UCX_MINOR >= 20
     ops->query = uct_iface_base_query_v2;
 #endif
 #if RCX_UCX_MINOR == 20

@@ -4,6 +4,7 @@
 #define RCX_ABI_V2_H
 
 #include "uct/abi/md.h"
+#include "uct/api/rcx.h"
 
 /* The parameter structures only ever grew, and a mask bit guards each later field. */
 
@@ -78,13 +79,22 @@ typedef struct {
                             const rcx_connect_params_t *);
     int (*is_reachable)(uct_iface_h, const rcx_reach_params_t *);
     int (*is_connected)(uct_ep_h, const rcx_connected_params_t *);
+    ucs_status_t (*put_list)(uct_ep_h, const rcx_sgl_t *, uct_completion_t *);
+    ucs_status_t (*get_list)(uct_ep_h, const rcx_sgl_t *, uct_completion_t *);
+    size_t (*longest_list)(uct_iface_h);
 } rcx_v2_calls_t;
 
+typedef ucs_status_t rcx_list_call_t(uct_ep_h, void *const *buffers, const size_t *lengths,
+                                     const uct_mem_h *, const uint64_t *addresses,
+                                     const uct_rkey_t *, const size_t *repeats,
+                                     const size_t *strides, size_t count, uct_completion_t *);
+
 typedef struct rcx_perf_request rcx_perf_request_t;
+typedef struct rcx_v2_attributes rcx_v2_attributes_t;
 
 struct rcx_internal_ops {
 #if RCX_UCX_MINOR >= 20
-    ucs_status_t (*query)(uct_iface_h, void *attributes);
+    ucs_status_t (*query)(uct_iface_h, rcx_v2_attributes_t *);
 #endif
     ucs_status_t (*estimate)(uct_iface_h, rcx_perf_request_t *);
     void (*refresh_vfs)(uct_iface_h);
@@ -98,8 +108,7 @@ struct rcx_internal_ops {
     typeof(((rcx_v2_calls_t *)0)->is_reachable) is_reachable;
     typeof(((rcx_v2_calls_t *)0)->is_connected) is_connected;
     ucs_status_t (*get_device_ep)(void);
-    ucs_status_t (*put_scatter_gather)(void);
-    ucs_status_t (*get_scatter_gather)(void);
+    rcx_list_call_t *put_list, *get_list;
     ucs_status_t (*purge_outstanding)(void);
 
     const rcx_v2_calls_t *calls;

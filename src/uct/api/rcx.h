@@ -72,6 +72,27 @@ ucs_status_t rcx_put_notify_zcopy(uct_ep_h ep, const uct_iov_t *iov, size_t iovc
                                   uint64_t remote_addr, uct_rkey_t rkey, uint32_t immediate,
                                   uct_completion_t *comp);
 
+/* A scatter-gather list. Element i is `lengths[i]` bytes at `buffers[i]` and `remote_addrs[i]`. */
+typedef struct {
+    void *const *buffers;
+    const size_t *lengths;
+    const uct_mem_h *memhs;
+    const uint64_t *remote_addrs;
+    const uct_rkey_t *rkeys;
+    size_t count;
+} rcx_sgl_t;
+
+/* The most elements in a list; 0 if another transport made `iface`. */
+size_t rcx_iface_max_sgl_count(uct_iface_h iface);
+
+/*
+ * Like uct_ep_put_zcopy and uct_ep_get_zcopy for each element, within their limits of length, but
+ * with one doorbell and one completion. Either all elements are posted or none. Empty ones are
+ * skipped, and a list with no other returns UCS_OK. The arrays may be reused at once.
+ */
+ucs_status_t rcx_put_sgl_zcopy(uct_ep_h ep, const rcx_sgl_t *list, uct_completion_t *comp);
+ucs_status_t rcx_get_sgl_zcopy(uct_ep_h ep, const rcx_sgl_t *list, uct_completion_t *comp);
+
 /*
  * Reads a counter of `iface` by the name under which it is logged at close, such as "posted" or
  * "tag_expected". Returns UCS_ERR_NO_ELEM for an unknown name or one that is not being counted.

@@ -24,16 +24,24 @@ void rcx_biased_wait_for_visitor(rcx_biased_lock_t *lock)
     pthread_mutex_unlock(&lock->visit);
 }
 
-/* Registering takes milliseconds the first time, so it is left to the processes that need it. */
+bool rcx_biased_prepare_visits(void)
+{
+    return membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) == 0;
+}
+
+bool rcx_fence_all_threads(void)
+{
+    return membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) == 0;
+}
+
 bool rcx_biased_begin_visit(rcx_biased_lock_t *lock)
 {
-    if (membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) != 0)
+    if (!rcx_biased_prepare_visits())
         return false;
 
     pthread_mutex_lock(&lock->visit);
     __atomic_store_n(&lock->visitor_inside, true, __ATOMIC_RELAXED);
-    if (membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) == 0 &&
-        !__atomic_load_n(&lock->owner_inside, __ATOMIC_ACQUIRE))
+    if (rcx_fence_all_threads() && !__atomic_load_n(&lock->owner_inside, __ATOMIC_ACQUIRE))
         return true;
     rcx_biased_end_visit(lock);
     return false;

@@ -20,6 +20,19 @@ typedef struct {
 /* Whether the kernel lets a visitor in. */
 bool rcx_biased_lock_is_available(void);
 
+/* The first call takes milliseconds, so it is left to the processes that need it. */
+bool rcx_biased_prepare_visits(void);
+
+/* The visitor's system call by itself, once visits are prepared. */
+bool rcx_fence_all_threads(void);
+
+/* For an owner that will see by some other word whether a visitor may have come. */
+RCX_INLINE void rcx_biased_enter(rcx_biased_lock_t *lock)
+{
+    __atomic_store_n(&lock->owner_inside, true, __ATOMIC_RELAXED);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
 RCX_INLINE void rcx_biased_unlock(rcx_biased_lock_t *lock)
 {
     __atomic_store_n(&lock->owner_inside, false, __ATOMIC_RELEASE);
@@ -28,8 +41,7 @@ RCX_INLINE void rcx_biased_unlock(rcx_biased_lock_t *lock)
 /* For the owner, who must unlock even if this fails. */
 RCX_INLINE bool rcx_biased_trylock(rcx_biased_lock_t *lock)
 {
-    __atomic_store_n(&lock->owner_inside, true, __ATOMIC_RELAXED);
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    rcx_biased_enter(lock);
     return !__atomic_load_n(&lock->visitor_inside, __ATOMIC_ACQUIRE);
 }
 

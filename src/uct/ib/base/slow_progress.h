@@ -17,13 +17,20 @@ typedef enum {
     RCX_TASK_RETIRED_EPS = 1 << 6,
     RCX_TASK_LEND_QUEUES = 1 << 7, /* a sender has begun to wait for a send queue */
     RCX_TASK_TIMERS = 1 << 8,      /* of the transport */
-    RCX_TASK_SPEED_CHANGED = 1 << 9
+    RCX_TASK_SPEED_CHANGED = 1 << 9,
+    RCX_TASK_END_BURST = 1 << 16 /* the worker's own, set by rcx_task_mark_burst */
 } rcx_task_t;
 
 /* Any thread may add a task. */
-typedef struct {
-    unsigned tasks;
+typedef union {
+    uint32_t tasks;
+    struct {
+        uint16_t shared;
+        uint16_t own; /* changes with every burst, so it must take no locked instruction */
+    } halves;
 } rcx_slow_progress_t;
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "words and their halves are overlaid");
 
 RCX_INLINE unsigned rcx_tasks(const rcx_slow_progress_t *slow)
 {
@@ -33,13 +40,18 @@ RCX_INLINE unsigned rcx_tasks(const rcx_slow_progress_t *slow)
 static inline void rcx_task_add(rcx_slow_progress_t *slow, rcx_task_t task)
 {
     if (!(rcx_tasks(slow) & task))
-        __atomic_fetch_or(&slow->tasks, task, __ATOMIC_RELAXED);
+        __atomic_fetch_or(&slow->halves.shared, task, __ATOMIC_RELAXED);
 }
 
 static inline void rcx_task_drop(rcx_slow_progress_t *slow, rcx_task_t task)
 {
     if (rcx_tasks(slow) & task)
-        __atomic_fetch_and(&slow->tasks, ~task, __ATOMIC_RELAXED);
+        __atomic_fetch_and(&slow->halves.shared, ~task, __ATOMIC_RELAXED);
+}
+
+RCX_INLINE void rcx_task_mark_burst(rcx_slow_progress_t *slow, bool is_under_way)
+{
+    __atomic_store_n(&slow->halves.own, is_under_way, __ATOMIC_RELAXED);
 }
 
 #endif

@@ -439,6 +439,8 @@ static void plan_data_path(rcx_plan_t *plan, const rcx_plan_input_t *in)
         rcx_note_lack(settings->notes, "SIMD", in->port, "the processor has no AVX2", "portable");
     plan->counters = settings->counters;
     plan->trace = settings->trace;
+    plan->coalesces = settings->coalesce != UCS_NO;
+    plan->max_hold_time = settings->max_hold_time;
     plan->dm_size = rcx_min(settings->dm_size, plan->segment_size);
     plan->dm_count =
         plan->dm_size != 0 && rcx_caps_have_device_memory(in->caps) && !plan->fence_needs_read

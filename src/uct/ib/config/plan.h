@@ -52,7 +52,8 @@ typedef struct {
     rcx_reliability_t reliability;
     uint8_t counter_set;
     rcx_overheads_t overheads;
-    bool avx2, counters, trace;
+    bool avx2, counters, trace, coalesces;
+    double max_hold_time;
     rcx_dc_plan_t dc;
 } rcx_plan_t;
 

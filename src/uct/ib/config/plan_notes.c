@@ -44,6 +44,7 @@ void rcx_plan_note_unused_settings(const rcx_plan_t *plan, const rcx_plan_input_
              (address->ethernet ? RCX_ADDRESS_LOCAL : RCX_ADDRESS_ETHERNET),
          "the port has the other link layer.",
          {"ADDR_TYPE"}},
+        {!plan->coalesces, "COALESCE is n.", {"MAX_HOLD_TIME"}},
         {!settings->flow_control,
          "FC_ENABLE is n.",
          {"FC_WND_SIZE", "FC_SOFT_THRESH", "FC_HARD_THRESH"}},

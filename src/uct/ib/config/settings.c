@@ -248,6 +248,11 @@ static ucs_config_field_t rc_mlx5_fields[] = {
     [FIRST_OF_RCX] =
     {"SIMD", "auto", "Vector instructions of the data path. portable is SSE2 on x86-64 and NEON on\n"
      "AArch64. auto takes AVX2 where the processor has it.", AT(simd), CHOICE(vector_sets)},
+    {"COALESCE", "n", "Let the requests of a burst share doorbells, and pack its short active messages\n"
+     "for peers that run rcx. Starts a thread, which rings for a program that has gone away.",
+     AT(coalesce), SWITCH},
+    {"MAX_HOLD_TIME", "200us", "How long COALESCE may keep a request back from the adapter. That thread wakes three\n"
+     "times in this time while there are bursts.", AT(max_hold_time), NUMBER(RCX_VALUE_SECONDS, 50e-6, 100, 0)},
     {"COUNTERS", "n", "Count operations and bytes by kind, and print them when the interface\n"
      "closes. Slows the data path.", AT(counters), SWITCH},
     {"FAILURE_GRACE", "10s", "How long a UCP program may wait, with nothing completing, after a failure that it does\n"

@@ -57,8 +57,8 @@ typedef struct {
     const char *srq_topologies;
 
     unsigned long tags, tag_list_size, tag_segment_size, multi_packet, strides;
-    unsigned long simd, counters, trace;
-    double failure_grace;
+    unsigned long simd, counters, trace, coalesce;
+    double failure_grace, max_hold_time;
     rcx_dc_settings_t dc;
 
     /* Settings of stock that mean nothing to rcx. */

@@ -6,6 +6,7 @@
 #include "uct/ib/conn/reach.h"
 #include "uct/ib/dc/conn.h"
 #include "uct/ib/dc/credits.h"
+#include "uct/ib/iface/coalesce.h"
 
 #include <stdlib.h>
 
@@ -22,7 +23,8 @@ enum {
     VERSION_2 = 0x04,
     HAS_FLUSH_KEY = 0x08,
     TAKES_FEWER_READS = 0x10,
-    ATOMICS_UNSHIFTED = 0x20
+    ATOMICS_UNSHIFTED = 0x20,
+    TAKES_PACKS = 0x80 /* rcx's own */
 };
 
 static uint8_t own_flags(const rcx_iface_t *iface)
@@ -34,7 +36,8 @@ static uint8_t own_flags(const rcx_iface_t *iface)
     return (plan->tags != 0 ? MATCHES_TAGS : 0) | plan->dc.version * VERSION_1 |
            (iface->publishes_flush_key ? HAS_FLUSH_KEY : 0) |
            (fewer_reads ? TAKES_FEWER_READS : 0) |
-           (iface->facts.atomics_unshifted ? ATOMICS_UNSHIFTED : 0);
+           (iface->facts.atomics_unshifted ? ATOMICS_UNSHIFTED : 0) |
+           (rcx_iface_takes_packs(iface) ? TAKES_PACKS : 0);
 }
 
 static size_t length_with(uint8_t flags)
@@ -164,6 +167,7 @@ static ucs_status_t create(rcx_dc_iface_t *dc, const uct_ep_params_t *params, uc
         .fence_epoch = __atomic_load_n(&dc->common.proto.fence_epoch, __ATOMIC_RELAXED),
         .credits = rcx_dc_first_credits(dc),
         .is_global = route.is_global,
+        .takes_packs = (address->flags & TAKES_PACKS) != 0,
         .pool = choose_pool(dc, address, route.local, path_index),
     };
     if (route.is_global)
@@ -201,4 +205,9 @@ int rcx_dc_ep_is_connected(uct_ep_h tl_ep, const rcx_connected_params_t *params)
     if (ep->is_global)
         return memcmp(ep->global[0].gid, path.grh.dgid.raw, sizeof(path.grh.dgid)) == 0;
     return (be16toh(ep->av.lid) & ~ep->av.path_bits) == (path.dlid & ~path.src_path_bits);
+}
+
+bool rcx_dc_peer_takes_packs(uct_ep_h ep)
+{
+    return rcx_dc_ep_of(ep)->takes_packs;
 }

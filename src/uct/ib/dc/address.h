@@ -11,5 +11,6 @@ int rcx_dc_is_reachable(uct_iface_h tl_iface, const rcx_reach_params_t *params);
 
 ucs_status_t rcx_dc_ep_create(const uct_ep_params_t *params, uct_ep_h *created);
 int rcx_dc_ep_is_connected(uct_ep_h tl_ep, const rcx_connected_params_t *params);
+bool rcx_dc_peer_takes_packs(uct_ep_h ep);
 
 #endif

@@ -30,7 +30,7 @@ static void init(rcx_dc_iface_t *dc, rcx_dc_conn_t *conn, unsigned pool)
     rcx_sender_init(sender, &dc->common.proto, &conn->pool->vacant);
     sender->status = UCS_OK;
     sender->peer.prefix = (const rcx_segment_t *)&conn->av;
-    sender->peer.kind = RCX_PEER_STOCK; /* nothing beyond stock's protocol is used */
+    sender->peer.kind = RCX_PEER_STOCK; /* DC has no notifying puts */
 }
 
 void rcx_dc_conns_init(rcx_dc_iface_t *dc)

@@ -11,6 +11,7 @@
 #include "uct/ib/dc/lend.h"
 #include "uct/ib/dc/post.h"
 #include "uct/ib/dc/receive.h"
+#include "uct/ib/iface/lists.h"
 #include "uct/ib/iface/query.h"
 #include "uct/ib/proto/lifecycle.h"
 
@@ -159,7 +160,11 @@ const rcx_transport_t rcx_dc_transport = {
            .invalidate = rcx_dc_ep_invalidate,
            .connect = refuse_to_connect,
            .is_reachable = rcx_dc_is_reachable,
-           .is_connected = rcx_dc_ep_is_connected},
+           .is_connected = rcx_dc_ep_is_connected,
+           .put_list = rcx_ep_put_list,
+           .get_list = rcx_ep_get_list,
+           .longest_list = rcx_iface_longest_list},
+    .peer_takes_packs = rcx_dc_peer_takes_packs,
     .halt = rcx_dc_halt,
     .finish_failure = rcx_finish_failure,
     .fail_all_eps = rcx_dc_fail_all_eps,

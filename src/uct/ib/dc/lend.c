@@ -47,6 +47,7 @@ static void take_back(rcx_dci_t *dci)
 {
     rcx_dc_conn_t *conn = dci->conn;
 
+    rcx_sq_stop_gathering(&dci->sq);
     if (conn != NULL) {
         rcx_sender_t *sender = &conn->common.sender;
 
@@ -204,7 +205,7 @@ rcx_dci_t *rcx_dc_borrow(rcx_dc_ep_t *ep)
         return NULL;
 
     rcx_dci_t *dci = had_none ? rcx_dc_next_to_pass_on(pool) : NULL;
-    if (dci != NULL && !dci->sq.held && !dc->common.tx.starved) {
+    if (dci != NULL && !dci->sq.defers_doorbell && !dc->common.tx.starved) {
         make_ready_for_budget(dci);
         rcx_dc_pass_on(pool, dci, ep, rcx_av_is_long(ep->av));
         return dci;

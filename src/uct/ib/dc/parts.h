@@ -27,7 +27,7 @@ typedef struct {
     uint32_t flush_key;
     uint16_t atomic_offset;
     uint8_t pool;
-    bool is_global : 1, was_acknowledged : 1;
+    bool is_global : 1, was_acknowledged : 1, takes_packs : 1;
 
     /* What lasts from one connection to the next. One that has been touched knows better. */
     uint32_t fence_epoch; /* the last that it has obeyed */

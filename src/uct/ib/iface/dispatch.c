@@ -2,6 +2,7 @@
 /* Fills an interface's table of operations. */
 #include "uct/ib/iface/dispatch.h"
 
+#include "uct/ib/iface/coalesce.h"
 #include "uct/ib/iface/event.h"
 #include "uct/ib/iface/progress.h"
 #include "uct/ib/iface/query.h"
@@ -107,6 +108,8 @@ static void install_posts(rcx_iface_t *iface, const rcx_post_calls_t *posts,
     bool adds = iface->limits.atomics64.fetch & UCS_BIT(UCT_ATOMIC_OP_ADD);
 
     iface->path.posts = posts;
+    iface->path.notify_short = posts->notify_short;
+    iface->path.notify_zcopy = posts->notify_zcopy;
     iface->limits.finish_atomic64 =
         iface->caps.atomics.host_order_64 ? posts->finish64_host_order : posts->finish64;
     ops->ep_am_short = posts->am_short;
@@ -138,18 +141,20 @@ static void install_posts(rcx_iface_t *iface, const rcx_post_calls_t *posts,
     ops->iface_tag_recv_cancel = posts->tag_cancel;
 }
 
-static void choose_progress(rcx_iface_t *iface)
+static void choose_by_width(rcx_iface_t *iface)
 {
 #ifdef __x86_64__
     if (iface->plan.avx2) {
         rcx_choose_progress_avx2(iface);
+        iface->path.write_list = rcx_write_list_avx2;
         return;
     }
 #endif
     rcx_choose_progress_portable(iface);
+    iface->path.write_list = rcx_write_list_portable;
 }
 
-void rcx_iface_choose_data_path(rcx_iface_t *iface)
+void rcx_iface_choose_data_path(rcx_iface_t *iface, rcx_notes_t *notes)
 {
     const rcx_plan_t *plan = &iface->plan;
     const rcx_post_calls_t *const *by_mode =
@@ -160,7 +165,11 @@ void rcx_iface_choose_data_path(rcx_iface_t *iface)
 
     install_posts(iface, by_mode[mode],
                   by_mode[plan->get_bytes == INT64_MAX ? mode : RCX_POST_SLOW]);
-    choose_progress(iface);
+
+    const char *lack = plan->coalesces ? rcx_iface_start_coalescing(iface) : NULL;
+    if (lack != NULL)
+        rcx_note_lack(notes, "COALESCE", &iface->port, lack, "n");
+    choose_by_width(iface);
     iface->path.progress = plan->tx.cq.compressed || plan->rx.cq.compressed
                                ? rcx_iface_expand_and_poll
                                : iface->path.poll;

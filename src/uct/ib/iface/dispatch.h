@@ -9,6 +9,6 @@
 void rcx_iface_common_ops(uct_iface_ops_t *ops);
 
 /* Chooses among the specialised functions that post and poll. */
-void rcx_iface_choose_data_path(rcx_iface_t *iface);
+void rcx_iface_choose_data_path(rcx_iface_t *iface, rcx_notes_t *notes);
 
 #endif

@@ -31,6 +31,8 @@ ucs_status_t rcx_iface_arm(uct_iface_h tl_iface, unsigned events)
     bool any_receive = (events & UCT_EVENT_SEND_COMP) && iface->plan.hard_credits != 0;
     bool receives = any_receive || (events & (UCT_EVENT_RECV | UCT_EVENT_RECV_SIG));
 
+    if (rcx_tasks(&iface->slow) & RCX_TASK_END_BURST)
+        rcx_gatherer_end_burst(&iface->tx.gatherer);
     rcx_wakeup_silence(&iface->monitor.wakeup);
     if (iface->adapter.driver->take_cq_events(&iface->adapter) != 0 ||
         (rcx_tasks(&iface->slow) &
@@ -41,7 +43,7 @@ ucs_status_t rcx_iface_arm(uct_iface_h tl_iface, unsigned events)
 
     rcx_rx_expand_cq(&iface->rx);
     rcx_tx_expand_cqs(&iface->tx);
-    if ((receives && rcx_cq_has_more(&iface->rx.cq.ring)) ||
+    if ((receives && (rcx_cq_has_more(&iface->rx.cq.ring) || rcx_pack_has_more(&iface->rx.pack))) ||
         (sends && rcx_tx_has_cqe(&iface->tx)) || rcx_scheduler_has_work(&iface->proto.scheduler))
         return UCS_ERR_BUSY;
 

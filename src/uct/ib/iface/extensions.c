@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The calls of <rcx/rcx.h>. */
 #include "uct/ib/iface/counters.h"
+#include "uct/ib/iface/lists.h"
 #include "uct/ib/iface/open.h"
 #include "uct/ib/proto/batch.h"
 #include "uct/ib/proto/refusal.h"
@@ -11,13 +12,13 @@ RCX_INLINE rcx_sender_t *sender_of(uct_ep_h ep)
     return rcx_is_our_iface(ep->iface) ? rcx_iface_of(ep->iface)->path.posts->sender_of(ep) : NULL;
 }
 
-static RCX_NOINLINE ucs_status_t borrow_and_start(uct_ep_h ep)
+static RCX_NOINLINE ucs_status_t free_queue_and_start(uct_ep_h ep)
 {
     const rcx_transport_t *transport = rcx_iface_of(ep->iface)->transport;
 
-    if (transport->borrow_queue == NULL)
-        return UCS_ERR_NO_RESOURCE;
-    transport->borrow_queue(ep);
+    if (transport->borrow_queue != NULL)
+        transport->borrow_queue(ep);
+    rcx_sq_stop_gathering(sender_of(ep)->sq);
     return rcx_batch_open(sender_of(ep));
 }
 
@@ -26,7 +27,7 @@ ucs_status_t rcx_batch_start(uct_ep_h ep)
     rcx_sender_t *sender = sender_of(ep);
     ucs_status_t status = sender != NULL ? rcx_batch_open(sender) : UCS_ERR_UNSUPPORTED;
 
-    return rcx_unlikely(status == UCS_ERR_NO_RESOURCE) ? borrow_and_start(ep) : status;
+    return rcx_unlikely(status == UCS_ERR_NO_RESOURCE) ? free_queue_and_start(ep) : status;
 }
 
 ucs_status_t rcx_batch_complete(uct_ep_h ep)
@@ -79,8 +80,8 @@ ucs_status_t rcx_put_notify_short(uct_ep_h ep, const void *buffer, unsigned leng
 {
     if (!can_notify(ep))
         return UCS_ERR_UNSUPPORTED;
-    return rcx_iface_of(ep->iface)->path.posts->notify_short(ep, buffer, length, remote_addr, rkey,
-                                                             immediate);
+    return rcx_iface_of(ep->iface)->path.notify_short(ep, buffer, length, remote_addr, rkey,
+                                                      immediate);
 }
 
 ucs_status_t rcx_put_notify_zcopy(uct_ep_h ep, const uct_iov_t *iov, size_t iovcnt,
@@ -89,8 +90,23 @@ ucs_status_t rcx_put_notify_zcopy(uct_ep_h ep, const uct_iov_t *iov, size_t iovc
 {
     if (!can_notify(ep))
         return UCS_ERR_UNSUPPORTED;
-    return rcx_iface_of(ep->iface)->path.posts->notify_zcopy(ep, iov, iovcnt, remote_addr, rkey,
-                                                             immediate, comp);
+    return rcx_iface_of(ep->iface)->path.notify_zcopy(ep, iov, iovcnt, remote_addr, rkey, immediate,
+                                                      comp);
+}
+
+ucs_status_t rcx_put_sgl_zcopy(uct_ep_h ep, const rcx_sgl_t *list, uct_completion_t *comp)
+{
+    return rcx_is_our_iface(ep->iface) ? rcx_ep_put_list(ep, list, comp) : UCS_ERR_UNSUPPORTED;
+}
+
+ucs_status_t rcx_get_sgl_zcopy(uct_ep_h ep, const rcx_sgl_t *list, uct_completion_t *comp)
+{
+    return rcx_is_our_iface(ep->iface) ? rcx_ep_get_list(ep, list, comp) : UCS_ERR_UNSUPPORTED;
+}
+
+size_t rcx_iface_max_sgl_count(uct_iface_h iface)
+{
+    return rcx_is_our_iface(iface) ? rcx_iface_longest_list(iface) : 0;
 }
 
 ucs_status_t rcx_iface_counter(uct_iface_h iface, const char *name, uint64_t *value)

@@ -7,6 +7,7 @@
 #include "uct/ib/mlx5/dev/monitor.h"
 #include "uct/ib/ops/calls.h"
 #include "uct/ib/ops/limits.h"
+#include "uct/ib/ops/list.h"
 #include "uct/ib/tag/tags.h"
 
 typedef struct rcx_iface rcx_iface_t;
@@ -23,6 +24,13 @@ typedef struct {
     const rcx_post_calls_t *posts[RCX_WIDTHS][RCX_POST_MODES];
 } rcx_posting_t;
 
+/* What coalescing stands in front of. */
+typedef struct {
+    uct_iface_ops_t uct;
+    __typeof__(rcx_put_notify_short) *notify_short;
+    __typeof__(rcx_put_notify_zcopy) *notify_zcopy;
+} rcx_direct_posts_t;
+
 /* What a transport adds: its endpoints, and how the parts below find them. */
 typedef struct {
     rcx_service_t service;
@@ -37,6 +45,7 @@ typedef struct {
     void (*destroy_eps)(rcx_iface_t *iface);
     void (*describe)(const rcx_iface_t *iface, uct_iface_attr_t *attr);
     rcx_v2_calls_t v2;
+    bool (*peer_takes_packs)(uct_ep_h ep);
 
     /* Moves the sender's QPs to the error state, where they touch no buffer. */
     ucs_status_t (*halt)(rcx_sender_t *sender, rcx_fault_t *fault);
@@ -71,6 +80,11 @@ struct rcx_iface {
         ucs_callback_t poll; /* what `progress` runs after it has expanded compressed CQEs */
         unsigned (*poll_send_cq)(rcx_iface_t *, rcx_cq_t *);
         const rcx_post_calls_t *posts;
+        __typeof__(rcx_put_notify_short) *notify_short;
+        __typeof__(rcx_put_notify_zcopy) *notify_zcopy;
+        rcx_list_writer_t *write_list;
+        rcx_direct_posts_t direct; /* with coalescing, as is the next */
+        size_t packed_below;
     } path;
 
     const rcx_transport_t *transport;

@@ -4,6 +4,7 @@
 
 #include "uct/abi/heap.h"
 #include "uct/abi/stock.h"
+#include "uct/ib/iface/coalesce.h"
 #include "uct/ib/iface/counters.h"
 #include "uct/ib/iface/dispatch.h"
 #include "uct/ib/iface/queues.h"
@@ -54,14 +55,15 @@ static void log_opening(const rcx_iface_t *iface, const char *why_no_device_memo
         rcx_append(offloads, sizeof(offloads), " dm=off (%s)", why_no_device_memory);
 
     ucs_info("rcx: %s: opened %s, mmio=%s simd=%s queues=%s srq=%s tx_cqe=%u%s rx_cqe=%u%s ring=%u "
-             "%s transport=%s ordering=%u%s ece=%s",
+             "%s transport=%s ordering=%u%s ece=%s coalesce=%s",
              iface->port.name, rcx_address_text(&iface->port.address).text,
              rcx_mmio_mode_names[iface->tx.mmio_mode], plan->avx2 ? "avx2" : "portable",
              iface->adapter.driver->name, rcx_topology_names[plan->topology],
              plan->tx.cq.entry_size, plan->tx.cq.compressed ? "+zip" : "", plan->rx.cq.entry_size,
              plan->rx.cq.compressed ? "+zip" : "", plan->ring_bbs, offloads,
              rcx_service_name(plan->service), plan->reliability.ordering.level,
-             plan->reliability.ordering.forced ? "+forced" : "", ece);
+             plan->reliability.ordering.forced ? "+forced" : "", ece,
+             rcx_iface_coalesces(iface) ? "on" : "off");
 }
 
 static ucs_status_t learn_from_stock(rcx_iface_t *iface, const uct_iface_params_t *params,
@@ -120,7 +122,7 @@ static ucs_status_t set_up(rcx_iface_t *iface, const uct_iface_params_t *params,
     if (iface->tags != NULL)
         rcx_tags_take_over_receives(iface->tags, params, &iface->transport->tags);
     rcx_limits_init(&iface->limits, &iface->tx);
-    rcx_iface_choose_data_path(iface);
+    rcx_iface_choose_data_path(iface, settings->notes);
     rcx_rx_watch(&iface->rx);
     rcx_monitor_start(&iface->monitor, &iface->base, &iface->adapter, settings->failure_grace,
                       note_breakdown);
@@ -204,6 +206,7 @@ void rcx_iface_close(uct_iface_h tl_iface)
 
     /* UCP may close an interface whose progress is still enabled. */
     uct_base_iface_progress_disable(tl_iface, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
+    rcx_gatherer_stop(&iface->tx.gatherer);
     rcx_speed_unwatch(iface);
     rcx_monitor_stop(&iface->monitor);
     iface->transport->destroy_eps(iface);

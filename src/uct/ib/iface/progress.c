@@ -2,6 +2,7 @@
 /* Specialises the polling loops, and puts them in order. */
 #include "uct/ib/iface/progress.h"
 
+#include "uct/ib/iface/coalesce.h"
 #include "uct/ib/rx/poll.h"
 #include "uct/ib/tx/poll.h"
 
@@ -48,25 +49,41 @@ static RCX_NOINLINE unsigned poll_receives_each(rcx_rx_t *rx)
     return poll_receives(rx, false);
 }
 
-/* These two call nothing unless there is work, so an idle poll saves no register. */
-static unsigned progress_plain(void *arg)
+/* This calls nothing unless there is work, so an idle poll saves no register. */
+RCX_INLINE unsigned progress(rcx_iface_t *iface, bool plain)
 {
-    rcx_iface_t *iface = arg;
-
-    return rcx_cq_is_ready(&iface->rx.cq.ring) ? poll_receives_plain(&iface->rx)
-                                               : after_receives(iface);
+    if (!rcx_cq_is_ready(&iface->rx.cq.ring))
+        return after_receives(iface);
+    return plain ? poll_receives_plain(&iface->rx) : poll_receives_each(&iface->rx);
 }
 
-static unsigned progress_each(void *arg)
+static unsigned progress_plain(void *iface)
 {
-    rcx_iface_t *iface = arg;
+    return progress(iface, true);
+}
 
-    return rcx_cq_is_ready(&iface->rx.cq.ring) ? poll_receives_each(&iface->rx)
-                                               : after_receives(iface);
+static unsigned progress_each(void *iface)
+{
+    return progress(iface, false);
+}
+
+static unsigned progress_plain_coalescing(void *iface)
+{
+    rcx_gatherer_note_progress(&((rcx_iface_t *)iface)->tx.gatherer);
+    return progress(iface, true);
+}
+
+static unsigned progress_each_coalescing(void *iface)
+{
+    rcx_gatherer_note_progress(&((rcx_iface_t *)iface)->tx.gatherer);
+    return progress(iface, false);
 }
 
 void RCX_FOR_WIDTH(rcx_choose_progress)(rcx_iface_t *iface)
 {
     iface->path.poll_send_cq = iface->plan.trace ? poll_sends_traced : poll_sends_plain;
-    iface->path.poll = iface->tx.observed || iface->tags != NULL ? progress_each : progress_plain;
+    if (iface->tx.observed || iface->tags != NULL)
+        iface->path.poll = rcx_iface_coalesces(iface) ? progress_each_coalescing : progress_each;
+    else
+        iface->path.poll = rcx_iface_coalesces(iface) ? progress_plain_coalescing : progress_plain;
 }

@@ -70,14 +70,21 @@ static RCX_NOINLINE unsigned do_all(rcx_iface_t *iface)
         count += iface->transport->lend_queues(iface);
     if (is_due(iface, RCX_TASK_RETIRED_EPS) && !is_inside_callback(iface))
         iface->transport->reap_retired_eps(iface);
+    /* Last, since the callbacks above may post. */
+    if (is_due(iface, RCX_TASK_END_BURST))
+        rcx_gatherer_end_burst(&iface->tx.gatherer);
     return count;
 }
 
 /* An interface with many endpoints comes here on every poll, mostly to find nothing. */
 unsigned rcx_iface_slow_progress(rcx_iface_t *iface)
 {
-    if (rcx_tasks(&iface->slow) != RCX_TASK_MORE_SEND_CQS)
-        return do_all(iface);
+    if (rcx_tasks(&iface->slow) != RCX_TASK_MORE_SEND_CQS) {
+        if (rcx_tasks(&iface->slow) != RCX_TASK_END_BURST)
+            return do_all(iface);
+        rcx_gatherer_end_burst(&iface->tx.gatherer);
+        return 0;
+    }
     for (rcx_send_cq_t *cq = &iface->tx.cq; (cq = rcx_send_cq_next(cq)) != NULL;) {
         if (rcx_cq_is_ready(&cq->queue.ring))
             return do_all(iface);

@@ -201,6 +201,30 @@ RCX_INLINE ssize_t rcx_am_bcopy(rcx_post_t post, uint8_t id, uct_pack_callback_t
     return (ssize_t)length;
 }
 
+/* Posts an empty pack on a queue that gathers. False if that would take the slow path. */
+RCX_INLINE bool rcx_am_open_pack(rcx_post_t post, rcx_open_pack_t *pack)
+{
+    size_t bbs = rcx_bbs_with(post, 1);
+    rcx_slot_t slot;
+
+    if (rcx_is_slow(post) || !rcx_claim(post, RCX_KIND_AM_SHORT, bbs, &post.tx->buffers, &slot))
+        return false;
+
+    rcx_send_op_t *op = rcx_pool_take(slot.pool);
+    struct mlx5_wqe_data_seg *pointer = (struct mlx5_wqe_data_seg *)rcx_body(post, &slot);
+    rcx_ctrl_t ctrl = rcx_send_ctrl;
+
+    pack->start = (uint8_t *)op->data;
+    pack->next = rcx_am_begin_buffer(post, &slot, op, RCX_AM_PACK);
+    pack->length = &pointer->byte_count;
+    rcx_segment_set_pointer(rcx_body(post, &slot), rcx_send_op_memory(op), RCX_AM_HEADER_SIZE);
+    rcx_sq_track(post.sq, op, slot.position);
+    ctrl.flags |= op->wqe_flags;
+    slot.held = true;
+    rcx_submit(post, &slot, ctrl, rcx_wqe_segments(post.format, 1), bbs);
+    return true;
+}
+
 RCX_INLINE ucs_status_t rcx_am_zcopy(rcx_post_t post, uint8_t id, const void *header,
                                      unsigned header_length, const uct_iov_t *iov, size_t iovcnt,
                                      uct_completion_t *comp)

@@ -18,6 +18,10 @@ typedef enum {
 
 typedef struct {
     rcx_sender_t *(*sender_of)(uct_ep_h ep);
+    /* These two may first find it a queue: for the fast path, and for the slow one. */
+    rcx_sq_t *(*fast_queue_of)(uct_ep_h ep);
+    rcx_sender_t *(*slow_sender_of)(uct_ep_h ep);
+    bool (*open_pack)(uct_ep_h ep, rcx_open_pack_t *pack);
 
     uct_ep_am_short_func_t am_short;
     uct_ep_am_short_iov_func_t am_short_iov;

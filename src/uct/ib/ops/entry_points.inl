@@ -286,8 +286,29 @@ static rcx_sender_t *sender_of(uct_ep_h ep)
     return post_on(ep).sender;
 }
 
+static rcx_sq_t *fast_queue_of(uct_ep_h ep)
+{
+    begin_post(ep);
+    return post_on(ep).sq;
+}
+
+static rcx_sender_t *slow_sender_of(uct_ep_h ep)
+{
+    rcx_post_t post = post_on(ep);
+
+    return post.borrows_queue && !rcx_is_slow(post) ? post.slow->slow_sender_of(ep) : post.sender;
+}
+
+static bool open_pack(uct_ep_h ep, rcx_open_pack_t *pack)
+{
+    return rcx_am_open_pack(post_on(ep), pack);
+}
+
 const rcx_post_calls_t RCX_POST_CALLS = {
     .sender_of = sender_of,
+    .fast_queue_of = fast_queue_of,
+    .slow_sender_of = slow_sender_of,
+    .open_pack = open_pack,
     .am_short = am_short,
     .am_short_iov = am_short_iov,
     .am_bcopy = am_bcopy,

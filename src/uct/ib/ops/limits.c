@@ -26,6 +26,16 @@ static rcx_atomic_offer_t offer_atomics(const rcx_caps_t *caps, unsigned size)
     return (rcx_atomic_offer_t){fetch & (add | bitwise), fetch};
 }
 
+/* It must fit beside unsignalled requests, and in the CQ entries that idle queues leave spare. */
+static uint32_t longest_list(const rcx_tx_t *tx)
+{
+    rcx_wqe_format_t format = tx->format;
+    size_t bbs = rcx_bbs_for(rcx_wqe_segments(format, format.slack + 2));
+    uint64_t entries = rcx_max(tx->cq.plenty / 2, RCX_RESERVED_SIGNAL_INTERVAL / 2);
+
+    return rcx_max(rcx_min(tx->max_in_flight / 2, entries) / bbs, 1);
+}
+
 void rcx_limits_init(rcx_limits_t *limits, rcx_tx_t *tx)
 {
     const rcx_plan_t *plan = tx->plan;
@@ -41,6 +51,7 @@ void rcx_limits_init(rcx_limits_t *limits, rcx_tx_t *tx)
         .tag_bcopy = plan->tag_segment_size,
         .tag_zcopy = plan->strides > 1 ? message : plan->segment_size,
         .message = message,
+        .list = longest_list(tx),
         .get_in_cqe = plan->tx.scatter,
         .get = plan->max_get,
         .atomics32 = offer_atomics(tx->adapter->caps, 4),

@@ -37,6 +37,7 @@ typedef struct {
     uint32_t short_send, short_put;
     uint32_t bcopy, tag_bcopy, tag_zcopy;
     uint32_t message;
+    uint32_t list;            /* elements */
     uint32_t get_in_cqe, get; /* a get_zcopy is longer than the first */
     rcx_atomic_offer_t atomics32, atomics64;
     rcx_send_op_finish_t *finish_atomic64; /* the dispatcher knows the adapter's byte order */

@@ -210,8 +210,11 @@ rcx_move_to_device(rcx_sq_t *sq, rcx_send_op_t *op, size_t length)
     rcx_send_op_t *slot = rcx_pool_take(tx->device_slots);
     rcx_device_memory_write(slot->on_device, op->data, length);
     rcx_send_op_free(op);
-    /* A busy adapter may act on the dbrec alone; a quiet one waits for the doorbell's barrier. */
-    if (!rcx_sq_is_quiet(sq))
+    /*
+     * A busy adapter may act on the dbrec alone. A quiet one waits for the doorbell, whose barrier
+     * does for this too, unless another thread may ring.
+     */
+    if (!rcx_sq_is_quiet(sq) || sq->gathering != 0)
         rcx_flush_mmio();
     sq->signals.newest = sq->txwq.head;
     return slot;

@@ -107,19 +107,25 @@ RCX_INLINE bool rcx_sender_admit_inline(rcx_sender_t *sender, rcx_slot_t *slot)
     return true;
 }
 
+/* For a WQE that ends at the position `end`. */
+RCX_INLINE void rcx_sender_obey_fence(rcx_sender_t *sender, rcx_kind_t kind, rcx_wqe_t *wqe,
+                                      uint64_t end)
+{
+    if (!sender->fence.is_loose || rcx_kind_has(kind, RCX_FETCHES))
+        wqe->ctrl.flags |= sender->proto->tx->plan->fence_flag;
+    rcx_fence_use(&sender->fence, end);
+}
+
 RCX_INLINE void rcx_sender_commit_inline(rcx_sender_t *sender, const rcx_slot_t *slot, size_t bbs)
 {
     rcx_proto_t *proto = sender->proto;
     rcx_tx_t *tx = proto->tx;
     rcx_sq_t *sq = sender->sq;
 
-    if (rcx_unlikely(slot->fenced)) {
-        if (!sender->fence.is_loose || rcx_kind_has(slot->kind, RCX_FETCHES))
-            slot->wqe->ctrl.flags |= tx->plan->fence_flag;
-        rcx_fence_use(&sender->fence, slot->position + bbs);
-    } else if (!rcx_kind_has(slot->kind, RCX_IS_INTERNAL | RCX_ACCESSES_MEMORY)) {
+    if (rcx_unlikely(slot->fenced))
+        rcx_sender_obey_fence(sender, slot->kind, slot->wqe, slot->position + bbs);
+    else if (!rcx_kind_has(slot->kind, RCX_IS_INTERNAL | RCX_ACCESSES_MEMORY))
         rcx_fence_pass(&sender->fence, slot->position + bbs);
-    }
     if (rcx_unlikely(tx->starved)) {
         if (slot->pool != NULL)
             slot->wqe->ctrl.flags |= RCX_WQE_SIGNALLED;

@@ -11,7 +11,7 @@ RCX_INLINE ucs_status_t rcx_batch_open(rcx_sender_t *sender)
         return UCS_ERR_BUSY;
     if (rcx_unlikely(sender->status != UCS_OK))
         return sender->status;
-    if (rcx_unlikely(sender->pending.first != NULL || sender->sq->held))
+    if (rcx_unlikely(sender->pending.first != NULL || sender->sq->defers_doorbell))
         return UCS_ERR_NO_RESOURCE;
 
     sender->batch.state = RCX_BATCH_OPEN;

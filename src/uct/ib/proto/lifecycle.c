@@ -21,6 +21,16 @@ static bool has_own_resources(rcx_sender_t *sender)
            rcx_fc_credits(&sender->fc, sender->user.messages) > 0 && rcx_sq_has_room(sq);
 }
 
+/* With no CQE to come, what it lacks are spare CQ entries, which other queues give back. */
+static RCX_COLD rcx_readiness_t readiness_for_list(rcx_sender_t *sender)
+{
+    rcx_sq_t *sq = sender->sq;
+
+    if (rcx_sq_would_take_list(sq, sender->refused_list_bbs))
+        return RCX_PENDING_READY;
+    return rcx_sq_expects_cqe(sq) ? RCX_PENDING_LACKS_OWN : RCX_PENDING_LACKS_SHARED;
+}
+
 static rcx_readiness_t readiness(rcx_pending_t *queue)
 {
     rcx_sender_t *sender = owner_of(queue);
@@ -29,7 +39,10 @@ static rcx_readiness_t readiness(rcx_pending_t *queue)
         return sender->status == UCS_ERR_NO_RESOURCE ? RCX_PENDING_LACKS_OWN : RCX_PENDING_DOOMED;
     if (!has_own_resources(sender))
         return RCX_PENDING_LACKS_OWN;
-    return rcx_tx_has_resources(sender->proto->tx) ? RCX_PENDING_READY : RCX_PENDING_LACKS_SHARED;
+    if (!rcx_tx_has_resources(sender->proto->tx))
+        return RCX_PENDING_LACKS_SHARED;
+    return rcx_unlikely(sender->refused_list_bbs != 0) ? readiness_for_list(sender)
+                                                       : RCX_PENDING_READY;
 }
 
 static void revoke_own_budget(rcx_sender_t *sender)

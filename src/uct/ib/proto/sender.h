@@ -72,6 +72,7 @@ struct rcx_sender {
         ucs_status_t error;
     } batch;
     bool is_busy, has_backlog; /* as `proto` knows it */
+    uint16_t refused_list_bbs; /* until a list is posted, pending requests wait for this room */
 
     rcx_sq_user_t user;
     rcx_fc_t fc;

@@ -4,6 +4,7 @@
 
 #include "uct/abi/keys.h"
 #include "uct/ib/conn/reach.h"
+#include "uct/ib/iface/coalesce.h"
 #include "uct/ib/rc/ep_address.h"
 
 ucs_status_t rcx_rc_iface_address(uct_iface_h tl_iface, uct_iface_addr_t *address)
@@ -12,23 +13,45 @@ ucs_status_t rcx_rc_iface_address(uct_iface_h tl_iface, uct_iface_addr_t *addres
     return UCS_OK;
 }
 
+/*
+ * The first release takes a peer with another letter than its own for stock, and refuses it
+ * notifying puts. So an interface that expects those says no more than it must.
+ */
+static uint8_t features_in_signature(const rcx_iface_t *iface)
+{
+    bool keeps_plain = iface->rx.on_notify != NULL;
+    bool can_yield = keeps_plain && iface->adapter.connects_by_devx;
+
+    return (rcx_plan_places_directly(&iface->plan) && !can_yield ? RCX_EP_PLACES_DIRECTLY : 0) |
+           (rcx_iface_coalesces(iface) && rcx_iface_takes_packs(iface) && !keeps_plain
+                ? RCX_EP_TAKES_PACKS
+                : 0);
+}
+
+static uint32_t signature_for(uint8_t features)
+{
+    return RCX_EP_SIGNATURE | RCX_EP_SIGNATURE_LETTERS[features / RCX_EP_TAKES_PACKS] << 16;
+}
+
 ucs_status_t rcx_rc_ep_address(uct_ep_h tl_ep, uct_ep_addr_t *address)
 {
-    const rcx_rc_ep_t *ep = rcx_rc_ep_of(tl_ep);
+    rcx_rc_ep_t *ep = rcx_rc_ep_of(tl_ep);
     const rcx_iface_t *iface = rcx_rc_ep_iface(ep);
     const rcx_md_facts_t *facts = &iface->facts;
-    bool ddp = rcx_plan_places_directly(&iface->plan);
+    uint8_t features = features_in_signature(iface);
     rcx_ep_address_t own = {
         .atomic_id = facts->atomics_unshifted && !iface->publishes_flush_key ? 0 : facts->atomic_id,
-        .flags = RCX_EP_HAS_FLUSH_KEY | RCX_EP_IS_RCX | (ddp ? RCX_EP_PLACES_DIRECTLY : 0) |
+        .flags = RCX_EP_HAS_FLUSH_KEY | RCX_EP_IS_RCX | features |
+                 (rcx_iface_takes_packs(iface) ? RCX_EP_TAKES_PACKS : 0) |
                  (facts->atomics_unshifted ? RCX_EP_ATOMICS_UNSHIFTED : 0),
         .flush_key = {facts->flush_key_high & 0xff, facts->flush_key_high >> 8},
     };
 
     rcx_put24(own.qpn, ep->qps.qp.handle.number);
-    rcx_put24(own.tag_qpn, ep->qps.tag_qp != NULL ? ep->qps.tag_qp->handle.number
-                           : ddp                  ? RCX_EP_SIGNATURE_DDP
-                                                  : RCX_EP_SIGNATURE);
+    rcx_put24(own.tag_qpn,
+              ep->qps.tag_qp != NULL ? ep->qps.tag_qp->handle.number : signature_for(features));
+    ep->qps.hides_level_2 =
+        rcx_plan_places_directly(&iface->plan) && !(features & RCX_EP_PLACES_DIRECTLY);
     memcpy(address, &own, iface->publishes_flush_key ? sizeof(own) : RCX_EP_ADDRESS_SHORT);
     return UCS_OK;
 }
@@ -52,20 +75,26 @@ int rcx_rc_is_reachable(uct_iface_h tl_iface, const rcx_reach_params_t *params)
     return rcx_is_reachable(rcx_iface_of(tl_iface), params, check_iface_address);
 }
 
-static bool is_signed(const rcx_ep_address_t *address)
+/* The flags that a signature stands for; none if there is no signature. */
+static uint8_t read_signature(const rcx_ep_address_t *address)
 {
-    uint32_t word = rcx_get24(address->tag_qpn);
+    for (unsigned features = 0; features < RCX_EP_IS_RCX; features += RCX_EP_TAKES_PACKS) {
+        if (rcx_get24(address->tag_qpn) == signature_for(features))
+            return RCX_EP_IS_RCX | features;
+    }
+    return 0;
+}
 
-    return word == RCX_EP_SIGNATURE || word == RCX_EP_SIGNATURE_DDP;
+static uint8_t flags_of(const rcx_rc_ep_t *ep, const rcx_ep_address_t *address)
+{
+    return address->flags != 0 || ep->qps.tag_qp != NULL ? address->flags : read_signature(address);
 }
 
 static rcx_peer_kind_t kind_of(const rcx_rc_ep_t *ep, const rcx_ep_address_t *address)
 {
-    if (address->flags != 0)
-        return address->flags & RCX_EP_IS_RCX ? RCX_PEER_RCX : RCX_PEER_STOCK;
-    if (ep->qps.tag_qp != NULL)
+    if (address->flags == 0 && ep->qps.tag_qp != NULL)
         return RCX_PEER_UNKNOWN;
-    return is_signed(address) ? RCX_PEER_RCX : RCX_PEER_STOCK;
+    return flags_of(ep, address) & RCX_EP_IS_RCX ? RCX_PEER_RCX : RCX_PEER_STOCK;
 }
 
 /* What can be seen to be wrong now must not show up as a time-out later. */
@@ -74,7 +103,7 @@ static ucs_status_t check_peer(const rcx_rc_ep_t *ep, const rcx_ep_address_t *ad
 {
     enum ibv_mtu own_mtu = rcx_rc_ep_iface(ep)->port.address.mtu;
 
-    if (ep->qps.tag_qp != NULL && is_signed(address))
+    if (ep->qps.tag_qp != NULL && read_signature(address) != 0)
         return rcx_fail(
             fault, UCS_ERR_UNREACHABLE,
             "tag offload is on here but not at the peer; check TM_ENABLE on both sides");
@@ -104,6 +133,8 @@ static ucs_status_t read_ep_address(rcx_rc_ep_t *ep, const uct_ep_addr_t *packed
 
     ep->conn.peer_qpn = rcx_get24(address->qpn);
     ep->conn.sender.peer.kind = kind_of(ep, address);
+    ep->qps.peer_takes_packs =
+        ep->conn.sender.peer.kind == RCX_PEER_RCX && (flags_of(ep, address) & RCX_EP_TAKES_PACKS);
     ep->conn.sender.peer.atomic_offset =
         address->flags & RCX_EP_ATOMICS_UNSHIFTED ? 0 : 8 * address->atomic_id;
     ep->conn.sender.peer.flush_key = address->flags & RCX_EP_HAS_FLUSH_KEY
@@ -118,11 +149,10 @@ static ucs_status_t agree_on_ordering(const rcx_rc_ep_t *ep, const rcx_ep_addres
                                       rcx_ordering_t *ordering, rcx_fault_t *fault)
 {
     const rcx_iface_t *iface = rcx_rc_ep_iface(ep);
-    bool peer_has_it = (address->flags & RCX_EP_PLACES_DIRECTLY) ||
-                       rcx_get24(address->tag_qpn) == RCX_EP_SIGNATURE_DDP;
+    bool both_show_it = (flags_of(ep, address) & RCX_EP_PLACES_DIRECTLY) && !ep->qps.hides_level_2;
 
     if (ordering->level != RCX_UNORDERED_ALL || ep->conn.sender.peer.kind != RCX_PEER_RCX ||
-        peer_has_it)
+        both_show_it)
         return UCS_OK;
     if (!iface->adapter.connects_by_devx)
         return rcx_fail(fault, UCS_ERR_UNREACHABLE,

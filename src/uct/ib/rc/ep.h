@@ -25,6 +25,8 @@ typedef struct {
         rcx_qp_t qp;
         rcx_qp_t *tag_qp; /* with tag offload, it receives, and the adapter sends on it */
         unsigned path_index;
+        bool hides_level_2; /* in the address that it has given out */
+        bool peer_takes_packs;
     } qps;
 
     struct {

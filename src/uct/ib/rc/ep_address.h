@@ -16,13 +16,18 @@ typedef struct {
 
 enum {
     RCX_EP_ADDRESS_SHORT = offsetof(rcx_ep_address_t, flags),
-    RCX_EP_SIGNATURE = 0x786372,     /* "rcx" */
-    RCX_EP_SIGNATURE_DDP = 0x646372, /* "rcd": rcx, at ordering level 2 */
+    /* "rc", and one of the four letters below: all that a peer reads if it is given no length. */
+    RCX_EP_SIGNATURE = 0x6372,
 
     RCX_EP_HAS_FLUSH_KEY = 1 << 0,
     RCX_EP_ATOMICS_UNSHIFTED = 1 << 1,
-    RCX_EP_PLACES_DIRECTLY = 1 << 6, /* only rcx says so */
+    RCX_EP_TAKES_PACKS = 1 << 5, /* only rcx says these */
+    RCX_EP_PLACES_DIRECTLY = 1 << 6,
     RCX_EP_IS_RCX = 1 << 7
 };
+
+/* By the two bits of RCX_EP_TAKES_PACKS and RCX_EP_PLACES_DIRECTLY. The first release knows only x.
+ */
+#define RCX_EP_SIGNATURE_LETTERS "xpdq"
 
 #endif

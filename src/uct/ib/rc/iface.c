@@ -4,6 +4,7 @@
 
 #include "uct/ib/conn/failure.h"
 #include "uct/ib/conn/reach.h"
+#include "uct/ib/iface/lists.h"
 #include "uct/ib/iface/query.h"
 #include "uct/ib/iface/queues.h"
 #include "uct/ib/proto/flush.h"
@@ -123,6 +124,11 @@ static ucs_status_t ep_invalidate(uct_ep_h ep)
     return rcx_conn_invalidate(&rcx_rc_ep_of(ep)->conn);
 }
 
+static bool peer_takes_packs(uct_ep_h ep)
+{
+    return rcx_sender_status(sender_of(ep)) == UCS_OK && rcx_rc_ep_of(ep)->qps.peer_takes_packs;
+}
+
 static ucs_status_t try_a_qp(rcx_iface_t *iface, rcx_fault_t *fault)
 {
     rcx_adapter_t *adapter = &iface->adapter;
@@ -164,7 +170,11 @@ const rcx_transport_t rcx_rc_transport = {
            .invalidate = ep_invalidate,
            .connect = rcx_rc_ep_connect,
            .is_reachable = rcx_rc_is_reachable,
-           .is_connected = rcx_rc_ep_is_connected},
+           .is_connected = rcx_rc_ep_is_connected,
+           .put_list = rcx_ep_put_list,
+           .get_list = rcx_ep_get_list,
+           .longest_list = rcx_iface_longest_list},
+    .peer_takes_packs = peer_takes_packs,
     .halt = rcx_rc_halt,
     .finish_failure = rcx_finish_failure,
     .fail_all_eps = rcx_rc_fail_all_eps,

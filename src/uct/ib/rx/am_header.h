@@ -20,7 +20,8 @@ enum {
 
     /* With all three bits there is no message. */
     RCX_FC_PURE_GRANT = 0xe0,
-    RCX_FC_PURE_REQUEST = 0xe1 /* rcx's own: a notifying put has no header to carry a request */
+    RCX_FC_PURE_REQUEST = 0xe1, /* rcx's own: a notifying put has no header to carry a request */
+    RCX_AM_PACK = 0xe2          /* see pack.h; any peer that has not announced it sees a grant */
 };
 
 RCX_INLINE bool rcx_fc_bits_are_pure(uint8_t bits)

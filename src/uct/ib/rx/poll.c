@@ -34,6 +34,29 @@ void rcx_rx_keep(rcx_rx_t *rx, const rcx_cqe_t *cqe, uint32_t stride, size_t hea
     rcx_biased_unlock(&rx->srq_lock);
 }
 
+/* They share a buffer, so no handler may keep one. */
+RCX_INLINE void deliver_next_packed(rcx_rx_t *rx, const rcx_am_handler_t *handlers)
+{
+    rcx_packed_t message = rcx_pack_take(&rx->pack);
+
+    handlers[message.id].call(handlers[message.id].arg, message.data, message.length, 0);
+}
+
+static RCX_NOINLINE void deliver_pack(rcx_rx_t *rx, const rcx_cqe_t *cqe, uint8_t *body,
+                                      size_t length)
+{
+    const rcx_am_handler_t *handlers = rx->iface->am;
+
+    if (!rcx_pack_is_whole(body, length)) {
+        rcx_rx_drop(rx, cqe, "it is a pack whose messages do not add up to its %zu bytes", length);
+        return;
+    }
+    rx->pack = (rcx_pack_reader_t){body, body + length};
+    do
+        deliver_next_packed(rx, handlers);
+    while (rcx_pack_has_more(&rx->pack));
+}
+
 void rcx_rx_deliver_am(rcx_rx_t *rx, const rcx_cqe_t *cqe, rcx_arrival_t arrival)
 {
     if (arrival.length < RCX_AM_HEADER_SIZE || arrival.data[0] != 0) {
@@ -43,6 +66,11 @@ void rcx_rx_deliver_am(rcx_rx_t *rx, const rcx_cqe_t *cqe, rcx_arrival_t arrival
     }
 
     uint8_t bits = arrival.data[1];
+    if (bits == RCX_AM_PACK) {
+        deliver_pack(rx, cqe, arrival.data + RCX_AM_HEADER_SIZE,
+                     arrival.length - RCX_AM_HEADER_SIZE);
+        return;
+    }
     if (bits > RCX_AM_ID_MASK && rx->calls->take_fc_message != NULL) {
         rx->calls->take_fc_message(rx, cqe, arrival.data, arrival.length);
         return;
@@ -132,6 +160,10 @@ unsigned rcx_rx_poll_nested(rcx_rx_t *rx)
 {
     rcx_cq_t *cq = &rx->cq.ring;
 
+    if (rcx_pack_has_more(&rx->pack)) {
+        deliver_next_packed(rx, rx->iface->am);
+        return 1;
+    }
     if (rx->filter != NULL)
         rcx_cq_release(cq, rcx_cq_taken(cq));
     rcx_rx_refill(rx);

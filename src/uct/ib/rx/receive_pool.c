@@ -109,6 +109,8 @@ ucs_status_t rcx_receive_pool_init(rcx_receive_pool_t *pool, rcx_uct_iface_t *if
                         "cannot set up receive buffers with this headroom and alignment: %s",
                         ucs_status_string(status));
     pool->exists = true;
+    pool->aligns_data =
+        (params->field_mask & UCT_IFACE_PARAM_FIELD_AM_ALIGNMENT) && params->am_alignment > 1;
     return UCS_OK;
 }
 

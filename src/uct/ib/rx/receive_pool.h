@@ -11,6 +11,7 @@ typedef struct {
     rcx_buffer_source_t source;
     size_t headroom;
     bool exists;
+    bool aligns_data; /* the program has asked for that */
     rcx_buffer_pool_t behind;
 
     /* Another thread may draw on this one, once: no buffer can be coming back to it until then. */

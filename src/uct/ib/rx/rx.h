@@ -8,7 +8,7 @@
 #include "uct/ib/base/biased_lock.h"
 #include "uct/ib/base/slow_progress.h"
 #include "uct/ib/config/plan.h"
-#include "uct/ib/rx/am_header.h"
+#include "uct/ib/rx/pack.h"
 #include "uct/ib/rx/receive_pool.h"
 
 #include <pthread.h>
@@ -43,6 +43,7 @@ struct rcx_rx {
     rcx_biased_lock_t srq_lock;   /* for its buffers and for posting; the ticker is the visitor */
     rcx_rx_filter_t *filter;      /* or NULL */
     const rcx_uct_iface_t *iface; /* for its handlers */
+    rcx_pack_reader_t pack;       /* that is being delivered */
     rcx_notify_handler_t on_notify;
     void *on_notify_arg;
 

@@ -86,11 +86,13 @@ RCX_INLINE void rcx_sq_commit(rcx_sq_t *sq, rcx_kind_t kind, rcx_wqe_t *wqe, siz
         rcx_txwq_place(&sq->txwq, wqe, bbs);
 
     sq->settled = sq->txwq.head = end;
-    if (rcx_likely(!sq->held)) {
+    if (rcx_likely(!sq->defers_doorbell)) {
         rcx_txwq_publish(&sq->txwq, end);
         rcx_doorbell_ring(sq->txwq.doorbell, tx->mmio_mode, wqe, bbs, RCX_WQE_MAX_BBS);
-    } else {
+    } else if (sq->held) {
         sq->held_last = start;
+    } else {
+        rcx_sq_ring_gathered(sq, start);
     }
 
     if (rcx_likely(!rcx_kind_has(kind, RCX_IS_INTERNAL))) {

@@ -66,6 +66,24 @@ bool rcx_sq_has_room(rcx_sq_t *sq)
     return rcx_sq_cover_reservation(sq) >= needed;
 }
 
+bool rcx_sq_would_take_list(rcx_sq_t *sq, size_t bbs)
+{
+    const rcx_send_cq_t *cq = sq->reservation.cq;
+    uint64_t entries = cq->reservation + sq->reservation.borrowed + cq->spare;
+
+    return sq->txwq.head + bbs - rcx_txwq_tail(&sq->txwq) <=
+           rcx_min(entries, sq->tx->max_in_flight);
+}
+
+void rcx_sq_reserve_for_list(rcx_sq_t *sq, size_t bbs)
+{
+    uint64_t end = sq->txwq.head + bbs;
+
+    sq->reservation.end = rcx_max(sq->reservation.end, end);
+    sq->quota_end = rcx_max(sq->quota_end, end);
+    rcx_sq_cover_reservation(sq);
+}
+
 /* A user that must wait again goes behind those that have had no turn. */
 static RCX_NOINLINE void resume_waiters(rcx_sq_t *sq)
 {
@@ -92,6 +110,7 @@ void rcx_sq_recall(rcx_sq_t *sq, uint64_t position)
 {
     if (!sq->failed)
         rcx_sq_signal_newest(sq);
+    rcx_sq_stop_gathering(sq);
     rcx_sq_revoke_budget(sq);
     sq->wqe_flags = RCX_WQE_SIGNALLED;
     sq->quota_end = rcx_max(position, sq->txwq.head) + sq->format.max_bbs - 1;
@@ -109,11 +128,12 @@ static bool newest_is_signalled(const rcx_sq_t *sq)
 
 bool rcx_sq_signal_newest(rcx_sq_t *sq)
 {
-    if (rcx_txwq_is_idle(&sq->txwq))
-        return false;
-    if (!newest_is_signalled(sq))
+    bool is_busy = !rcx_txwq_is_idle(&sq->txwq);
+
+    if (is_busy && !newest_is_signalled(sq))
         rcx_sq_post_nop(sq);
-    return true;
+    rcx_sq_stop_gathering(sq);
+    return is_busy;
 }
 
 void rcx_sq_post_nop(rcx_sq_t *sq)

@@ -39,7 +39,7 @@ struct rcx_sq {
     rcx_budget_t budget;
     rcx_txwq_t txwq;
 
-    rcx_budget_t held_budget; /* in its place while the doorbell is held */
+    rcx_budget_t held_budget; /* in its place while the doorbell is deferred */
     uint64_t held_last;       /* where the newest WQE behind the held doorbell starts */
     rcx_send_op_t *ops, **ops_end;
     uint64_t wake_at; /* a completion from this position on calls rcx_sq_wake */
@@ -57,7 +57,13 @@ struct rcx_sq {
         int32_t borrowed; /* beyond the reserved ones */
     } reservation;
 
-    bool held;
+    union {
+        struct {
+            bool held;         /* by a batch */
+            uint8_t gathering; /* its place among the gatherer's queues, from 1; else 0 */
+        };
+        uint16_t defers_doorbell; /* tests both at once */
+    };
     bool vacant;
     bool shared; /* so the requests in flight may go to any peer */
     bool failed; /* once its requests have been ended, later CQEs concern nobody */
@@ -137,6 +143,27 @@ RCX_INLINE void rcx_sq_take_over(rcx_sq_t *sq, rcx_sq_user_t *user)
 /* Whether the largest request would fit. */
 bool rcx_sq_has_room(rcx_sq_t *sq);
 
+/* Whether a list of requests would; if so, the second makes room. A list may overrun a quota. */
+bool rcx_sq_would_take_list(rcx_sq_t *sq, size_t bbs);
+void rcx_sq_reserve_for_list(rcx_sq_t *sq, size_t bbs);
+
+RCX_INLINE bool rcx_sq_expects_cqe(const rcx_sq_t *sq)
+{
+    uint64_t newest = sq->signals.newest;
+
+    return sq->txwq.reported <= newest && newest < sq->txwq.head &&
+           (rcx_txwq_at(&sq->txwq, newest)->ctrl.flags & RCX_WQE_SIGNALLED);
+}
+
+/* Ends a queue's gathering, and rings for all up to the WQE that starts at `last`. */
+void rcx_sq_ring_gathered(rcx_sq_t *sq, uint64_t last);
+
+RCX_INLINE void rcx_sq_stop_gathering(rcx_sq_t *sq)
+{
+    if (rcx_unlikely(sq->gathering != 0))
+        rcx_sq_ring_gathered(sq, sq->held_last);
+}
+
 /* Has the user resumed by the next completion that leaves room. Users are served in turn. */
 RCX_INLINE void rcx_sq_wait(rcx_sq_t *sq, rcx_sq_user_t *user)
 {
@@ -209,7 +236,10 @@ RCX_INLINE void rcx_sq_note_failure(rcx_sq_t *sq)
     sq->failed = true;
 }
 
-/* Holds the doorbell back. No other user may post until it is released or the queue rewound. */
+/*
+ * Holds back the doorbell of a queue that does not gather. No other user may post until it is
+ * released or the queue rewound.
+ */
 RCX_INLINE void rcx_sq_hold(rcx_sq_t *sq, rcx_sq_user_t *user)
 {
     if (rcx_unlikely(sq->user != user))
@@ -221,6 +251,13 @@ RCX_INLINE void rcx_sq_hold(rcx_sq_t *sq, rcx_sq_user_t *user)
     sq->before_hold.signals = sq->signals;
     sq->held_budget = sq->budget;
     sq->budget = (rcx_budget_t){0, 0};
+}
+
+/* Behind a held doorbell: takes in so many requests that cost no credit, written up to `end`. */
+RCX_INLINE void rcx_sq_take_in(rcx_sq_t *sq, uint64_t end, size_t requests)
+{
+    sq->settled = sq->txwq.head = end;
+    sq->tx->counters.posted += requests;
 }
 
 /* Rings once for all that was posted meanwhile. */

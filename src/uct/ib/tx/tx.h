@@ -6,6 +6,7 @@
 #include "uct/ib/base/slow_progress.h"
 #include "uct/ib/config/plan.h"
 #include "uct/ib/tx/device_pool.h"
+#include "uct/ib/tx/gather.h"
 #include "uct/ib/tx/kind.h"
 #include "uct/ib/tx/send_cq.h"
 
@@ -37,6 +38,8 @@ struct rcx_tx {
     rcx_dma_t sink; /* takes the replies that nobody wants */
     int64_t get_bytes_left;
     bool starved; /* a pool has run dry: there are no budgets, and every buffer is signalled */
+
+    rcx_gatherer_t gatherer;
 
     /* Constant once open. */
     uint32_t max_in_flight, signal_interval; /* WQEBBs */

@@ -174,8 +174,14 @@ static rcx_sender_t *sender_of(uct_ep_h ep)
     return &rcx_dc_ep_of(ep)->conn->common.sender;
 }
 
+static rcx_sender_t *slow_sender_of(uct_ep_h ep)
+{
+    return prepare(ep, false)->sender_of(ep);
+}
+
 const rcx_post_calls_t RCX_POST_CALLS = {
     .sender_of = sender_of,
+    .slow_sender_of = slow_sender_of,
     .am_short = am_short,
     .am_short_iov = am_short_iov,
     .am_bcopy = am_bcopy,

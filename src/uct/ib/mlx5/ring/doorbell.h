@@ -48,6 +48,17 @@ RCX_INLINE void rcx_doorbell_write_head(volatile rcx_bb_t *half, const rcx_wqe_t
 
 void rcx_doorbell_write_head_locked(volatile rcx_bb_t *half, const rcx_wqe_t *wqe);
 
+/*
+ * Any register of a page rings any of its QPs. libmlx5 hands out the first two, so a write to the
+ * third cannot fall into the middle of another thread's BlueFlame copy.
+ */
+RCX_INLINE volatile rcx_bb_t *rcx_doorbell_spare_register(const rcx_doorbell_t *doorbell)
+{
+    const uintptr_t page_size = 4096, third_register = 0xc00;
+
+    return (volatile rcx_bb_t *)(((uintptr_t)doorbell->half & ~(page_size - 1)) + third_register);
+}
+
 /* For several requests at once; `last` is the newest. */
 RCX_INLINE void rcx_doorbell_ring_plain(rcx_doorbell_t *doorbell, rcx_mmio_mode_t mode,
                                         const rcx_wqe_t *last)
