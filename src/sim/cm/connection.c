@@ -11,12 +11,20 @@
 #include "sim/fabric/socket_name.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define MAX_RETRIES     7
 #define VENDOR_ID_MASK  0xffffff
 #define ACCEPT_PAUSE_NS (200 * NS_PER_MS)
+#define REDIAL_NS       (2 * NS_PER_MS)
+
+/*
+ * How long a request waits for a listener. perftest's client does not wait for its server to listen
+ * again: it counts on the time that a subnet manager and firmware take, and here they take none.
+ */
+#define TRANSIT_NS (250 * NS_PER_MS)
 
 static void destroy_one(struct cm_id *id)
 {
@@ -90,9 +98,32 @@ static void read_socket(struct cm_id *id)
     }
 }
 
+static void deliver_request(struct cm_id *id)
+{
+    int error = message_can_leave(id) ? port_space_dial(id) : ENETUNREACH;
+
+    if (error == ECONNREFUSED && clock_ns() < id->arrival) {
+        agent_set_timer(id, REDIAL_NS);
+        return;
+    }
+    if (!error)
+        error = agent_watch(id);
+
+    if (!error)
+        handshake_ask(id, id->request, CM_REQUEST_SENT);
+    else if (error == ECONNREFUSED)
+        handshake_reject_here(id, REJECT_NO_LISTENER);
+    else
+        handshake_expire(id);
+    free(id->request);
+    id->request = NULL;
+}
+
 static void expire(struct cm_id *id)
 {
-    if (id->state != CM_LISTENING)
+    if (id->request)
+        deliver_request(id);
+    else if (id->state != CM_LISTENING)
         handshake_expire(id);
     else if (agent_watch(id) != 0)
         agent_set_timer(id, ACCEPT_PAUSE_NS);
@@ -148,7 +179,6 @@ static struct message make_offer(struct cm_id *id, enum message_kind kind,
 int connection_request(struct cm_id *id, const struct rdma_ucm_conn_param *param,
                        struct rdma_ucm_ece ece)
 {
-    struct message request;
     int error;
 
     if (id->state != CM_ROUTE_RESOLVED || param->private_data_len > REQUEST_DATA_SIZE)
@@ -156,22 +186,16 @@ int connection_request(struct cm_id *id, const struct rdma_ucm_conn_param *param
     error = agent_start(&agent_calls);
     if (error)
         return error;
-    error = message_can_leave(id) ? port_space_dial(id) : EAGAIN;
-    if (!error)
-        error = agent_watch(id);
+    if (id->socket < 0 && (id->socket = socket_open()) < 0)
+        return errno;
+    id->request = malloc(sizeof(*id->request));
+    if (!id->request)
+        return ENOMEM;
 
-    request = make_offer(id, MESSAGE_REQUEST, param, ece);
-    if (!error) {
-        handshake_ask(id, &request, CM_REQUEST_SENT);
-    } else if (error == ECONNREFUSED) {
-        handshake_enter(id, CM_REQUEST_SENT);
-        handshake_reject_here(id, REJECT_NO_LISTENER);
-    } else if (error == EAGAIN) {
-        handshake_enter(id, CM_REQUEST_SENT);
-        handshake_expire(id);
-    } else {
-        return error;
-    }
+    *id->request = make_offer(id, MESSAGE_REQUEST, param, ece);
+    id->arrival = clock_ns() + TRANSIT_NS;
+    handshake_enter(id, CM_REQUEST_SENT);
+    deliver_request(id);
     return 0;
 }
 

@@ -29,5 +29,6 @@ void id_free(struct cm_id *id)
     if (id->socket >= 0)
         close(id->socket);
     table_remove(&cm_ids, id->handle);
+    free(id->request);
     free(id);
 }

@@ -74,6 +74,8 @@ struct cm_id {
     struct cm_terms terms;
     int socket; /* holds its port number, and then listens or carries the connection; or -1 */
     bool is_watched;
+    struct message *request; /* until a listener takes it */
+    uint64_t arrival;        /* when the lack of one rejects it */
     struct timer timer;
 };
 

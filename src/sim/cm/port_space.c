@@ -157,8 +157,6 @@ int port_space_dial(struct cm_id *id)
     struct claim listeners[3];
     int error = ECONNREFUSED;
 
-    if (id->socket < 0 && (id->socket = socket_open()) < 0)
-        return errno;
     listeners[0] = listeners[1] = claim_of(id, &id->destination);
     listeners[1].adapter_port = 0;
     listeners[2] = listeners[1];
