@@ -141,3 +141,15 @@ rcx_path_t rcx_path_to(const rcx_port_t *port, const rcx_address_t *peer, unsign
     }
     return path;
 }
+
+bool rcx_route_matches(const struct ibv_ah_attr *route, const rcx_address_t *address)
+{
+    const union ibv_gid *gid = &route->grh.dgid;
+
+    if (address->ethernet)
+        return route->is_global && memcmp(gid, &address->gid, sizeof(*gid)) == 0;
+    if (address->has_guid &&
+        (!route->is_global || gid->global.interface_id != address->gid.global.interface_id))
+        return false;
+    return route->dlid == address->lid;
+}

@@ -25,4 +25,11 @@ enum ibv_mtu rcx_path_mtu(const rcx_port_t *port, const rcx_address_t *peer);
 
 rcx_path_t rcx_path_to(const rcx_port_t *port, const rcx_address_t *peer, unsigned index);
 
+/*
+ * Whether a route is the one that this address asks for. After librdmacm, UCP keeps an endpoint or
+ * makes a new one by this answer, and both ends must decide alike. So it is stock's answer, which
+ * is no for a floating LID, for path bits, and for a route without the GRH that the address wants.
+ */
+bool rcx_route_matches(const struct ibv_ah_attr *route, const rcx_address_t *address);
+
 #endif

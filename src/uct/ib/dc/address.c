@@ -197,8 +197,8 @@ int rcx_dc_ep_is_connected(uct_ep_h tl_ep, const rcx_connected_params_t *params)
         rcx_read_device_address(iface, params->device, RCX_LENGTH_UNKNOWN, &peer, &fault) != UCS_OK)
         return false;
 
-    struct ibv_ah_attr path = rcx_path_to(&iface->port, &peer, 0).route;
+    struct ibv_ah_attr route = {.dlid = be16toh(ep->av.lid), .is_global = ep->is_global};
     if (ep->is_global)
-        return memcmp(ep->global[0].gid, path.grh.dgid.raw, sizeof(path.grh.dgid)) == 0;
-    return (be16toh(ep->av.lid) & ~ep->av.path_bits) == (path.dlid & ~path.src_path_bits);
+        memcpy(route.grh.dgid.raw, ep->global[0].gid, sizeof(route.grh.dgid));
+    return rcx_route_matches(&route, &peer);
 }

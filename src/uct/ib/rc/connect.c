@@ -207,9 +207,14 @@ int rcx_rc_ep_is_connected(uct_ep_h tl_ep, const rcx_connected_params_t *params)
     rcx_address_t peer;
 
     if (rcx_conn_state(&ep->conn) == RCX_EP_NEW || !(params->given & RCX_CONNECTED_DEVICE) ||
-        rcx_address_unpack((const uint8_t *)params->device, RCX_LENGTH_UNKNOWN, &peer) != NULL ||
-        !rcx_address_same_port(&ep->conn.sender.peer.address, &peer))
+        rcx_address_unpack((const uint8_t *)params->device, RCX_LENGTH_UNKNOWN, &peer) != NULL)
         return false;
-    return !(params->given & RCX_CONNECTED_EP) ||
-           rcx_get24((const uint8_t *)params->ep) == ep->conn.peer_qpn;
+
+    rcx_path_t path =
+        rcx_path_to(&rcx_rc_ep_iface(ep)->port, &ep->conn.sender.peer.address, ep->qps.path_index);
+    /* Stock never knows its peer's address again under tag offload, and both must decide alike. */
+    return rcx_route_matches(&path.route, &peer) &&
+           (!(params->given & RCX_CONNECTED_EP) ||
+            (ep->qps.tag_qp == NULL &&
+             rcx_get24((const uint8_t *)params->ep) == ep->conn.peer_qpn));
 }
