@@ -15,6 +15,8 @@ from harness import Case
 ENDINGS = ["client-flushes", "client-forces", "server-flushes", "server-forces"]
 RESET = "Connection reset by remote peer"
 
+pytestmark = pytest.mark.deadline(40)
+
 
 @dataclass(frozen=True)
 class Network:
@@ -32,6 +34,11 @@ ROCE = "--link=roce"
 NETWORKS = {
     "ib": Network(),
     "roce": Network(ROCE),
+    "bond": Network("--link=bond"),
+    "cx7": Network("--profile=cx7"),
+    "cx8": Network("--profile=cx8"),
+    "roce-cx8": Network(f"{ROCE} --profile=cx8"),
+    "cx5-to-cx7": Network(server="--profile=cx7"),
     "no-devx": Network("--profile=vf"),
     "roce-no-devx": Network(f"{ROCE} --profile=vf"),
     "one-host": Network(client="--host=1", address="127.0.0.1"),
@@ -49,12 +56,15 @@ NETWORKS = {
     "site-local-prefix": Network("--subnet-prefix=0xfec0000000000007"),
     "global-prefix": Network("--subnet-prefix=0x2001000000000007"),
     "global-setting": Network(env={"UCX_IB_IS_GLOBAL": "y"}),
-    "two-subnets": Network(server="--subnet-prefix=0xfec0000000010001", client="--subnet-prefix=0xfec0000000020002"),
+    # The simulator has no router, so each floating LID is the port's own.
+    "two-subnets": Network(server="--subnet-prefix=0xfec0000000110001", client="--subnet-prefix=0xfec0000000210002"),
     "small-mtus": Network(server="--mtu=1024", client="--mtu=2048"),
     "limited-member": Network(server="--pkeys=0x8001", client="--pkeys=0x0001"),
     "second-partition": Network("--pkeys=0x8001,0xffff"),
     "other-partition": Network("--pkeys=0x8001"),
     "tag-offload": Network(env={"UCX_RC_TM_ENABLE": "y"}),
+    "roce-two-paths": Network(ROCE, env={"UCX_IB_NUM_PATHS": "2"}),
+    "two-rails": Network("--devices=2"),
 }
 
 
@@ -72,8 +82,7 @@ BEYOND_STOCK = {
 def start(t: Case, role: str, side: str, tl: str, network: Network, port: str, stories: list[str]):
     host, address = (1, network.listen) if role == "server" else (2, network.address)
     adapter = t.simulator("--stats", f"--host={host}", *network.both.split(), *getattr(network, role).split())
-    settings = {**ucp.SETTINGS, **t.build.quick_start, **INFO, "UCX_TLS": f"{tl}_x",
-                "UCX_SOCKADDR_TLS_PRIORITY": "rdmacm", **network.env}
+    settings = {**ucp.SETTINGS, **t.build.quick_start, **INFO, "UCX_TLS": f"{tl}_x", **network.env}
     return t.start([*adapter, *over(side), ucp.program(t, "client_server"), role, address, port, *stories], settings)
 
 
@@ -91,7 +100,7 @@ def run(t: Case, sides: str, tl: str, network: str, stories: list[str]):
 
 def assert_ended_well(process, side: str, tl: str, connections: int) -> None:
     assert process.status == 0 and "ended well" in process.out
-    assert statistics(process)["cm_connections"] == connections
+    assert statistics(process)["cm_connections"] == connections, "UCP fell back to TCP"
     assert set(re.findall(r"^# +lane\[\d+\]: +\d+:(\w+)/.*-> .* (?:am|rma|rma_bw)\b", process.out, re.M)) == {f"{tl}_mlx5"}
     assert (statistics(process)["wqes_dc"] > 0) == (tl == "dc")
     assert_carried(process, side, 0)
@@ -140,15 +149,19 @@ def test_killed_peer(t: Case, victim: str, sides: str, tl: str, network: str) ->
 
 @pytest.mark.parametrize("side, tl", cases(["rcx/rc"], TRANSPORTS, TLS))
 def test_no_listener(t: Case, side: str, tl: str) -> None:
-    client = start(t, "client", side, tl, Network(), "5000", ["server-absent"]).wait()
+    no_fallback = Network(env={"UCX_SOCKADDR_TLS_PRIORITY": "rdmacm"})
+    client = start(t, "client", side, tl, no_fallback, "5000", ["server-absent"]).wait()
     assert failures(client) == {"server-absent": RESET}
 
 
 @pytest.mark.parametrize("network, tl", cases(
-    ["roce-ipv6/rc", "path-mtu-setting/rc", "other-partition/dc"], list(NETWORKS), TLS, without=BEYOND_STOCK))
+    ["roce-ipv6/rc", "path-mtu-setting/rc", "other-partition/dc", "global-prefix/rc", "tag-offload/rc"],
+    list(NETWORKS), TLS, without=BEYOND_STOCK))
 def test_paths_equal_stock(t: Case, network: str, tl: str) -> None:
-    if network == "two-subnets" and t.build.ucx_minor < 16:
+    if network == "two-subnets" and t.build.ucx_minor < 22:
         pytest.skip("this stock knows no floating LIDs")
+    if "cx8" in network and t.build.ucx_minor < 18:
+        pytest.skip("this stock knows no ConnectX-8")
 
     def paths(sides: str) -> list[set[str]]:
         processes = run(t, sides, tl, network, ["show-paths"])
@@ -160,6 +173,7 @@ def test_paths_equal_stock(t: Case, network: str, tl: str) -> None:
     assert all(stock)
     assert paths("rcx-to-stock") == stock
     assert paths("stock-to-rcx") == stock
+    assert paths("rcx-to-rcx") == stock
 
 
 @pytest.mark.long
