@@ -74,8 +74,6 @@ BEYOND_STOCK = {
     *(f"{name}/dc" for name in NETWORKS if "mtu-at" in name or name == "small-mtus"),
     # It answers from its own GID, which is not of this IP version.
     "roce-ipv6/dc",
-    # Stock aborts, since the connection manager gave it no GID.
-    "global-setting/rc", "global-setting/dc",
 }
 
 
@@ -86,13 +84,13 @@ def start(t: Case, role: str, side: str, tl: str, network: Network, port: str, s
     return t.start([*adapter, *over(side), ucp.program(t, "client_server"), role, address, port, *stories], settings)
 
 
-def run(t: Case, sides: str, tl: str, network: str, stories: list[str]):
+def run(t: Case, sides: str, tl: str, network: Network, stories: list[str]):
     """Returns client and server once both have ended."""
     client_side, server_side = sides.split("-to-")
-    server = start(t, "server", server_side, tl, NETWORKS[network], "0", stories)
+    server = start(t, "server", server_side, tl, network, "0", stories)
     server.wait_for(lambda: re.search(r"^listening on \d+\n", server.out, re.M), "the server's port")
     port = re.search(r"listening on (\d+)", server.out)[1]
-    client = start(t, "client", client_side, tl, NETWORKS[network], port, stories)
+    client = start(t, "client", client_side, tl, network, port, stories)
     client.wait(None)
     assert client.status in (0, -signal.SIGKILL)
     return client, server.wait(None)
@@ -129,7 +127,7 @@ LINKS = ["ib", "roce"]
     ["stock-to-stock/rc/ib", "rcx-to-rcx/rc/roce", "rcx-to-rcx/dc/ib", "rcx-to-stock/dc/roce", "stock-to-rcx/rc/ib"],
     SIDES, TLS, LINKS))
 def test_rejection_and_each_close(t: Case, sides: str, tl: str, network: str) -> None:
-    client, server = run(t, sides, tl, network, ["server-rejects", *ENDINGS])
+    client, server = run(t, sides, tl, NETWORKS[network], ["server-rejects", *ENDINGS])
     for process, side in zip((client, server), sides.split("-to-"), strict=True):
         assert_ended_well(process, side, tl, len(ENDINGS))
     assert failures(client) == {"server-rejects": "Operation rejected by remote peer",
@@ -140,7 +138,7 @@ def test_rejection_and_each_close(t: Case, sides: str, tl: str, network: str) ->
 @pytest.mark.parametrize("victim, sides, tl, network", cases(
     ["client/stock-to-rcx/dc/ib", "server/rcx-to-rcx/rc/roce"], ["client", "server"], SIDES, TLS, LINKS))
 def test_killed_peer(t: Case, victim: str, sides: str, tl: str, network: str) -> None:
-    client, server = run(t, sides, tl, network, [f"{victim}-dies"])
+    client, server = run(t, sides, tl, NETWORKS[network], [f"{victim}-dies"])
     dead, survivor = (client, server) if victim == "client" else (server, client)
     assert dead.status == -signal.SIGKILL
     assert_ended_well(survivor, sides.split("-to-")[victim == "client"], tl, 1)
@@ -160,11 +158,13 @@ def test_no_listener(t: Case, side: str, tl: str) -> None:
 def test_paths_equal_stock(t: Case, network: str, tl: str) -> None:
     if network == "two-subnets" and t.build.ucx_minor < 22:
         pytest.skip("this stock knows no floating LIDs")
+    if network == "global-setting" and t.build.ucx_minor < 22:
+        pytest.skip("this stock may abort, since librdmacm gives it no GID")
     if "cx8" in network and t.build.ucx_minor < 18:
         pytest.skip("this stock knows no ConnectX-8")
 
     def paths(sides: str) -> list[set[str]]:
-        processes = run(t, sides, tl, network, ["show-paths"])
+        processes = run(t, sides, tl, NETWORKS[network], ["show-paths"])
         for process, side in zip(processes, sides.split("-to-"), strict=True):
             assert_ended_well(process, side, tl, 1)
         return [set(re.findall(r"^path (.*)", process.out, re.M)) for process in processes]
@@ -179,5 +179,13 @@ def test_paths_equal_stock(t: Case, network: str, tl: str) -> None:
 @pytest.mark.long
 @pytest.mark.parametrize("tl", TLS)
 def test_global_setting_does_no_harm(t: Case, tl: str) -> None:
-    for process in run(t, "rcx-to-rcx", tl, "global-setting", ["show-paths"]):
+    for process in run(t, "rcx-to-rcx", tl, NETWORKS["global-setting"], ["show-paths"]):
         assert_ended_well(process, "rcx", tl, 1)
+
+
+@pytest.mark.long
+def test_tcp_serves_without_librdmacm(t: Case) -> None:
+    network = Network("--without=rdmacm", env={"UCX_TLS": "rc_x,tcp"})
+    for process in run(t, "rcx-to-rcx", "rc", network, ["client-flushes"]):
+        assert process.status == 0 and statistics(process)["cm_connections"] == 0
+        assert_carried(process, "rcx", 6)

@@ -78,6 +78,16 @@ def test_rping_finds_no_listener(t: Case) -> None:
     assert client.status != 0 and "RDMA_CM_EVENT_REJECTED, error 8" in client.err
 
 
+@pytest.mark.parametrize("obstacle", ["--pkeys=0x8001", "--port-down=mlx5_0:1", "--link=roce"],
+                         ids=["partition", "port-down", "link-layer"])
+def test_rping_cannot_reach_the_listener(t: Case, obstacle: str) -> None:
+    server = t.start([*t.simulator("--host=1", obstacle), t.need("rping"), "-s", "-p", PORT])
+    server.wait_for(lambda: is_listening(t), "the server's port")
+    client = start(t, 2, "ib", f"rping -c -C 1 -a {SERVER} -p {PORT}").wait(None)
+    assert client.status != 0 and "RDMA_CM_EVENT_UNREACHABLE, error -110" in client.err
+    assert server.status is None and not server.output
+
+
 def test_rping_serves_on_after_a_killed_client(t: Case) -> None:
     place = f"-a {SERVER} -p {PORT}"
     server = serve(t, "ib", f"rping -s -P {place}")
