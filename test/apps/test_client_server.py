@@ -185,7 +185,7 @@ def test_global_setting_does_no_harm(t: Case, tl: str) -> None:
 
 @pytest.mark.long
 def test_tcp_serves_without_librdmacm(t: Case) -> None:
-    network = Network("--without=rdmacm", env={"UCX_TLS": "rc_x,tcp"})
+    network = Network("--without=rdmacm", address="127.0.0.1", env={"UCX_TLS": "rc_x,tcp"})
     for process in run(t, "rcx-to-rcx", "rc", network, ["client-flushes"]):
         assert process.status == 0 and statistics(process)["cm_connections"] == 0
         assert_carried(process, "rcx", 6)
