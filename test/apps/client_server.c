@@ -219,9 +219,9 @@ static ucp_ep_h open_and_exchange(void)
 /* The simulator gives a process's QPs the first numbers of one block of 65536. */
 static void print_paths(void)
 {
-    static const char *const names[] = {
-        "dci",       "port",       "dlid",      "is_global", "gid_index", "sl", "traffic_class",
-        "hop_limit", "flow_label", "udp_sport", "path_mtu",  "pkey_index"};
+    static const char *const names[] = {"dci",        "port",      "dlid",          "is_global",
+                                        "gid_index",  "sl",        "traffic_class", "hop_limit",
+                                        "flow_label", "udp_sport", "path_mtu",      "pkey_index"};
     bool (*attribute)(uint32_t, const char *, uint64_t *) =
         dlsym(RTLD_DEFAULT, "mlx5sim_qp_attribute");
 

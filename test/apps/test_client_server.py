@@ -99,7 +99,8 @@ def run(t: Case, sides: str, tl: str, network: Network, stories: list[str]):
 def assert_ended_well(process, side: str, tl: str, connections: int) -> None:
     assert process.status == 0 and "ended well" in process.out
     assert statistics(process)["cm_connections"] == connections, "UCP fell back to TCP"
-    assert set(re.findall(r"^# +lane\[\d+\]: +\d+:(\w+)/.*-> .* (?:am|rma|rma_bw)\b", process.out, re.M)) == {f"{tl}_mlx5"}
+    lanes = re.findall(r"^# +lane\[\d+\]: +\d+:(\w+)/.*-> .* (?:am|rma|rma_bw)\b", process.out, re.M)
+    assert set(lanes) == {f"{tl}_mlx5"}
     assert (statistics(process)["wqes_dc"] > 0) == (tl == "dc")
     assert_carried(process, side, 0)
     if side == "rcx":
