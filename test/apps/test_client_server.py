@@ -15,6 +15,8 @@ from harness import Case
 ENDINGS = ["client-flushes", "client-forces", "server-flushes", "server-forces"]
 RESET = "Connection reset by remote peer"
 
+pytestmark = pytest.mark.deadline(40)
+
 
 @dataclass(frozen=True)
 class Network:
@@ -32,6 +34,11 @@ ROCE = "--link=roce"
 NETWORKS = {
     "ib": Network(),
     "roce": Network(ROCE),
+    "bond": Network("--link=bond"),
+    "cx7": Network("--profile=cx7"),
+    "cx8": Network("--profile=cx8"),
+    "roce-cx8": Network(f"{ROCE} --profile=cx8"),
+    "cx5-to-cx7": Network(server="--profile=cx7"),
     "no-devx": Network("--profile=vf"),
     "roce-no-devx": Network(f"{ROCE} --profile=vf"),
     "one-host": Network(client="--host=1", address="127.0.0.1"),
@@ -49,12 +56,15 @@ NETWORKS = {
     "site-local-prefix": Network("--subnet-prefix=0xfec0000000000007"),
     "global-prefix": Network("--subnet-prefix=0x2001000000000007"),
     "global-setting": Network(env={"UCX_IB_IS_GLOBAL": "y"}),
-    "two-subnets": Network(server="--subnet-prefix=0xfec0000000010001", client="--subnet-prefix=0xfec0000000020002"),
+    # The simulator has no router, so each floating LID is the port's own.
+    "two-subnets": Network(server="--subnet-prefix=0xfec0000000110001", client="--subnet-prefix=0xfec0000000210002"),
     "small-mtus": Network(server="--mtu=1024", client="--mtu=2048"),
     "limited-member": Network(server="--pkeys=0x8001", client="--pkeys=0x0001"),
     "second-partition": Network("--pkeys=0x8001,0xffff"),
     "other-partition": Network("--pkeys=0x8001"),
     "tag-offload": Network(env={"UCX_RC_TM_ENABLE": "y"}),
+    "roce-two-paths": Network(ROCE, env={"UCX_IB_NUM_PATHS": "2"}),
+    "two-rails": Network("--devices=2"),
 }
 
 
@@ -64,26 +74,23 @@ BEYOND_STOCK = {
     *(f"{name}/dc" for name in NETWORKS if "mtu-at" in name or name == "small-mtus"),
     # It answers from its own GID, which is not of this IP version.
     "roce-ipv6/dc",
-    # Stock aborts, since the connection manager gave it no GID.
-    "global-setting/rc", "global-setting/dc",
 }
 
 
 def start(t: Case, role: str, side: str, tl: str, network: Network, port: str, stories: list[str]):
     host, address = (1, network.listen) if role == "server" else (2, network.address)
     adapter = t.simulator("--stats", f"--host={host}", *network.both.split(), *getattr(network, role).split())
-    settings = {**ucp.SETTINGS, **t.build.quick_start, **INFO, "UCX_TLS": f"{tl}_x",
-                "UCX_SOCKADDR_TLS_PRIORITY": "rdmacm", **network.env}
+    settings = {**ucp.SETTINGS, **t.build.quick_start, **INFO, "UCX_TLS": f"{tl}_x", **network.env}
     return t.start([*adapter, *over(side), ucp.program(t, "client_server"), role, address, port, *stories], settings)
 
 
-def run(t: Case, sides: str, tl: str, network: str, stories: list[str]):
+def run(t: Case, sides: str, tl: str, network: Network, stories: list[str]):
     """Returns client and server once both have ended."""
     client_side, server_side = sides.split("-to-")
-    server = start(t, "server", server_side, tl, NETWORKS[network], "0", stories)
+    server = start(t, "server", server_side, tl, network, "0", stories)
     server.wait_for(lambda: re.search(r"^listening on \d+\n", server.out, re.M), "the server's port")
     port = re.search(r"listening on (\d+)", server.out)[1]
-    client = start(t, "client", client_side, tl, NETWORKS[network], port, stories)
+    client = start(t, "client", client_side, tl, network, port, stories)
     client.wait(None)
     assert client.status in (0, -signal.SIGKILL)
     return client, server.wait(None)
@@ -91,8 +98,9 @@ def run(t: Case, sides: str, tl: str, network: str, stories: list[str]):
 
 def assert_ended_well(process, side: str, tl: str, connections: int) -> None:
     assert process.status == 0 and "ended well" in process.out
-    assert statistics(process)["cm_connections"] == connections
-    assert set(re.findall(r"^# +lane\[\d+\]: +\d+:(\w+)/.*-> .* (?:am|rma|rma_bw)\b", process.out, re.M)) == {f"{tl}_mlx5"}
+    assert statistics(process)["cm_connections"] == connections, "UCP fell back to TCP"
+    lanes = re.findall(r"^# +lane\[\d+\]: +\d+:(\w+)/.*-> .* (?:am|rma|rma_bw)\b", process.out, re.M)
+    assert set(lanes) == {f"{tl}_mlx5"}
     assert (statistics(process)["wqes_dc"] > 0) == (tl == "dc")
     assert_carried(process, side, 0)
     if side == "rcx":
@@ -120,7 +128,7 @@ LINKS = ["ib", "roce"]
     ["stock-to-stock/rc/ib", "rcx-to-rcx/rc/roce", "rcx-to-rcx/dc/ib", "rcx-to-stock/dc/roce", "stock-to-rcx/rc/ib"],
     SIDES, TLS, LINKS))
 def test_rejection_and_each_close(t: Case, sides: str, tl: str, network: str) -> None:
-    client, server = run(t, sides, tl, network, ["server-rejects", *ENDINGS])
+    client, server = run(t, sides, tl, NETWORKS[network], ["server-rejects", *ENDINGS])
     for process, side in zip((client, server), sides.split("-to-"), strict=True):
         assert_ended_well(process, side, tl, len(ENDINGS))
     assert failures(client) == {"server-rejects": "Operation rejected by remote peer",
@@ -131,7 +139,7 @@ def test_rejection_and_each_close(t: Case, sides: str, tl: str, network: str) ->
 @pytest.mark.parametrize("victim, sides, tl, network", cases(
     ["client/stock-to-rcx/dc/ib", "server/rcx-to-rcx/rc/roce"], ["client", "server"], SIDES, TLS, LINKS))
 def test_killed_peer(t: Case, victim: str, sides: str, tl: str, network: str) -> None:
-    client, server = run(t, sides, tl, network, [f"{victim}-dies"])
+    client, server = run(t, sides, tl, NETWORKS[network], [f"{victim}-dies"])
     dead, survivor = (client, server) if victim == "client" else (server, client)
     assert dead.status == -signal.SIGKILL
     assert_ended_well(survivor, sides.split("-to-")[victim == "client"], tl, 1)
@@ -140,18 +148,24 @@ def test_killed_peer(t: Case, victim: str, sides: str, tl: str, network: str) ->
 
 @pytest.mark.parametrize("side, tl", cases(["rcx/rc"], TRANSPORTS, TLS))
 def test_no_listener(t: Case, side: str, tl: str) -> None:
-    client = start(t, "client", side, tl, Network(), "5000", ["server-absent"]).wait()
+    no_fallback = Network(env={"UCX_SOCKADDR_TLS_PRIORITY": "rdmacm"})
+    client = start(t, "client", side, tl, no_fallback, "5000", ["server-absent"]).wait()
     assert failures(client) == {"server-absent": RESET}
 
 
 @pytest.mark.parametrize("network, tl", cases(
-    ["roce-ipv6/rc", "path-mtu-setting/rc", "other-partition/dc"], list(NETWORKS), TLS, without=BEYOND_STOCK))
+    ["roce-ipv6/rc", "path-mtu-setting/rc", "other-partition/dc", "global-prefix/rc", "tag-offload/rc"],
+    list(NETWORKS), TLS, without=BEYOND_STOCK))
 def test_paths_equal_stock(t: Case, network: str, tl: str) -> None:
-    if network == "two-subnets" and t.build.ucx_minor < 16:
+    if network == "two-subnets" and t.build.ucx_minor < 22:
         pytest.skip("this stock knows no floating LIDs")
+    if network == "global-setting" and t.build.ucx_minor < 22:
+        pytest.skip("this stock may abort, since librdmacm gives it no GID")
+    if "cx8" in network and t.build.ucx_minor < 18:
+        pytest.skip("this stock knows no ConnectX-8")
 
     def paths(sides: str) -> list[set[str]]:
-        processes = run(t, sides, tl, network, ["show-paths"])
+        processes = run(t, sides, tl, NETWORKS[network], ["show-paths"])
         for process, side in zip(processes, sides.split("-to-"), strict=True):
             assert_ended_well(process, side, tl, 1)
         return [set(re.findall(r"^path (.*)", process.out, re.M)) for process in processes]
@@ -160,10 +174,19 @@ def test_paths_equal_stock(t: Case, network: str, tl: str) -> None:
     assert all(stock)
     assert paths("rcx-to-stock") == stock
     assert paths("stock-to-rcx") == stock
+    assert paths("rcx-to-rcx") == stock
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("tl", TLS)
 def test_global_setting_does_no_harm(t: Case, tl: str) -> None:
-    for process in run(t, "rcx-to-rcx", tl, "global-setting", ["show-paths"]):
+    for process in run(t, "rcx-to-rcx", tl, NETWORKS["global-setting"], ["show-paths"]):
         assert_ended_well(process, "rcx", tl, 1)
+
+
+@pytest.mark.long
+def test_tcp_serves_without_librdmacm(t: Case) -> None:
+    network = Network("--without=rdmacm", address="127.0.0.1", env={"UCX_TLS": "rc_x,tcp"})
+    for process in run(t, "rcx-to-rcx", "rc", network, ["client-flushes"]):
+        assert process.status == 0 and statistics(process)["cm_connections"] == 0
+        assert_carried(process, "rcx", 6)
