@@ -8,7 +8,7 @@ EVERYTHING = "*"
 # Leaves out the suites that choose their own adapter, or that range over the settings themselves.
 REPEATED = "-" + ":".join([
     "Adapters.*", "Networks.*", "Fences.*", "Configuration.*", "Each*", "FailingCommands.*",
-    "Barriers.*", "Shortages.*", "Reordering.*", "ModernAdapters.*",
+    "Barriers.*", "Shortages.*", "Reordering.*", "ModernAdapters.*", "Coalescing.*",
     "Model.*", "Setting*", "GidIndexRange.*"])
 # Every operation and each offload, in a few seconds.
 SAMPLE = ":".join([
@@ -16,6 +16,8 @@ SAMPLE = ":".join([
     "Wire.*", "Batch.Of*", "Events.Each*", "Failure.LostPeer*", "Destruction.InFlight*",
     "DeviceMemory.Size*", "Tags.Expected*", "Race.*/single_packet"])
 
+# Outside strict mode, any doorbell starts every QP of its page, which would hide a missed one.
+COALESCING = "Coalescing.*:Lists.Take*:Streams.*/defaults-*.MoreEndpoints*:*.Forked*:*.SaysWhy*"
 DC_SAMPLE = f"{SAMPLE}:Lending.*:Dc*"
 # Stock's DC keeps those of the cases honest that only rcx's own passes otherwise.
 STOCK_DC = "Transfers.*:Atomics.Each*:Streams.*/defaults:Capabilities.*:DcAddress.*:Tags.Expected*"
@@ -51,6 +53,8 @@ ROWS = [
     Row("rcx", "default", only=EVERYTHING),
     Row("rcx", "verbs-portable", "IB_MLX5_DEVX=n RC_MLX5_SIMD=portable", lacks=NEEDS_DEVX, only=SAMPLE),
     Row("rcx", "strict", simulator="--strict", only=SAMPLE),
+    Row("rcx", "coalesce-strict", "RC_MLX5_COALESCE=y", "--strict", only=COALESCING),
+    Row("rcx", "coalesce", "RC_MLX5_COALESCE=y", only=WITH_MODEL, group="long"),
     Row("rcx", "strict-all", simulator="--strict", only=EVERYTHING, group="long", seconds=2400),
     Row("stock", "strict-all", simulator="--strict", only=EVERYTHING, group="long", seconds=2400),
     Row("rcx", "verbs", "IB_MLX5_DEVX=n", lacks=NEEDS_DEVX, group="long"),
@@ -69,6 +73,8 @@ ROWS = [
         Row("stock", "default", only=STOCK_DC),
         Row("rcx", "default", only=EVERYTHING),
         Row("rcx", "strict", simulator="--strict", only=DC_SAMPLE),
+        Row("rcx", "coalesce-strict", "DC_MLX5_COALESCE=y", "--strict", only=COALESCING),
+        Row("rcx", "coalesce", "DC_MLX5_COALESCE=y", only=WITH_MODEL, group="long"),
         Row("rcx", "verbs-portable", "IB_MLX5_DEVX=n RC_MLX5_SIMD=portable", lacks=f"{NEEDS_DEVX} tags",
             only=DC_SAMPLE),
         Row("rcx", "roce-sample", simulator="--link roce", lacks="infiniband multi-packet tags", only=DC_SAMPLE),

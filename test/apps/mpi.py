@@ -52,9 +52,10 @@ def compiled(t: Case, name: str) -> Path:
     source = t.build.source / f"test/apps/{name}.c"
     program = t.build.dir / name
     if not program.exists() or program.stat().st_mtime < source.stat().st_mtime:
+        compiler = "oshcc" if name.startswith("shmem") else "mpicc"
         mine = program.with_suffix(f".{os.getpid()}")  # another worker may be running the program
-        t.run([installation(t) / "bin/mpicc", "-std=gnu11", "-O1", "-Wall", "-Wextra", "-Werror",
-               source, "-o", mine], {"OMPI_CC": t.build.cc[-1]})
+        t.run([installation(t) / "bin" / compiler, "-std=gnu11", "-O1", "-Wall", "-Wextra", "-Werror",
+               source, "-o", mine], {"OMPI_CC": t.build.cc[-1], "OSHMEM_CC": t.build.cc[-1]})
         mine.replace(program)
     return program
 

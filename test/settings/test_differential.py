@@ -22,7 +22,7 @@ REFUSED = {
     # A CQE has 16 bits for a length. Older stock does not check, and delivers long messages cut short.
     "SEG_SIZE|TM_SEG_SIZE|TM_MAX_BCOPY": "must be a size from 64 to 65535",
     # No job that was written for stock sets rcx's own, so a value that is none of theirs is a slip.
-    "SIMD|COUNTERS|TRACE|FAILURE_GRACE": "Invalid value",
+    "SIMD|COALESCE|MAX_HOLD_TIME|COUNTERS|TRACE|FAILURE_GRACE": "Invalid value",
 }
 
 _UNITS = {"": 1, "K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40, "s": 1, "ms": 1e-3, "us": 1e-6}

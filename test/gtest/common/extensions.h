@@ -32,6 +32,9 @@ struct Extensions {
     EXTENSION(iface_set_notify_handler);
     EXTENSION(put_notify_short);
     EXTENSION(put_notify_zcopy);
+    EXTENSION(iface_max_sgl_count);
+    EXTENSION(put_sgl_zcopy);
+    EXTENSION(get_sgl_zcopy);
     EXTENSION(iface_counter);
 #undef EXTENSION
 };

@@ -99,6 +99,12 @@ void ask_verbs(ibv_context *context, Profile &found)
     found.device_memory = device.max_dm_size != 0;
     found.infiniband = port.link_layer != IBV_LINK_LAYER_ETHERNET;
     found.tags = device.tm_caps.max_num_tags != 0;
+#if HAVE_DECL_MLX5DV_QP_CREATE_OOO_DP
+    mlx5dv_context vendor = {};
+    vendor.comp_mask = MLX5DV_CONTEXT_MASK_OOO_RECV_WRS;
+    found.places_directly = ucx_at_least(18) && mlx5dv_query_device(context, &vendor) == 0 &&
+                            vendor.ooo_recv_wrs_caps.max_rc != 0;
+#endif
     found.pci_atomics = device.pci_atomic_caps.fetch_add != 0;
 }
 

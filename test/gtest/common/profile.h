@@ -18,6 +18,7 @@ struct Profile {
     bool tags;
 
     bool pci_atomics;
+    bool places_directly; /* it can, and this UCX asks for that */
 
     /* Those of a ConnectX-5's features that are false, in the order above, with spaces between. */
     std::string lacks() const;

@@ -2,7 +2,10 @@
 /* Speaks stock's address format to the node, and verbs to the adapter. */
 #include "common/raw_peer.h"
 
+#include "common/profile.h"
+
 #include <cstring>
+#include <infiniband/mlx5dv.h>
 #include <poll.h>
 
 namespace
@@ -114,13 +117,22 @@ RawPeer::~RawPeer()
 
 ibv_qp *RawPeer::create_qp()
 {
-    ibv_qp_init_attr attr = {};
+    ibv_qp_init_attr_ex attr = {};
     attr.send_cq = send_cq_;
     attr.recv_cq = receive_cq_;
     attr.cap = {1, slots, 1, 1, 0};
     attr.qp_type = IBV_QPT_RC;
     attr.sq_sig_all = 1;
-    return made(ibv_create_qp(pd_, &attr));
+    attr.comp_mask = IBV_QP_INIT_ATTR_PD;
+    attr.pd = pd_;
+    mlx5dv_qp_init_attr vendor = {};
+#if HAVE_DECL_MLX5DV_QP_CREATE_OOO_DP
+    if (profile().places_directly) {
+        vendor.comp_mask = MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS;
+        vendor.create_flags = MLX5DV_QP_CREATE_OOO_DP;
+    }
+#endif
+    return made(mlx5dv_create_qp(context_, &attr, &vendor));
 }
 
 void RawPeer::connect(ibv_qp *qp, const std::string &qp_number)

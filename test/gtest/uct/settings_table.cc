@@ -133,6 +133,8 @@ const std::vector<KnownSetting> &known_settings()
         {"TX_MAX_BB", "32"},
         {"SRQ_TOPO", "cyclic"},
         {"SIMD", "portable", "RcxStreams.BothWaysOnSeveralEndpoints/portable"},
+        {"COALESCE", "y", "Coalescing.BurstOfShortMessagesIsPacked"},
+        {"MAX_HOLD_TIME", "1s", "Coalescing.HoldsABurstBackUntilProgress"},
         {"COUNTERS", "y", "Counters.OfOperationsAndBytesAreKeptOnRequest"},
         {"FAILURE_GRACE", "1s", "apps/test_lost_peer.py"},
         {"TRACE", "y", "Counters.TraceShowsEachWqeAndCqeDecoded"},

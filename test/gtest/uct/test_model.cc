@@ -89,16 +89,7 @@ protected:
     {
         for (const auto &[name, count] : run.faults)
             EXPECT_NE(0U, count) << name;
-        std::vector<std::string> events = {"tag receive",
-                                           "tag receive cancelled",
-                                           "tag receive cancelled by force",
-                                           "tag message matched",
-                                           "tag message unexpected",
-                                           "tag message in fragments",
-                                           "tag message truncated",
-                                           "rendezvous matched",
-                                           "rendezvous cancelled",
-                                           "batch sent",
+        std::vector<std::string> events = {"batch sent",
                                            "batch aborted",
                                            "pending request run",
                                            "pending request purged",
@@ -119,8 +110,15 @@ protected:
             events.push_back(testing::PrintToString(op));
         for (const Atomic &atomic : all_atomics())
             events.push_back(testing::PrintToString(atomic));
-        for (int op = 0; op <= static_cast<int>(TagOp::rendezvous_request); op++)
-            events.push_back("tag " + testing::PrintToString(static_cast<TagOp>(op)));
+        if (profile().tags) {
+            events.insert(events.end(),
+                          {"tag receive", "tag receive cancelled", "tag receive cancelled by force",
+                           "tag message matched", "tag message unexpected",
+                           "tag message in fragments", "tag message truncated",
+                           "rendezvous matched", "rendezvous cancelled"});
+            for (int op = 0; op <= static_cast<int>(TagOp::rendezvous_request); op++)
+                events.push_back("tag " + testing::PrintToString(static_cast<TagOp>(op)));
+        }
         for (const std::string &event : events)
             EXPECT_NE(0U, run.counts[event]) << event;
     }

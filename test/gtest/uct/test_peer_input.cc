@@ -112,6 +112,7 @@ TEST_P(PeerInput, KeysAndOffsetsSucceedTrulyOrFailTheirEndpointAlone)
 TEST_P(PeerInput, EachByteOfFlowControlHasJustItsEffect)
 {
     constexpr unsigned hard_request = 0x40, grant = 0x80, no_message = 0xe0, pure_request = 0xe1;
+    constexpr unsigned pack = 0xe2; /* see test_coalesce.cc */
     RawPeer &peer = make<RawPeer>(*sender);
     const Transfer message = transfer(Op::am_short);
     ASSERT_EQ(window, fill(peer.endpoint, message));
@@ -125,6 +126,8 @@ TEST_P(PeerInput, EachByteOfFlowControlHasJustItsEffect)
     for (unsigned step = 0; step <= UINT8_MAX; step++) {
         const unsigned bits = step * 37 % 256;
         const bool pure = bits >= no_message;
+        if (bits == pack)
+            continue;
         SCOPED_TRACE(bits);
         peer.send({std::string{'\0', static_cast<char>(bits)} + "text"});
         EXPECT_EQ(pure ? bits == pure_request : (bits & hard_request) != 0, take_grants());

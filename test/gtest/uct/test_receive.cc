@@ -221,6 +221,7 @@ TEST_F(Receive, SenderWaitsForAnEmptyQueue)
 }
 
 CASES_ONLY_IF("Topologies.*/cyclic", profile().devx, "a cyclic queue needs DEVX");
+CASES_ONLY_IF("Topologies.*/cyclic*", !profile().places_directly, "level 2 needs a list");
 
 class Topologies : public Receive, public testing::WithParamInterface<const char *>
 {

@@ -313,7 +313,8 @@ TEST_F(MalformedInput, RandomAddressesAreReadOnlyWithinTheirLength)
     for (int i = 0; i < 500; i++) {
         Address bad = good;
         std::string &part = random.one_in(3) ? bad.ep : bad.device;
-        part.resize(random.below(40), static_cast<char>(random.next()));
+        /* UCP passes a device address of no length when it does not know the length. */
+        part.resize(random.between(&part == &bad.device, 39), static_cast<char>(random.next()));
         if (!part.empty())
             part[random.one_in(2) ? 0 : random.below(part.size())] = random.next();
         v2::reachability(node.iface, bad);

@@ -11,9 +11,11 @@
 #include <semaphore.h>
 
 enum {
-    BURST = 32,
+    BURST = 32, /* the usual window */
+    MAX_WINDOW = 128,
     /* By default, credits, signalling and reposting all repeat after this many bursts. */
     CYCLE_BURSTS = 12,
+    CYCLE_MESSAGES = CYCLE_BURSTS * BURST,
 };
 
 enum operation {
@@ -28,20 +30,38 @@ enum operation {
     OP_FADD64,
     OP_PROGRESS,
     OP_BATCH,
+    OP_PUT_SGL,
+    OP_GET_SGL,
     OP_UCP_TAG,
     OP_MPI,
+    OP_MPI_STREAM,
+    OP_SHMEM_PUT,
     OP_MEMORY,
     OP_COUNT,
 };
 
 struct row {
-    char label[40];
+    char label[48];
     const char *group; /* not valid in a child */
     enum operation operation;
     size_t size;
     unsigned endpoints;
-    unsigned bursts;
+    unsigned bursts; /* of the usual window */
+    unsigned window; /* messages between progress calls; a power of two */
+    bool coalesces;
 };
+
+static inline bool runs_under_mpirun(const struct row *row)
+{
+    return row->operation == OP_MPI || row->operation == OP_MPI_STREAM ||
+           row->operation == OP_SHMEM_PUT;
+}
+
+/* How many windows are counted. */
+static inline unsigned counted_windows(const struct row *row)
+{
+    return (row->bursts * BURST + row->window - 1) / row->window;
+}
 
 enum metric {
     POST_INSTRUCTIONS,
@@ -60,6 +80,11 @@ enum metric {
     MILLIONS_PER_SECOND,
     ENDPOINT_KIB,
     CONNECT_US,
+    WHOLE_TRANSPORT_INSTRUCTIONS,
+    SLOWEST_POST_NS,
+    SLOWEST_WHOLE_NS,
+    MMIO_WRITES,
+    MODELLED_NS,
     METRIC_COUNT,
 };
 
@@ -93,7 +118,8 @@ void run_uct_job(struct job *job);
 void run_ucp_job(struct job *job);
 void run_memory_job(struct job *job);
 
-/* Runs in both ranks. */
+/* These run in both ranks. */
 void run_mpi_job(struct job *job);
+void run_shmem_job(struct job *job);
 
 #endif

@@ -13,28 +13,36 @@
 
 enum {
     MAX_BURSTS = 1000,
+    MAX_MMIO_NS = 100000,
 };
 
 static const char usage[] =
     "Usage: rcx bench [OPTION]...\n"
     "Measures what a message costs the host on rcx and on stock.\n"
     "\n"
-    "  --rows LIST        what to measure (default: core,ucp_tag,memory)\n"
+    "  --rows LIST        what to measure (default: core,ucp_tag,memory; on a real adapter also\n"
+    "                     am_short+coalesce and put_short+coalesce)\n"
     "  --transports LIST  any of rcx, rc_mlx5 and rc_verbs (default: these three), and of\n"
     "                     rcx_dc and dc_mlx5; rcx with dc_mlx5 brings rcx_dc too\n"
     "  --measure LIST     any of counts, time and wire, which is latency and message rate\n"
     "                     (default: all; on a simulated adapter, counts and time)\n"
     "  --bursts N         count N bursts of 32 messages (default: 12; 4 in the sweep)\n"
     "  --device PORT      such as mlx5_0:1 (default: the first that is active)\n"
+    "  --mmio-ns N        also print host time as a model in which each MMIO write costs N ns\n"
     "  --profile FILE     write how often each instruction ran\n"
     "  --json             print JSON instead of tables\n"
     "  --quiet            show no progress\n"
     "\n"
-    "A row is OPERATION[:BYTES][@ENDPOINTS], or a group of rows.\n"
+    "A row is OPERATION[:BYTES][@ENDPOINTS][/WINDOW][+coalesce], or a group of rows. The window\n"
+    "is the number of messages between progress calls, or in a list: 1, 2, 4 and so on to 128.\n"
     "  Operations  am_short am_bcopy am_zcopy put_short put_bcopy put_zcopy get_bcopy\n"
-    "              get_zcopy fadd64 progress batch ucp_tag mpi memory\n"
+    "              get_zcopy fadd64 progress batch put_sgl get_sgl ucp_tag mpi mpi_stream\n"
+    "              shmem_put memory\n"
     "  Groups      core   the main operations, each at one size\n"
     "              stack  a UCP tag send, and an MPI ping-pong (needs Open MPI's mpirun)\n"
+    "              lone   one message at a time, with coalescing off and on\n"
+    "              streams  MPI and OpenSHMEM in windows of 64, likewise (needs mpirun too)\n"
+    "              windows  short messages over windows, likewise\n"
     "              scale  1 to 10,000 endpoints\n"
     "              sweep  each operation over its sizes\n"
     "              all\n";
@@ -54,17 +62,12 @@ static const char *measure_at(size_t index)
 static struct bench_options parse_arguments(int argc, char **argv, struct plan *plan)
 {
     static const struct option known[] = {
-        {"rows", required_argument, NULL, 'r'},
-        {"transports", required_argument, NULL, 't'},
-        {"measure", required_argument, NULL, 'm'},
-        {"bursts", required_argument, NULL, 'b'},
-        {"device", required_argument, NULL, 'd'},
-        {"profile", required_argument, NULL, 'p'},
-        {"json", no_argument, NULL, 'j'},
-        {"quiet", no_argument, NULL, 'q'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},
-        {NULL, 0, NULL, 0},
+        {"rows", required_argument, NULL, 'r'},    {"transports", required_argument, NULL, 't'},
+        {"measure", required_argument, NULL, 'm'}, {"bursts", required_argument, NULL, 'b'},
+        {"device", required_argument, NULL, 'd'},  {"mmio-ns", required_argument, NULL, 'M'},
+        {"profile", required_argument, NULL, 'p'}, {"json", no_argument, NULL, 'j'},
+        {"quiet", no_argument, NULL, 'q'},         {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},       {NULL, 0, NULL, 0},
     };
 
     struct bench_options options = {
@@ -90,6 +93,9 @@ static struct bench_options parse_arguments(int argc, char **argv, struct plan *
         case 'd':
             options.device = optarg;
             break;
+        case 'M':
+            plan->mmio_ns = cli_number("--mmio-ns", optarg, (struct range){1, MAX_MMIO_NS});
+            break;
         case 'p':
             options.profile_path = optarg;
             break;
@@ -104,8 +110,14 @@ static struct bench_options parse_arguments(int argc, char **argv, struct plan *
     if (*options.profile_path != '\0' && !(options.measures & MEASURE_COUNTS)) {
         cli_refuse("--profile needs counts among --measure");
     }
+    if (plan->mmio_ns != 0 && (~options.measures & (MEASURE_COUNTS | MEASURE_TIME))) {
+        cli_refuse("--mmio-ns needs counts and time among --measure");
+    }
     if (plan->row_count == 0) {
         plan_add_rows(plan, "core,ucp_tag,memory");
+        if (!adapter_is_simulated()) {
+            plan_add_rows(plan, "am_short+coalesce,put_short+coalesce");
+        }
     }
     for (size_t row = 0; options.bursts != 0 && row < plan->row_count; row++) {
         plan->rows[row].bursts = options.bursts;

@@ -20,9 +20,11 @@ struct meter {
     int64_t clock_cost_ns;
 };
 
-/* Something that sends and completes BURST messages at a time. The adapter is held around it. */
+/* Something that sends and completes a window of messages at a time. The adapter is held around it.
+ */
 struct traffic {
     void (*run_burst)(struct traffic *traffic, struct meter *meter);
+    unsigned window;
 };
 
 /* Goes before each call that is to be counted. */

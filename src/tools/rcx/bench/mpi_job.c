@@ -1,17 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/*
- * The job that plays ping-pong between two Open MPI ranks. It loads the library at run time, so
- * that rcx builds without MPI.
- */
-#include "tools/rcx/bench/meter.h"
-#include "tools/rcx/support/adapter_control.h"
-
-#include <dlfcn.h>
-#include <errno.h>
-#include <string.h>
+/* The jobs between two Open MPI ranks: a ping-pong, and windows of sends in both directions. */
+#include "tools/rcx/bench/ranks.h"
 
 enum {
-    TURN_LIMIT_SECONDS = 120,
     CONNECTING_ROUNDS = 4,
 };
 
@@ -19,126 +10,149 @@ enum {
 struct mpi_datatype;
 struct mpi_communicator;
 struct mpi_status;
+struct mpi_request;
 
-struct ping_pong {
-    struct traffic traffic;
-    struct job *job;
-    int rank;
+typedef int mpi_start(void *, int, struct mpi_datatype *, int, int, struct mpi_communicator *,
+                      struct mpi_request **);
+
+/* MPI aborts on an error, so there is no status to check. */
+struct mpi {
+    struct ranks ranks;
     int size;
-    uint8_t *buffer;
+    uint8_t *buffers; /* a window to send, and one to receive */
+    struct mpi_request *sends[MAX_WINDOW], *receives[MAX_WINDOW];
 
     struct mpi_datatype *byte;
     struct mpi_communicator *world;
-    int (*init)(int *, char ***);
-    int (*finalize)(void);
-    int (*comm_rank)(struct mpi_communicator *, int *);
     int (*send)(const void *, int, struct mpi_datatype *, int, int, struct mpi_communicator *);
     int (*recv)(void *, int, struct mpi_datatype *, int, int, struct mpi_communicator *,
                 struct mpi_status *);
+    mpi_start *isend, *irecv;
+    int (*waitall)(int, struct mpi_request **, struct mpi_status *);
+    void (*progress)(void);
 };
 
-static void *find_symbol(void *library, const char *name)
+static struct mpi *mpi_of(struct traffic *traffic)
 {
-    void *symbol = dlsym(library, name);
-    if (symbol == NULL) {
-        fail("the MPI library has no %s; this row needs Open MPI", name);
-    }
-    return symbol;
+    return ucs_container_of(traffic, struct mpi, ranks.traffic);
 }
 
-static void load_mpi(struct ping_pong *self)
+static void send_message(const struct mpi *self)
 {
-    void *library = dlopen("libmpi.so.40", RTLD_NOW | RTLD_GLOBAL);
-    if (library == NULL) {
-        fail("cannot load Open MPI (%s); add its folder to LD_LIBRARY_PATH", dlerror());
-    }
-    self->byte = find_symbol(library, "ompi_mpi_byte");
-    self->world = find_symbol(library, "ompi_mpi_comm_world");
-    self->init = find_symbol(library, "MPI_Init");
-    self->finalize = find_symbol(library, "MPI_Finalize");
-    self->comm_rank = find_symbol(library, "MPI_Comm_rank");
-    self->send = find_symbol(library, "MPI_Send");
-    self->recv = find_symbol(library, "MPI_Recv");
+    self->send(self->buffers, self->size, self->byte, 1 - self->ranks.rank, 0, self->world);
 }
 
-/* MPI aborts on an error, so there is no status to check. */
-static void send_message(const struct ping_pong *self)
+static void receive_message(const struct mpi *self)
 {
-    self->send(self->buffer, self->size, self->byte, 1 - self->rank, 0, self->world);
-}
-
-static void receive_message(const struct ping_pong *self)
-{
-    self->recv(self->buffer, self->size, self->byte, 1 - self->rank, 0, self->world, NULL);
-}
-
-static void pass_turn(const struct ping_pong *self)
-{
-    adapter_settle();
-    sem_post(&self->job->turns[1 - self->rank]);
-}
-
-static void await_turn(const struct ping_pong *self)
-{
-    const struct timespec limit = {.tv_sec = time(NULL) + TURN_LIMIT_SECONDS};
-    while (sem_timedwait(&self->job->turns[self->rank], &limit) != 0) {
-        if (errno != EINTR) {
-            fail("the other MPI rank does not answer: %s", strerror(errno));
-        }
-    }
+    self->recv(self->buffers, self->size, self->byte, 1 - self->ranks.rank, 0, self->world, NULL);
 }
 
 /* Only rank 0 is measured. It makes a send and a receive a round, which is all of one message. */
-static void run_burst(struct traffic *traffic, struct meter *meter)
+static void ping(struct traffic *traffic, struct meter *meter)
 {
-    const struct ping_pong *self = ucs_container_of(traffic, struct ping_pong, traffic);
-    for (int round = 0; round < BURST; round++) {
-        int64_t start = clock_ns();
-        meter_count_call(meter, PHASE_POST, (uintptr_t)self->send);
-        send_message(self);
-        meter_add_time(meter, PHASE_POST, start);
+    const struct mpi *self = mpi_of(traffic);
+    int64_t start = clock_ns();
+    meter_count_call(meter, PHASE_POST, (uintptr_t)self->send);
+    send_message(self);
+    meter_add_time(meter, PHASE_POST, start);
 
-        meter_release_adapter(meter);
-        pass_turn(self);
-        await_turn(self);
-        meter_hold_adapter(meter);
+    ranks_give_turn(&self->ranks, meter);
 
-        start = clock_ns();
-        meter_count_call(meter, PHASE_COMPLETION, (uintptr_t)self->recv);
-        receive_message(self);
-        meter_add_time(meter, PHASE_COMPLETION, start);
+    start = clock_ns();
+    meter_count_call(meter, PHASE_COMPLETION, (uintptr_t)self->recv);
+    receive_message(self);
+    meter_add_time(meter, PHASE_COMPLETION, start);
+}
+
+static void pong(struct ranks *ranks)
+{
+    receive_message(mpi_of(&ranks->traffic));
+    send_message(mpi_of(&ranks->traffic));
+}
+
+static void start_window(struct mpi *self, struct meter *meter, enum phase phase)
+{
+    const unsigned window = self->ranks.traffic.window;
+    mpi_start *call = phase == PHASE_POST ? self->isend : self->irecv;
+    struct mpi_request **requests = phase == PHASE_POST ? self->sends : self->receives;
+    uint8_t *buffers = self->buffers + (phase == PHASE_POST ? 0 : (size_t)window * self->size);
+    for (size_t i = 0; i < window; i++) {
+        meter_count_call(meter, phase, (uintptr_t)call);
+        call(buffers + i * self->size, self->size, self->byte, 1 - self->ranks.rank, 0, self->world,
+             &requests[i]);
     }
 }
 
-static void echo(const struct ping_pong *self)
+static void await_window(struct mpi *self, struct meter *meter, enum phase phase)
 {
-    for (await_turn(self); !self->job->finished; await_turn(self)) {
-        receive_message(self);
-        send_message(self);
-        pass_turn(self);
-    }
+    meter_count_call(meter, phase, (uintptr_t)self->waitall);
+    self->waitall((int)self->ranks.traffic.window,
+                  phase == PHASE_POST ? self->sends : self->receives, NULL);
+}
+
+/* A program then waits for something. Its first progress call is what ends a burst. */
+static void send_window(struct mpi *self, struct meter *meter)
+{
+    start_window(self, meter, PHASE_POST);
+    meter_count_call(meter, PHASE_POST, (uintptr_t)self->progress);
+    self->progress();
+}
+
+/* So the post is the sender's cost, and the completion the receiver's. */
+static void stream(struct traffic *traffic, struct meter *meter)
+{
+    struct mpi *self = mpi_of(traffic);
+    int64_t start = clock_ns();
+    start_window(self, meter, PHASE_COMPLETION);
+    meter_add_time(meter, PHASE_COMPLETION, start);
+
+    start = clock_ns();
+    send_window(self, meter);
+    await_window(self, meter, PHASE_POST);
+    meter_add_time(meter, PHASE_POST, start);
+
+    ranks_give_turn(&self->ranks, meter);
+
+    start = clock_ns();
+    await_window(self, meter, PHASE_COMPLETION);
+    meter_add_time(meter, PHASE_COMPLETION, start);
+}
+
+static void stream_back(struct ranks *ranks)
+{
+    struct mpi *self = mpi_of(&ranks->traffic);
+    struct meter unused = {0};
+    start_window(self, &unused, PHASE_COMPLETION);
+    await_window(self, &unused, PHASE_COMPLETION);
+    send_window(self, &unused);
+    await_window(self, &unused, PHASE_POST);
 }
 
 void run_mpi_job(struct job *job)
 {
-    static struct ping_pong self = {.traffic = {run_burst}};
-    self.job = job;
+    static struct mpi self;
+    struct ranks *ranks = &self.ranks;
+    ranks_load(ranks, job, "libmpi.so.40");
     self.size = (int)job->row.size;
-    self.buffer = allocate(job->row.size + 1, 1);
-    load_mpi(&self);
-    self.init(NULL, NULL);
-    self.comm_rank(self.world, &self.rank);
+    self.buffers = allocate((size_t)2 * job->row.window, job->row.size + 1);
+    self.byte = ranks_symbol(ranks, "ompi_mpi_byte");
+    self.world = ranks_symbol(ranks, "ompi_mpi_comm_world");
+    self.send = ranks_symbol(ranks, "MPI_Send");
+    self.recv = ranks_symbol(ranks, "MPI_Recv");
+    self.isend = ranks_symbol(ranks, "MPI_Isend");
+    self.irecv = ranks_symbol(ranks, "MPI_Irecv");
+    self.waitall = ranks_symbol(ranks, "MPI_Waitall");
+    self.progress = ranks_symbol(ranks, "opal_progress");
+    int (*init)(int *, char ***) = ranks_symbol(ranks, "MPI_Init");
+    int (*comm_rank)(struct mpi_communicator *, int *) = ranks_symbol(ranks, "MPI_Comm_rank");
+    int (*finalize)(void) = ranks_symbol(ranks, "MPI_Finalize");
 
+    init(NULL, NULL);
+    comm_rank(self.world, &ranks->rank);
     for (int step = 0; step < 2 * CONNECTING_ROUNDS; step++) {
-        (step % 2 == self.rank ? send_message : receive_message)(&self);
+        (step % 2 == ranks->rank ? send_message : receive_message)(&self);
     }
-    if (self.rank == 0) {
-        meter_warm_up(&self.traffic);
-        meter_measure(&self.traffic, job);
-        job->finished = true;
-        pass_turn(&self);
-    } else {
-        echo(&self);
-    }
-    self.finalize();
+    ranks->traffic.run_burst = job->row.operation == OP_MPI ? ping : stream;
+    ranks_run(ranks, job->row.operation == OP_MPI ? pong : stream_back);
+    finalize();
 }

@@ -15,9 +15,10 @@ struct plan {
     struct result results[MAX_ROWS][TRANSPORT_COUNT];
     bool transports[TRANSPORT_COUNT];
     struct device_name device;
+    unsigned mmio_ns; /* what the model charges for an MMIO write; 0 for no model */
 };
 
-/* Adds a comma-separated list of groups and OPERATION[:SIZE][@ENDPOINTS]. Refuses a bad one. */
+/* Adds a comma-separated list of groups and rows, as the usage has them. Refuses a bad one. */
 void plan_add_rows(struct plan *plan, const char *list);
 
 const char *operation_name(enum operation operation);

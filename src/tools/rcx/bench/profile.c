@@ -39,8 +39,8 @@ void profile_append(const struct job *job, const char *phase, const struct tally
         const Dl_info info = locate(site->address);
         fprintf(file, "%s\t%s\t%s\t%.4f\t%s\t%#zx\t%s\n", job->row.label,
                 transport_name(job->transport), phase,
-                (double)site->count / (job->row.bursts * BURST), info.dli_fname,
-                (size_t)((uintptr_t)site->address - (uintptr_t)info.dli_fbase),
+                (double)site->count / (counted_windows(&job->row) * job->row.window),
+                info.dli_fname, (size_t)((uintptr_t)site->address - (uintptr_t)info.dli_fbase),
                 info.dli_sname != NULL ? info.dli_sname : "-");
     }
     if (fclose(file) != 0) {

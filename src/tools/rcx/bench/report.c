@@ -6,6 +6,7 @@
 #include "tools/rcx/support/json.h"
 
 #include <math.h>
+#include <string.h>
 #include <ucp/api/ucp.h>
 
 enum {
@@ -36,6 +37,11 @@ static const struct metric_info {
     [MILLIONS_PER_SECOND] = {"million_messages_per_second", "million messages/s", 3},
     [ENDPOINT_KIB] = {"endpoint_kib", "KiB per endpoint", 1},
     [CONNECT_US] = {"connect_us", "us to connect one", 1},
+    [WHOLE_TRANSPORT_INSTRUCTIONS] = {"whole_transport_instructions", NULL, 1},
+    [SLOWEST_POST_NS] = {"slowest_post_ns", NULL, 1},
+    [SLOWEST_WHOLE_NS] = {"slowest_whole_ns", NULL, 1},
+    [MMIO_WRITES] = {"mmio_writes", "MMIO writes", 2},
+    [MODELLED_NS] = {"modelled_ns", "MODEL: ns, whole", 1},
 };
 
 /* Each table sets two metrics side by side. */
@@ -80,6 +86,16 @@ static void print_number(FILE *output, int width, int decimals, double value)
     }
 }
 
+static int label_width(const struct plan *plan)
+{
+    size_t width = LABEL_WIDTH;
+    for (size_t row = 0; row < plan->row_count; row++) {
+        const size_t length = strlen(plan->rows[row].label);
+        width = length > width ? length : width;
+    }
+    return (int)width;
+}
+
 static int columns_width(const struct plan *plan)
 {
     int width = 0;
@@ -99,8 +115,8 @@ static int margin(const struct plan *plan)
 static void print_heading(FILE *output, const struct plan *plan, const enum metric table[2])
 {
     const int width = margin(plan) + columns_width(plan);
-    fprintf(output, "\n%*s%*s%*s\n%*s", LABEL_WIDTH, "", width, metrics[table[0]].title, width,
-            metrics[table[1]].title, LABEL_WIDTH, "");
+    fprintf(output, "\n%*s%*s%*s\n%*s", label_width(plan), "", width, metrics[table[0]].title,
+            width, metrics[table[1]].title, label_width(plan), "");
 
     for (int half = 0; half < 2; half++) {
         fprintf(output, "%*s", margin(plan), "");
@@ -155,7 +171,7 @@ static void print_table(FILE *output, const struct plan *plan, const enum metric
             print_heading(output, plan, table);
             is_first = false;
         }
-        fprintf(output, "%-*s", LABEL_WIDTH, plan->rows[row].label);
+        fprintf(output, "%-*s", label_width(plan), plan->rows[row].label);
         print_values(output, plan, row, table[0]);
         print_values(output, plan, row, table[1]);
         fputc('\n', output);
@@ -172,6 +188,53 @@ static void print_gaps(FILE *output, const struct plan *plan)
                 fprintf(output, "%s%s on %s %s: %s\n", separator, plan->rows[row].label,
                         transport_name(transport), verdict_name(outcome->verdict), outcome->reason);
                 separator = "";
+            }
+        }
+    }
+}
+
+/* The results of the same row without coalescing, or NULL. */
+static const struct result *without_coalescing(const struct plan *plan, const struct row *row)
+{
+    for (size_t i = 0; row->coalesces && i < plan->row_count; i++) {
+        const struct row *other = &plan->rows[i];
+        if (!other->coalesces && other->operation == row->operation && other->size == row->size &&
+            other->endpoints == row->endpoints && other->window == row->window) {
+            return plan->results[i];
+        }
+    }
+    return NULL;
+}
+
+/* "on", "off" or "neither"; NULL unless both were measured. */
+static const char *winner(const struct plan *plan, size_t row, enum transport transport,
+                          enum metric metric)
+{
+    static const double least_lead = 1.03;
+    const struct result *off = without_coalescing(plan, &plan->rows[row]);
+    if (off == NULL || !transport_is_rcx(transport)) {
+        return NULL;
+    }
+    const double ratio =
+        value_of(&plan->results[row][transport], metric) / value_of(&off[transport], metric);
+    const double gain = metric == LATENCY_US ? 1 / ratio : ratio;
+    return !isfinite(gain)         ? NULL
+           : gain > least_lead     ? "on"
+           : gain < 1 / least_lead ? "off"
+                                   : "neither";
+}
+
+static void print_winners(FILE *output, const struct plan *plan)
+{
+    const char *heading = "\nWhich won, coalescing on or off (neither within 3%):\n";
+    for (size_t row = 0; row < plan->row_count; row++) {
+        for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++) {
+            const char *in_rate = winner(plan, row, transport, MILLIONS_PER_SECOND);
+            const char *in_latency = winner(plan, row, transport, LATENCY_US);
+            if (in_rate != NULL && in_latency != NULL) {
+                fprintf(output, "%s%s on %s: %s in message rate, %s in latency\n", heading,
+                        plan->rows[row].label, transport_name(transport), in_rate, in_latency);
+                heading = "";
             }
         }
     }
@@ -194,7 +257,8 @@ void report_tables(FILE *output, const struct plan *plan)
             plan->device.text,
             adapter_is_simulated() ? "a simulated adapter: these are not hardware figures"
                                    : "a real adapter");
-    fprintf(output, "Costs are per message, in bursts of %d.%s\n", BURST,
+    fprintf(output, "Costs are per message, in bursts of %d unless a row has its own window.%s\n",
+            BURST,
             has_ratio(plan, TRANSPORT_DC_MLX5)
                 ? " A ratio is rcx over the stock transport before it."
             : has_ratio(plan, TRANSPORT_RC_MLX5) ? " A ratio is rcx over stock rc_mlx5."
@@ -207,11 +271,23 @@ void report_tables(FILE *output, const struct plan *plan)
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         print_table(output, plan, tables[i]);
     }
+    if (plan->mmio_ns != 0) {
+        fprintf(output,
+                "\nA model, not a measurement: host time, and %u ns for each MMIO write on any "
+                "transport.\n",
+                plan->mmio_ns);
+        print_table(output, plan, (enum metric[]){MMIO_WRITES, MODELLED_NS});
+    }
+    print_winners(output, plan);
     print_gaps(output, plan);
 }
 
-static void write_result(struct json *json, enum transport transport, const struct result *result)
+static void write_result(struct json *json, const struct plan *plan, size_t row,
+                         enum transport transport)
 {
+    const struct result *result = &plan->results[row][transport];
+    const char *in_rate = winner(plan, row, transport, MILLIONS_PER_SECOND);
+    const char *in_latency = winner(plan, row, transport, LATENCY_US);
     json_open_object(json, transport_name(transport));
     json_string(json, "status", verdict_name(result->outcome.verdict));
     if (result->outcome.verdict != VERDICT_PASSED) {
@@ -219,6 +295,10 @@ static void write_result(struct json *json, enum transport transport, const stru
     }
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         json_number(json, metrics[metric].key, value_of(result, metric));
+    }
+    if (in_rate != NULL && in_latency != NULL) {
+        json_string(json, "wins_in_rate", in_rate);
+        json_string(json, "wins_in_latency", in_latency);
     }
     json_close_object(json);
 }
@@ -233,9 +313,11 @@ static void write_row(struct json *json, const struct plan *plan, size_t index)
     json_number(json, "size", (double)row->size);
     json_number(json, "endpoints", row->endpoints);
     json_number(json, "bursts", row->bursts);
+    json_number(json, "window", row->window);
+    json_bool(json, "coalesce", row->coalesces);
     for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++) {
         if (plan->transports[transport]) {
-            write_result(json, transport, &plan->results[index][transport]);
+            write_result(json, plan, index, transport);
         }
     }
 
@@ -263,6 +345,9 @@ void report_json(FILE *output, const struct plan *plan)
     json_string(&json, "device", plan->device.text);
     json_bool(&json, "simulated", adapter_is_simulated());
     json_number(&json, "burst", BURST);
+    if (plan->mmio_ns != 0) {
+        json_number(&json, "modelled_mmio_ns", plan->mmio_ns);
+    }
     json_open_array(&json, "rows");
     for (size_t row = 0; row < plan->row_count; row++) {
         write_row(&json, plan, row);

@@ -20,6 +20,7 @@ enum {
 static pid_t start_job(const struct mailbox *mailbox)
 {
     const struct job *job = mailbox->contents;
+    const bool coalesces = job->row.coalesces && transport_is_rcx(job->transport);
     char devices[64];
     snprintf(devices, sizeof(devices), "UCX_NET_DEVICES=%s", job->device.text);
     const char *const environment[] = {
@@ -32,6 +33,11 @@ static pid_t start_job(const struct mailbox *mailbox)
         "OMPI_MCA_opal_common_ucx_tls=any",
         /* Under single-stepping, Open MPI's timer would run its event loop in every call. */
         "OMPI_MCA_mpi_event_tick_rate=0",
+        "OMPI_MCA_spml=ucx",
+        "SHMEM_SYMMETRIC_SIZE=8M",
+        coalesces ? "UCX_RC_MLX5_COALESCE=y" : NULL,
+        /* Stepping takes longer than a request is held, so the backstop must keep out of it. */
+        job->measures & MEASURE_WIRE ? NULL : "UCX_RC_MLX5_MAX_HOLD_TIME=100s",
         NULL,
     };
     static const char *const mpirun[] = {"mpirun",      "-n",        "2",    "--host",
@@ -40,7 +46,7 @@ static pid_t start_job(const struct mailbox *mailbox)
     return child_start(&(struct child_spec){
         .transport = job->transport,
         .mailbox = mailbox,
-        .launcher = job->row.operation == OP_MPI ? mpirun : NULL,
+        .launcher = runs_under_mpirun(&job->row) ? mpirun : NULL,
         .environment = environment,
     });
 }
@@ -75,12 +81,31 @@ static void keep_best_times(struct result *best, const struct result *other)
     values[POST_NS] = fmin(values[POST_NS], other->values[POST_NS]);
     values[COMPLETION_NS] = fmin(values[COMPLETION_NS], other->values[COMPLETION_NS]);
     values[WHOLE_NS] = values[POST_NS] + values[COMPLETION_NS];
+    values[SLOWEST_POST_NS] = fmax(values[SLOWEST_POST_NS], other->values[POST_NS]);
+    values[SLOWEST_WHOLE_NS] = fmax(values[SLOWEST_WHOLE_NS], other->values[WHOLE_NS]);
+}
+
+/* In a process of its own, where the backstop works as it does in any program. */
+static void measure_wire(struct plan *plan, size_t row, enum transport transport,
+                         struct bench_options options)
+{
+    struct result *result = &plan->results[row][transport];
+    options.measures = MEASURE_WIRE;
+    const struct result wire = run_job(plan, row, transport, &options);
+    result->outcome = wire.outcome;
+    result->values[LATENCY_US] = wire.values[LATENCY_US];
+    result->values[MILLIONS_PER_SECOND] = wire.values[MILLIONS_PER_SECOND];
 }
 
 /* A processor's speed drifts, so the transports take several turns where a job starts quickly. */
 static void run_row(struct plan *plan, size_t row, struct bench_options options)
 {
-    const bool is_quick = plan->rows[row].endpoints == 1 && plan->rows[row].operation != OP_MPI;
+    const bool is_quick = plan->rows[row].endpoints == 1 && !runs_under_mpirun(&plan->rows[row]);
+    const bool wire_apart = plan->rows[row].coalesces && (options.measures & MEASURE_WIRE) &&
+                            options.measures != MEASURE_WIRE;
+    if (wire_apart) {
+        options.measures &= ~MEASURE_WIRE;
+    }
     const int rounds = (options.measures & MEASURE_TIME) && is_quick ? TIMING_ROUNDS : 1;
     for (int round = 0; round < rounds; round++) {
         for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++) {
@@ -93,6 +118,16 @@ static void run_row(struct plan *plan, size_t row, struct bench_options options)
             }
         }
         options.measures = MEASURE_TIME;
+    }
+    for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++) {
+        struct result *result = &plan->results[row][transport];
+        if (wire_apart && result->outcome.verdict == VERDICT_PASSED) {
+            measure_wire(plan, row, transport, options);
+        }
+        if (plan->mmio_ns != 0) {
+            result->values[MODELLED_NS] =
+                result->values[WHOLE_NS] + plan->mmio_ns * result->values[MMIO_WRITES];
+        }
     }
 }
 
@@ -135,7 +170,11 @@ void runner_work_as_child(struct job *job)
         run_ucp_job(job);
         break;
     case OP_MPI:
+    case OP_MPI_STREAM:
         run_mpi_job(job);
+        break;
+    case OP_SHMEM_PUT:
+        run_shmem_job(job);
         break;
     case OP_MEMORY:
         run_memory_job(job);

@@ -115,7 +115,7 @@ void run_ucp_job(struct job *job)
     };
 
     ucp_ep_h ep = connect_workers(&self);
-    for (size_t i = 0; i < BURST; i++) {
+    for (size_t i = 0; i < job->row.window; i++) {
         self.workload.messages[i] = (struct message){
             .ep.ucp = ep,
             .iov = {.buffer = allocate(job->row.size + 1, 1), .length = job->row.size},
@@ -123,7 +123,9 @@ void run_ucp_job(struct job *job)
             .workload = &self.workload,
         };
     }
-    workload_send(&self.workload, BURST); /* UCP connects on the first message */
+    self.workload.traffic.window = job->row.window;
+    self.workload.ends_burst_by_progress = job->row.coalesces && job->row.window > 1;
+    workload_send(&self.workload, job->row.window); /* UCP connects on the first message */
     meter_warm_up(&self.workload.traffic);
     workload_measure(&self.workload, job);
 }

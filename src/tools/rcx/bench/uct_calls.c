@@ -79,10 +79,12 @@ struct uct_call uct_call_for(enum operation operation)
         return (struct uct_call){put_short, WRITES_TARGET};
     case OP_PUT_BCOPY:
         return (struct uct_call){put_bcopy, WRITES_TARGET};
+    case OP_PUT_SGL:
     case OP_PUT_ZCOPY:
         return (struct uct_call){put_zcopy, WRITES_TARGET | CALLS_COMPLETION};
     case OP_GET_BCOPY:
         return (struct uct_call){get_bcopy, READS_TARGET | CALLS_COMPLETION};
+    case OP_GET_SGL:
     case OP_GET_ZCOPY:
         return (struct uct_call){get_zcopy, READS_TARGET | CALLS_COMPLETION};
     case OP_FADD64:
@@ -103,10 +105,12 @@ static size_t longest_message(enum operation operation, const uct_iface_attr_t *
         return attr->cap.put.max_short;
     case OP_PUT_BCOPY:
         return attr->cap.put.max_bcopy;
+    case OP_PUT_SGL:
     case OP_PUT_ZCOPY:
         return attr->cap.put.max_zcopy;
     case OP_GET_BCOPY:
         return attr->cap.get.max_bcopy;
+    case OP_GET_SGL:
     case OP_GET_ZCOPY:
         return attr->cap.get.max_zcopy;
     default:
@@ -123,7 +127,8 @@ void uct_call_check_limits(const struct row *row, const uct_iface_attr_t *attr)
     if (row->size > longest_message(row->operation, attr)) {
         skip("its limit is %zu bytes", longest_message(row->operation, attr));
     }
-    if (row->operation == OP_GET_ZCOPY && row->size < attr->cap.get.min_zcopy) {
+    if ((row->operation == OP_GET_ZCOPY || row->operation == OP_GET_SGL) &&
+        row->size < attr->cap.get.min_zcopy) {
         skip("its least size is %zu bytes", attr->cap.get.min_zcopy);
     }
 }

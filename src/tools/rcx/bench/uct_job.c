@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The jobs that use UCT directly: two workers in one thread, joined by endpoints. */
+#include "tools/rcx/bench/list.h"
 #include "tools/rcx/bench/uct_calls.h"
 #include "tools/rcx/support/node.h"
 #include "tools/rcx/support/region.h"
@@ -30,6 +31,7 @@ struct uct_workload {
     unsigned turn;    /* else each takes the next endpoint */
     uint64_t handled;
     uint64_t completed;
+    struct list list;
 };
 
 static struct uct_workload *uct_workload_of(const struct workload *workload)
@@ -50,6 +52,17 @@ static void on_completion(uct_completion_t *completion)
 {
     uct_workload_of(ucs_container_of(completion, struct message, completion)->workload)
         ->completed++;
+}
+
+static void on_list_completion(uct_completion_t *completion)
+{
+    struct workload *workload = ucs_container_of(completion, struct message, completion)->workload;
+    uct_workload_of(workload)->completed += workload->prepared;
+}
+
+static ucs_status_t post_list(struct message *first)
+{
+    return list_post(&uct_workload_of(first->workload)->list, first);
 }
 
 static unsigned progress_sender(struct workload *workload)
@@ -125,10 +138,10 @@ static bool is_done(const struct workload *workload)
 static void lay_out_messages(struct uct_workload *self, size_t size)
 {
     const size_t slot = (size / SLOT_ALIGNMENT + 1) * SLOT_ALIGNMENT;
-    const struct region source = region_create(&self->domain, BURST * slot);
-    const struct region target = region_create(&self->domain, BURST * slot);
+    const struct region source = region_create(&self->domain, self->workload.traffic.window * slot);
+    const struct region target = region_create(&self->domain, self->workload.traffic.window * slot);
     const uct_rkey_t rkey = region_reach(&self->domain, &target.key).rkey;
-    for (size_t i = 0; i < BURST; i++) {
+    for (size_t i = 0; i < self->workload.traffic.window; i++) {
         self->workload.messages[i] = (struct message){
             .completion = {.func = on_completion, .status = UCS_OK},
             .iov = {.buffer = source.bytes + i * slot,
@@ -147,7 +160,8 @@ static void open_workload(struct uct_workload *self, const struct job *job)
     const struct uct_call call = uct_call_for(job->row.operation);
     self->effects = call.effects;
     self->workload = (struct workload){
-        .traffic = {workload_run_burst},
+        .traffic = {workload_run_burst, job->row.window},
+        .ends_burst_by_progress = job->row.coalesces && job->row.window > 1,
         .prepare = prepare,
         .is_done = is_done,
         .post = call.post,
@@ -170,6 +184,12 @@ static void open_workload(struct uct_workload *self, const struct job *job)
     }
     uct_call_check_limits(&job->row, &self->nodes[SENDER].attr);
     lay_out_messages(self, job->row.size);
+    if (job->row.operation == OP_PUT_SGL || job->row.operation == OP_GET_SGL) {
+        list_prepare(&self->list, job, &self->nodes[SENDER], self->workload.messages);
+        self->workload.post = post_list;
+        self->workload.posts_all_at_once = true;
+        self->workload.messages[0].completion.func = on_list_completion;
+    }
     self->pairs = allocate(job->row.endpoints + 1, sizeof(*self->pairs));
 }
 
@@ -185,17 +205,18 @@ static double connect_pairs(struct uct_workload *self, unsigned count)
 
 static void send_on(struct uct_workload *self, uct_ep_h ep, unsigned count)
 {
+    const unsigned window = self->workload.traffic.window;
     self->only_ep = ep;
-    for (unsigned sent = 0; sent < count; sent += BURST) {
-        workload_send(&self->workload, count - sent < BURST ? count - sent : BURST);
+    for (unsigned sent = 0; sent < count; sent += window) {
+        workload_send(&self->workload, count - sent < window ? count - sent : window);
     }
     self->only_ep = NULL;
 }
 
 static void use_every_sender(struct uct_workload *self)
 {
-    for (unsigned sent = 0; sent < self->pair_count; sent += BURST) {
-        workload_send(&self->workload, BURST);
+    for (unsigned sent = 0; sent < self->pair_count; sent += self->workload.traffic.window) {
+        workload_send(&self->workload, self->workload.traffic.window);
     }
 }
 
@@ -205,7 +226,7 @@ static void use_every_sender(struct uct_workload *self)
  */
 static void stagger_endpoints(struct uct_workload *self)
 {
-    const unsigned cycle = CYCLE_BURSTS * BURST;
+    const unsigned cycle = CYCLE_MESSAGES;
     const unsigned counted = self->pair_count < cycle ? self->pair_count : cycle;
     for (unsigned i = 1; i < counted; i++) {
         send_on(self, ep_in_turn(self, self->turn + i), i * cycle / counted);

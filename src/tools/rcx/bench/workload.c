@@ -53,7 +53,8 @@ static unsigned post_messages(struct workload *workload, struct meter *meter, un
     if (workload->open_batch != NULL) {
         require(call(meter, PHASE_POST, workload->open_batch, first), "start a batch");
     }
-    for (; next < workload->prepared; next++) {
+    for (; next < workload->prepared;
+         next += workload->posts_all_at_once ? workload->prepared : 1) {
         const ucs_status_t status = call(meter, PHASE_POST, post, &workload->messages[next]);
         if (status == UCS_ERR_NO_RESOURCE) {
             break;
@@ -88,7 +89,7 @@ void workload_run_burst(struct traffic *traffic, struct meter *meter)
 {
     struct workload *workload = ucs_container_of(traffic, struct workload, traffic);
     const struct deadline deadline = deadline_in(STALL_SECONDS);
-    prepare(workload, BURST);
+    prepare(workload, traffic->window);
     if (workload->post_receive != NULL) {
         const int64_t start = clock_ns();
         post_receives(workload, meter);
@@ -98,14 +99,17 @@ void workload_run_burst(struct traffic *traffic, struct meter *meter)
     unsigned next = 0;
     do {
         check_not_stalled(deadline);
-        if (next < BURST) {
+        if (next < traffic->window) {
             const int64_t start = clock_ns();
             next = post_messages(workload, meter, next);
             meter_add_time(meter, PHASE_POST, start);
         }
+        if (workload->ends_burst_by_progress) {
+            drain(workload, meter, workload->progress_sender);
+        }
         drain(workload, meter, workload->progress_receiver);
         drain(workload, meter, workload->progress_sender);
-    } while (next < BURST || !workload->is_done(workload));
+    } while (next < traffic->window || !workload->is_done(workload));
 }
 
 static unsigned poll_both(struct workload *workload)
@@ -155,6 +159,7 @@ void workload_measure(struct workload *workload, struct job *job)
     meter_measure(&workload->traffic, job);
     if ((job->measures & MEASURE_WIRE) && workload->progress_sender != NULL) {
         job->result.values[LATENCY_US] = round_us(workload, 1);
-        job->result.values[MILLIONS_PER_SECOND] = BURST / round_us(workload, BURST);
+        job->result.values[MILLIONS_PER_SECOND] =
+            job->row.window / round_us(workload, job->row.window);
     }
 }

@@ -32,21 +32,25 @@ struct workload {
 
     /* Measured. All but `post` may be NULL. */
     post_function post;
+    bool posts_all_at_once; /* as a list, given the first */
     post_function post_receive;
     post_function open_batch;
     post_function close_batch;
     progress_function progress_receiver;
     progress_function progress_sender;
 
+    /* What coalescing has held back leaves only then, so both sides make that call first. */
+    bool ends_burst_by_progress;
+
     uint64_t sent; /* with the messages that are prepared */
     unsigned prepared;
-    struct message messages[BURST];
+    struct message messages[MAX_WINDOW];
 };
 
 /* A workload's traffic.run_burst. */
 void workload_run_burst(struct traffic *traffic, struct meter *meter);
 
-/* Sends up to BURST messages with the adapter running, and polls until they are done. */
+/* Sends up to a window of messages with the adapter running, and polls until they are done. */
 void workload_send(struct workload *workload, unsigned count);
 
 /* Measures all that the job asks for. */

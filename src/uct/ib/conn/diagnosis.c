@@ -128,6 +128,12 @@ static guess_t explain_send(const rcx_conn_t *conn, const rcx_symptom_t *symptom
         return (guess_t){"the rkey is wrong or stale, or the range or access is outside its region",
                          "that the peer still has this memory registered, with these rights"};
     case MLX5_CQE_SYNDROME_REMOTE_INVAL_REQ_ERR:
+        if (rcx_plan_places_directly(&rcx_conn_iface(conn)->plan))
+            return (guess_t){
+                "only this side uses direct data placement, the message is longer than "
+                "the peer's receive buffer, or an atomic is misaligned",
+                "DDP_ENABLE, which must be n in a job with older adapters; the "
+                "address, and SEG_SIZE, PATH_MTU and MAX_RD_ATOMIC on both sides"};
         return (guess_t){"the message is longer than the peer's receive buffer, an atomic is "
                          "misaligned, or the sides' settings differ",
                          "the address, and SEG_SIZE, PATH_MTU and MAX_RD_ATOMIC on both sides"};

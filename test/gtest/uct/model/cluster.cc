@@ -28,6 +28,7 @@ Settings random_settings(Random &random)
         {"FC_HARD_REQ_TIMEOUT", {"1s"}},
     };
     static const Choices choices = {
+        {"COALESCE", {"n", "y"}},
         {"TX_QUEUE_LEN", {"256", "16", "64"}},
         {"TX_MAX_BUFS", {"inf", "inf", "48"}},
         {"TX_NUM_GET_BYTES", {"inf", "inf", "8k"}},
