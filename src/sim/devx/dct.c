@@ -99,6 +99,7 @@ enum prm_status devx_create_dct(struct firmware_call *call)
     if ((cs_res && cs_res != CS_RES_64) ||
         (dct->offloads_rendezvous && (!dct->rq->tags || !dct->rq->tags->dc.mtu)))
         return STATUS_BAD_PARAMETER;
+    dct->cannot_fault = !has_feature(FEATURE_MEMORY_FAULTS);
     prm_set(call->out, REPLY_ECE, ece_accepted(dct->attrs.ece));
     return STATUS_OK;
 }

@@ -70,6 +70,7 @@ static struct member *add_member(struct qp *dct, void **tree, uint32_t peer,
         .user_index = dct->user_index,
         .inline_receive = dct->inline_receive,
         .offloads_rendezvous = dct->offloads_rendezvous,
+        .cannot_fault = dct->cannot_fault,
         .attrs = dct->attrs,
     };
     member->qp.attrs.dest_qpn = peer;

@@ -27,7 +27,7 @@ struct late_packet {
 };
 
 struct detour {
-    LIST_ENTRY(detour) next;
+    TAILQ_ENTRY(detour) next;
     STAILQ_HEAD(, late_packet) packets;
     struct qp *qp;
     struct detour **place; /* in the QP */
@@ -48,7 +48,7 @@ static void finish(struct detour *detour, bool serves)
     if (!detour)
         return;
     *detour->place = NULL;
-    LIST_REMOVE(detour, next);
+    TAILQ_REMOVE(&nic.detours, detour, next);
     while ((late = STAILQ_FIRST(&detour->packets))) {
         STAILQ_REMOVE_HEAD(&detour->packets, next);
         if (serves && is_working(detour->qp))
@@ -68,14 +68,13 @@ void detour_drop(struct qp *qp)
 
 void detour_run_timers(void)
 {
-    /* Serving a packet ends no detour but its own. */
-    for (struct detour *detour, *next = LIST_FIRST(&nic.detours); (detour = next);) {
-        next = LIST_NEXT(detour, next);
-        if (detour->due <= nic.now)
-            finish(detour, true);
-        else
-            nic_wake_by(detour->due);
-    }
+    struct detour *first;
+
+    /* Serving a packet may end another detour too: that of a DC target's fetcher. */
+    while ((first = TAILQ_FIRST(&nic.detours)) && first->due <= nic.now)
+        finish(first, true);
+    if (first)
+        nic_wake_by(first->due);
 }
 
 static bool may_be_late(const struct qp *qp, const struct packet *packet)
@@ -99,7 +98,7 @@ static void start(struct qp *qp, struct detour **place, packet_server serve)
                               .due = nic.now + DETOUR_NS,
                               .next_psn = qp->rx.expected_psn};
     STAILQ_INIT(&detour->packets);
-    LIST_INSERT_HEAD(&nic.detours, detour, next);
+    TAILQ_INSERT_TAIL(&nic.detours, detour, next);
     nic_wake_by(detour->due);
     *place = detour;
 }

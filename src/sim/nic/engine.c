@@ -130,7 +130,7 @@ void engine_catch_up(struct qp *concerned)
 static bool is_settled(void)
 {
     return !nic.ready.length && !nic.num_stalled && !link_backlog(link_node()) && link_flush() &&
-           TAILQ_EMPTY(&nic.delayed) && LIST_EMPTY(&nic.held_writes) && LIST_EMPTY(&nic.detours) &&
+           TAILQ_EMPTY(&nic.delayed) && LIST_EMPTY(&nic.held_writes) && TAILQ_EMPTY(&nic.detours) &&
            requester_all_settled(engine.settle_from);
 }
 
@@ -277,6 +277,7 @@ static int start(const struct kernel_services *kernel)
     nic.qp_timers.heap = timer_heap;
     TAILQ_INIT(&nic.flushing.qps);
     TAILQ_INIT(&nic.delayed);
+    TAILQ_INIT(&nic.detours);
     nic.hooks = kernel->strict;
     engine.kernel = *kernel;
     engine.process = getpid();

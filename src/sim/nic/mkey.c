@@ -122,6 +122,19 @@ struct mkey_piece segment_range(const struct mlx5_wqe_data_seg *segment)
                                be32toh(segment->lkey)};
 }
 
+bool scatter_list_may_fault(struct scatter_list list)
+{
+    for (unsigned i = 0; i < list.count; i++) {
+        const struct mkey *mkey = mkey_find(segment_range(&list.segments[i]).key);
+
+        if (!mkey)
+            return false;
+        if (mkey->is_on_demand)
+            return true;
+    }
+    return false;
+}
+
 uint8_t scatter(uint32_t pd, struct scatter_list list, uint64_t offset, const void *data,
                 uint32_t length)
 {

@@ -32,6 +32,7 @@ struct mkey {
     bool is_relaxed;
     bool is_device_memory;
     bool is_on_demand;
+    bool is_dma_buf;
     uint64_t start; /* the addresses that WQEs use */
     uint64_t length;
     uint64_t memory; /* where `start` lies in the process, unless there are pieces */
@@ -64,6 +65,9 @@ struct scatter_list {
 };
 
 struct mkey_piece segment_range(const struct mlx5_wqe_data_seg *segment);
+
+/* Whether one of its keys is paged on demand. */
+bool scatter_list_may_fault(struct scatter_list list);
 
 /* Writes at an offset of the list, or with no data only checks. Returns 0 or a CQE syndrome. */
 uint8_t scatter(uint32_t pd, struct scatter_list list, uint64_t offset, const void *data,

@@ -65,8 +65,8 @@ struct nic {
     LIST_HEAD(, cq) written_cqs;
     TAILQ_HEAD(, delayed_completion) delayed;
     LIST_HEAD(, held_write) held_writes; /* newest first */
-    LIST_HEAD(, detour) detours;
-    LIST_HEAD(, loans) dci_loans; /* strict mode's */
+    TAILQ_HEAD(, detour) detours;        /* oldest first */
+    LIST_HEAD(, loans) dci_loans;        /* strict mode's */
     bool cq_broke;
 };
 

@@ -183,7 +183,7 @@ struct qp {
     uint8_t inline_response; /* most bytes that go in a CQE */
     uint8_t inline_receive;
     bool offloads_rendezvous;
-    bool cannot_fault; /* the kernel resolves the page faults of its own QPs alone */
+    bool cannot_fault; /* the kernel resolves faults in the WQEs of its own QPs alone */
 
     struct qp *dct; /* set in the QPs that a DC target makes for itself */
 
@@ -215,9 +215,12 @@ static inline bool qp_limits_are_valid(const struct qp_attrs *attrs)
 /* The level in force, which the administrator may have raised. */
 enum ordering_level qp_ordering(const struct qp *qp);
 
+/* The fault of a peer's access names the key, so it is resolved whoever made the QP. */
 static inline struct claim qp_claim(const struct qp *qp, unsigned access)
 {
-    return (struct claim){.pd = qp->pd, .access = access, .cannot_fault = qp->cannot_fault};
+    return (struct claim){.pd = qp->pd,
+                          .access = access,
+                          .cannot_fault = qp->cannot_fault && !(access & ACCESS_REMOTE)};
 }
 
 struct qp *qp_find(uint32_t number);

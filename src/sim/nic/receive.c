@@ -13,9 +13,11 @@ static enum verdict fill_buffer(struct qp *qp, const struct fragment *fragment)
     const struct packet *packet = fragment->packet;
     struct completion completion = receive_completion(qp, packet);
     bool in_cqe = packet->total <= qp->inline_receive;
-    uint8_t syndrome = scatter(qp->rq->pd, qp->rx.slot.list, fragment->offset,
-                               in_cqe ? NULL : fragment->data, fragment->length);
+    uint8_t syndrome = MLX5_CQE_SYNDROME_LOCAL_PROT_ERR;
 
+    if (!qp->cannot_fault || !scatter_list_may_fault(qp->rx.slot.list))
+        syndrome = scatter(qp->rq->pd, qp->rx.slot.list, fragment->offset,
+                           in_cqe ? NULL : fragment->data, fragment->length);
     if (syndrome) {
         qp->rx.target = INBOUND_NONE;
         return receive_fail(qp, &qp->rx.slot, syndrome);

@@ -124,17 +124,8 @@ static struct packet header_of(const struct qp *qp, const struct wqe *wqe)
 /* The buffers of a read are otherwise checked when its response comes. */
 static bool may_touch_buffers(const struct qp *qp, const struct wqe *wqe)
 {
-    const struct scatter_list list = wqe_scatter_list(wqe);
-
-    if (!wqe_fetches(wqe))
-        return wqe_gather(qp, wqe, 0, NULL, wqe->length);
-    for (unsigned i = 0; qp->cannot_fault && i < list.count; i++) {
-        const struct mkey *mkey = mkey_find(be32toh(list.segments[i].lkey));
-
-        if (mkey && mkey->is_on_demand)
-            return false;
-    }
-    return true;
+    return wqe_fetches(wqe) ? !qp->cannot_fault || !scatter_list_may_fault(wqe_scatter_list(wqe))
+                            : wqe_gather(qp, wqe, 0, NULL, wqe->length);
 }
 
 static enum step send_burst(struct qp *qp, const struct wqe *wqe)

@@ -10,6 +10,7 @@
 #include "sim/nic/relaxed.h"
 
 #include <errno.h>
+#include <rdma/ib_user_ioctl_verbs.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -25,6 +26,23 @@ int resource_pin_ring(struct object *object, uint64_t ring, size_t size)
 int resource_pin_dbrec(struct object *object, uint64_t dbrec)
 {
     return dbrec_page_get(&object->context->dbrec_pages, dbrec, &object->dbrec_page);
+}
+
+int resource_set_access(struct mkey *mkey, uint64_t flags)
+{
+    const uint64_t known = IBV_ACCESS_LOCAL_WRITE | ACCESS_REMOTE | IBV_ACCESS_MW_BIND |
+                           IBV_ACCESS_ZERO_BASED | IB_UVERBS_ACCESS_HUGETLB | IBV_ACCESS_ON_DEMAND |
+                           IB_UVERBS_ACCESS_OPTIONAL_RANGE;
+
+    if ((flags & IBV_ACCESS_ON_DEMAND) && !has_feature(FEATURE_ODP))
+        return EOPNOTSUPP;
+    if ((flags & ~known) || !access_is_consistent(flags))
+        return EINVAL;
+    mkey->access = flags & (IBV_ACCESS_LOCAL_WRITE | ACCESS_REMOTE);
+    mkey->is_on_demand = flags & IBV_ACCESS_ON_DEMAND;
+    mkey->is_relaxed =
+        (flags & IB_UVERBS_ACCESS_RELAXED_ORDERING) && has_feature(FEATURE_RELAXED_ORDERING);
+    return 0;
 }
 
 void resource_stop_mkey(struct object *object)

@@ -12,6 +12,9 @@
 int resource_pin_ring(struct object *object, uint64_t ring, size_t size);
 int resource_pin_dbrec(struct object *object, uint64_t dbrec);
 
+/* Gives a key the access flags of a verbs command. Returns 0 or an errno. */
+int resource_set_access(struct mkey *mkey, uint64_t flags);
+
 void resource_start_srq(struct object *object);
 
 /* Each returns 0 or an errno, and on success leaves the object knowing how to stop. */

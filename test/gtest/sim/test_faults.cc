@@ -416,12 +416,12 @@ TEST_F(Faults, RelaxedWritesPassEachOtherButNeverAStrictOne)
             data.data[0] = flag.data[0] = 0;
             mlx5sim_pause();
             a.post({IBV_WR_RDMA_WRITE, {from.sge(0, 1)}, &data, 0, 0});
-            a.post({IBV_WR_RDMA_WRITE, {from.sge(0, 1)}, &flag});
+            a.post({IBV_WR_RDMA_WRITE, {from.sge(0, 1)}, &flag, 0, 0});
             mlx5sim_resume();
             ASSERT_TRUE(eventually([&] { return __atomic_load_n(flag.data, __ATOMIC_ACQUIRE); }));
             overtaken += !__atomic_load_n(data.data, __ATOMIC_ACQUIRE);
-            a.next();
-            ASSERT_NE(data.data[0], 0) << "the completion waits for both";
+            a.run({IBV_WR_RDMA_WRITE, {}, &flag});
+            ASSERT_NE(data.data[0], 0) << "a CQE of the same adapter comes after both";
         }
         EXPECT_EQ(overtaken, !flag_is_strict);
     }
