@@ -66,7 +66,8 @@ def test_mpi_passes_strict_mode(t: Case, transport: Transport) -> None:
 
 @pytest.mark.rdma_core
 @pytest.mark.deadline(300)
-def test_rdma_core_suite(t: Case) -> None:
+@pytest.mark.parametrize("profile", ["cx5", "cx7"])
+def test_rdma_core_suite(t: Case, profile: str) -> None:
     if not (RDMA_CORE_TESTS / "run_tests.py").exists():
         pytest.skip("python3-pyverbs is not installed")
     (t.dir / "tests").mkdir()
@@ -74,7 +75,7 @@ def test_rdma_core_suite(t: Case) -> None:
         text = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
         (t.dir / "tests" / file.name.removesuffix(".gz")).write_bytes(text)
 
-    command = [*t.simulator(), "/usr/bin/python3", "tests/run_tests.py", "-v", "--dev", "mlx5_0"]
+    command = [*t.simulator(f"--profile={profile}"), "/usr/bin/python3", "tests/run_tests.py", "-v", "--dev", "mlx5_0"]
     report = t.run(command, {"PYTHONPATH": str(t.dir)}, cwd=t.dir).err
     counts = re.search(r"Ran (\d+) tests.*OK \(skipped=(\d+)\)", report, re.S)
     assert counts and int(counts[1]) - int(counts[2]) >= 100

@@ -26,10 +26,13 @@ def examine(t: Case, command: list[str], env: Env | None = None, status: int = 0
 def test_healthy_machine(t: Case) -> None:
     found = examine(t, [*t.simulator(), "rcx"])
     adapter = ("adapter", "devx", "blueflame", "device-memory", "tag-matching")
-    port = ("port", "gid", "pkey", "gpu", "loopback", "dc")
+    port = ("port", "gid", "pkey", "gpu", "loopback", "dc", "ordering", "ece", "paging", "routing", "rc-uses",
+            "dc-uses")
     for topic in ("ucx", "module", "limit locked-memory", *(f"{c} mlx5_0" for c in adapter),
                   *(f"{c} mlx5_0:1" for c in port)):
         assert found[topic]["level"] == "ok", topic
+    assert found["ordering mlx5_0:1"]["detail"].startswith("level 0 alone")
+    assert found["rc-uses mlx5_0:1"]["detail"] == "ordering level 0, not forced (all arrives in order); no ECE options"
     assert "rcx works here, on a simulated adapter" in t.run([*t.simulator(), "rcx", "doctor"]).out
 
 
@@ -47,11 +50,33 @@ def test_says_what_would_carry_a_job(t: Case, ranks: int, adapter: str, env: Env
     assert found["level"] == level and words in found["detail"]
 
 
+@pytest.mark.parametrize("adapter, env, offered, used", [
+    pytest.param("--profile=cx6 --adaptive-sls=0x30", {"UCX_RC_MLX5_ECE": "0"},
+                 {"ordering": "level 1 on RC and 1 on DC; a QP cannot force", "paging": "ODP 1", "routing": "0x0030"},
+                 {"rc-uses": ("1, not forced", "no ECE options")}, id="cx6"),
+    pytest.param("--profile=cx8 --link=bond",
+                 {"UCX_RC_MLX5_ECE": "268435457", "UCX_DC_MLX5_ECE": "0", "UCX_DC_MLX5_DDP_ENABLE": "n"},
+                 {"ordering": "level 2 on RC and 2 on DC; a QP can force", "paging": "ODP 2", "bond": "over 2 links"},
+                 {"rc-uses": ("2, not forced", "ECE options 0x10000001"), "dc-uses": ("1, forced", "no ECE options")},
+                 id="cx8-bond"),
+])
+def test_says_what_a_newer_adapter_offers_and_what_is_used(
+        t: Case, adapter: str, env: Env, offered: dict[str, str], used: dict[str, tuple[str, str]]) -> None:
+    found = examine(t, [*t.simulator(*adapter.split()), "rcx"], {**t.build.quick_start, **env})
+    for check, words in {"ece": "has enhanced", **offered}.items():
+        assert words in found[f"{check} mlx5_0:1"]["detail"], check
+    for check, (level, ece) in used.items():
+        detail = found[f"{check} mlx5_0:1"]["detail"]
+        assert f"level {level if t.build.ucx_minor >= 18 else '0, not forced'}" in detail and detail.endswith(ece)
+    assert all(finding["level"] in ("ok", "note") for finding in found.values() if finding["check"] != "limit")
+
+
 def test_absent_offloads_are_notes(t: Case) -> None:
     options = ("--without=devx,blueflame,device-memory,tag-matching", "--link=roce")
     found = examine(t, [*t.simulator(*options), "rcx"])
     for check in ("devx", "blueflame", "device-memory", "tag-matching"):
         assert found[f"{check} mlx5_0"]["level"] == "note", check
+    assert "unknown without DEVX" in found["ordering mlx5_0:1"]["detail"]
     assert "RoCE v2" in found["gid mlx5_0:1"]["detail"]
 
 

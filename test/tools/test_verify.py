@@ -46,7 +46,11 @@ SPOILERS = {
     "speed": ("defaults", {"refused_messages": "cannot post"}),
     "wakeup_receive": ("db", {"ep_am_bcopy": WRONG, "iface_event_arm": "did not wake"}),
     "wakeup_send": ("db", {"ep_get_bcopy": WRONG, "iface_event_arm": "did not wake"}),
+    "fence_overwrite": ("ordering-0", {"ep_put_short": "byte 50 of a transfer of 50 bytes"}),
 }
+LEVELS = ["ordering-0", "ordering-1", "ordering-2"]
+OLD_UCX = "UCX before 1.18 leaves the ordering level to the adapter"
+ONE_HOST = "A run on one host cannot show reordering"
 
 
 def verify(t: Case, *options: str, host: int = 0) -> list[str]:
@@ -73,8 +77,9 @@ def test_one_host(t: Case) -> None:
 
 
 def assert_complete(report: str) -> None:
-    """The simulator has all but adaptive routing."""
-    assert re.findall(r"^(\S+) +skipped", report, re.M) == ["adaptive-routing"]
+    """A ConnectX-5 has all but adaptive routing and ECE."""
+    assert re.findall(r"^(\S+) +skipped", report, re.M) == [
+        "adaptive-routing", *(dc + name for dc in ("", "dc-") for name in [*LEVELS[1:], "ece"])]
     assert set(" ".join(re.findall(r"^checks passed: (.*)", report, re.M)).split()) == set(SPOILERS)
     assert "instructions, post" in report and "Verdict: PASSED" in report
 
@@ -109,6 +114,78 @@ def test_skips_what_the_adapter_lacks(t: Case) -> None:
     assert "not offered: atomics32" in out
     assert "1 passed, 2 skipped, 0 failed" in out
     assert "Verdict: FAILED" in t.run([*command, "--only=tags"], status=1).out
+
+
+def outcomes(t: Case, adapter: str, scenarios: list[str], env: Env | None = None,
+             checks: str = "put_bcopy,flush,fence_overwrite") -> tuple[list[str], str]:
+    """What is said of each scenario, and all the output."""
+    command = [*t.simulator(*adapter.split()), "rcx", "verify", *SHORT, f"--only={','.join(scenarios)}",
+               f"--checks={checks}"]
+    out = t.start(command, {**t.build.quick_start, **(env or {})}).wait(None).out
+    return [re.findall(rf"^{name} +(.*)", out, re.M)[0] for name in scenarios], out
+
+
+@pytest.mark.parametrize("dc", ["", pytest.param("dc-", marks=pytest.mark.long)], ids=["rc", "dc"])
+def test_levels_and_ece(t: Case, dc: str) -> None:
+    said, out = outcomes(t, "--profile=cx8 --reorder", [dc + name for name in [*LEVELS, "ece"]])
+    asks = t.build.ucx_minor >= 18
+    assert said == ["passed" if asks else f"skipped: {OLD_UCX}"] * 3 + ["passed"]
+    assert (ONE_HOST in out) == asks
+    used = set(re.findall(r"ordering=(\S+)", (t.dir / "rcx-report.txt").read_text()))
+    assert used == ({"0+forced", "1+forced", "2+forced", "2"} if asks else {"0"})
+
+
+@pytest.mark.parametrize("adapter, scenario, reason", [
+    pytest.param("--profile=cx5", "ece", "the adapter has no ECE", id="ece"),
+    *(pytest.param(*row[1:], id=row[0], marks=pytest.mark.long) for row in [
+        ("level-1", "--profile=cx5", "ordering-1", "the adapter has no ordering level 1"),
+        ("level-2", "--profile=cx7", "dc-ordering-2", "the adapter has no ordering level 2"),
+        ("force", "--profile=cx6", "ordering-0", "the adapter cannot force a level below its highest"),
+        ("sl", "--profile=cx7 --adaptive-sls=0xffff", "ordering-0", "every service level routes adaptively"),
+        ("devx", "--profile=cx7 --without=devx", "ordering-1", "the adapter has no DEVX")]),
+])
+def test_says_what_a_level_or_ece_lacks(t: Case, adapter: str, scenario: str, reason: str) -> None:
+    if "force" in reason and t.build.ucx_minor < 18:
+        reason = OLD_UCX
+    said, out = outcomes(t, adapter, [scenario])
+    assert said == [f"skipped: {reason}"] and ONE_HOST not in out
+
+
+def test_levels_1_and_2_find_a_fence_that_does_nothing(t: Case) -> None:
+    env = {"UCX_RC_MLX5_FENCE": "none", "UCX_IB_PCI_RELAXED_ORDERING": "off"}
+    said, _ = outcomes(t, "--profile=cx8 --reorder", LEVELS, env, "fence_overwrite")
+    expected = ["passed", *["FAILED in fence_overwrite"] * 2] if t.build.ucx_minor >= 18 else [f"skipped: {OLD_UCX}"] * 3
+    assert [line.split(",")[0] for line in said] == expected
+
+
+@pytest.mark.long
+def test_a_level_that_was_not_taken_fails(t: Case) -> None:
+    said, _ = outcomes(t, "--profile=cx7", ["ordering-1"], {"UCX_IB_MLX5_DEVX": "n"})
+    assert said[0].endswith("the interface took level 0" if t.build.ucx_minor >= 18 else OLD_UCX)
+
+
+@pytest.mark.long
+def test_levels_and_ece_find_wrong_data(t: Case) -> None:
+    env = {**preload(t, "corrupt"), "CORRUPT": "ep_put_bcopy", "CORRUPT_IF_SET": "UCX_LOG_LEVEL"}
+    names = [*LEVELS, "ece"] if t.build.ucx_minor >= 18 else ["ece"]
+    said, _ = outcomes(t, "--profile=cx8", [dc + name for dc in ("", "dc-") for name in names], env)
+    assert all(line.startswith("FAILED in put_bcopy") for line in said), said
+
+
+@pytest.mark.long
+@pytest.mark.deadline(600)
+@pytest.mark.parametrize("adapter", ["cx6", "cx7", "cx8", "cx8 --link=bond"], ids=["cx6", "cx7", "cx8", "bond"])
+def test_every_scenario_under_reordering(t: Case, adapter: str) -> None:
+    command = [*t.simulator("--reorder", "--profile", *adapter.split()), "rcx", "verify", *SHORT]
+    assert "Verdict: PASSED" in t.run(command, {**t.build.quick_start, "UCX_IB_PCI_RELAXED_ORDERING": "on"}).out
+
+
+@pytest.mark.long
+def test_both_hosts_skip_what_one_lacks(t: Case) -> None:
+    server, port = listen(t, "--no-bench")
+    command = [*t.simulator("--profile=cx7"), "rcx", "verify", *SHORT, f"--connect=127.0.0.1:{port}", "--only=db,ece"]
+    for out in (t.run(command).out, server.wait().out):
+        assert "skipped: on side 1, the adapter has no ECE" in out
 
 
 def test_two_hosts(t: Case) -> None:
@@ -171,7 +248,7 @@ def test_says_when_nobody_listens(t: Case) -> None:
 
 
 @pytest.mark.parametrize("options, message", [
-    pytest.param(["--only=defaults,nope"], "dc-tags-stock-peer, not 'nope'", id="scenario"),
+    pytest.param(["--only=defaults,nope"], "dc-ece, not 'nope'", id="scenario"),
     pytest.param(["--checks=nope"], "--checks takes am_short, am_short_iov,", id="check"),
     pytest.param(["--only=db", "--checks=gpu_memory"], "none of those scenarios makes any", id="nothing"),
     pytest.param(["--listen=127.0.0.1:65536"], "the port must be a number from 0 to 65535", id="port"),

@@ -88,7 +88,7 @@ static void examine_offloads(const struct ibv_device_attr_ex *attr, const char *
         found_ok(tags, "%u tags; UCX_RC_MLX5_TM_ENABLE=y turns it on", attr->tm_caps.max_num_tags);
     } else {
         found(LEVEL_NOTE, tags,
-              "Leave UCX_RC_MLX5_TM_ENABLE off, or use a ConnectX-5 or later on InfiniBand.",
+              "Leave UCX_RC_MLX5_TM_ENABLE off, or use a ConnectX-5, 6 or 7 on InfiniBand.",
               "absent, so UCP matches tags in software");
     }
 }

@@ -2,6 +2,7 @@
 /* Examines an adapter's ports, with their addresses and partitions. */
 #include "tools/rcx/doctor/ports.h"
 
+#include "tools/rcx/doctor/connections.h"
 #include "tools/rcx/doctor/findings.h"
 
 #include <arpa/inet.h>
@@ -117,6 +118,9 @@ void examine_ports(struct ibv_context *context, unsigned count, struct port_list
     for (unsigned port = 1; port <= count && usable->count < MAX_PORTS; port++) {
         struct device_name *port_name = &usable->names[usable->count];
         snprintf(port_name->text, sizeof(port_name->text), "%.24s:%u", name, port);
-        usable->count += examine_port(context, (uint8_t)port, port_name->text);
+        if (examine_port(context, (uint8_t)port, port_name->text)) {
+            examine_traits(port_name);
+            usable->count++;
+        }
     }
 }

@@ -2,6 +2,7 @@
 /* Examines UCX, and whether rcx loads into it and moves data. */
 #include "tools/rcx/doctor/software.h"
 
+#include "tools/rcx/doctor/connections.h"
 #include "tools/rcx/doctor/findings.h"
 #include "tools/rcx/doctor/trial.h"
 #include "tools/rcx/support/child.h"
@@ -130,6 +131,7 @@ static bool examine_dc(const struct mailbox *mailbox)
     trial->transport = TRANSPORT_RCX_DC;
     if (run_trial(mailbox, &failure)) {
         found_ok(topic, "rcx sent, wrote and read data intact over DC, which carries large jobs");
+        examine_opening(trial);
         return true;
     }
     if (trial->outcome.verdict == VERDICT_SKIPPED) {
@@ -189,6 +191,7 @@ void examine_loopback(const struct mailbox *mailbox, const struct port_list *por
             examine_adjustments(trial, &failures[i]);
             examine_gpu(trial);
             found_ok(topic, "rcx sent, wrote and read data intact");
+            examine_opening(trial);
         } else if (strstr(failures[i].text, STOCK_STAYS) == NULL) {
             continue;
         }

@@ -116,7 +116,9 @@ static void loop_back(struct trial *trial)
 
     struct loopback loopback = {0};
     uct_ep_h eps[2];
+    opening_watch();
     node_open(&loopback.nodes[0], &domain, trial->transport, NULL);
+    trial->opening = opening_take();
     node_open(&loopback.nodes[1], &domain, trial->transport, NULL);
     require(uct_iface_set_am_handler(loopback.nodes[1].iface, AM_ID, on_greeting, &loopback, 0),
             "set a message handler");

@@ -5,8 +5,8 @@
 
 #include "tools/rcx/doctor/setting_list.h"
 #include "tools/rcx/support/domain.h"
+#include "tools/rcx/support/opening.h"
 #include "tools/rcx/support/outcome.h"
-
 #include "tools/rcx/support/transport.h"
 
 #include <limits.h>
@@ -20,6 +20,7 @@ struct trial {
     struct outcome outcome;
     char module[PATH_MAX];
     char choice[UCT_TL_NAME_MAX]; /* what UCP sends messages over */
+    struct opening opening;
     bool registers_gpu_memory;
     bool has_gpu_module;
 };

@@ -149,6 +149,33 @@ void node_connect(const struct node *node, uct_ep_h *ep, const struct ep_address
             "connect an endpoint");
 }
 
+/* UCX 1.14 added the call, and installs no header for it. */
+struct connect_params {
+    uint64_t field_mask;
+    size_t device_addr_length;
+    size_t ep_addr_length;
+};
+
+bool node_connect_for_remote_flush(const struct node *node, uct_ep_h *ep,
+                                   const struct ep_address *peer)
+{
+    enum {
+        FIELD_EP_ADDR_LENGTH = 2,
+        FLAGS_OFFSET = 7, /* in the address of an RC endpoint */
+        HAS_FLUSH_KEY = 1,
+    };
+    ucs_status_t (*connect)(uct_ep_h, const void *, const void *, const struct connect_params *) =
+        dlsym(RTLD_DEFAULT, "uct_ep_connect_to_ep_v2");
+    if (connect == NULL || connects_to_iface(node)) {
+        node_connect(node, ep, peer);
+        return false;
+    }
+    const struct connect_params params = {.field_mask = FIELD_EP_ADDR_LENGTH,
+                                          .ep_addr_length = node->attr.ep_addr_len};
+    require(connect(*ep, peer->device, peer->ep, &params), "connect an endpoint");
+    return params.ep_addr_length > FLAGS_OFFSET && (peer->ep[FLAGS_OFFSET] & HAS_FLUSH_KEY);
+}
+
 void node_connect_pair(const struct node nodes[2], uct_ep_h eps[2])
 {
     struct ep_address addresses[2];

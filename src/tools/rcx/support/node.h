@@ -54,6 +54,13 @@ void node_close(struct node *node);
 uct_ep_h node_create_ep(const struct node *node, struct ep_address *address);
 void node_connect(const struct node *node, uct_ep_h *ep, const struct ep_address *peer);
 
+/*
+ * Connects as UCP does, with the address's length, without which the peer's flush key goes unread.
+ * True if an RC endpoint now has that key.
+ */
+bool node_connect_for_remote_flush(const struct node *node, uct_ep_h *ep,
+                                   const struct ep_address *peer);
+
 /* Makes an endpoint on each node and connects the two. */
 void node_connect_pair(const struct node nodes[2], uct_ep_h eps[2]);
 

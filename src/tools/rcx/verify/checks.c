@@ -33,6 +33,7 @@ const struct check checks[] = {
     {"speed", CHECKS_SPEED, check_speed},
     {"wakeup_receive", CHECKS_MESSAGES, check_wakeup_receive},
     {"wakeup_send", CHECKS_MEMORY, check_wakeup_send},
+    {"fence_overwrite", CHECKS_ORDER, check_fence_overwrite},
 };
 
 const size_t check_count = COUNT_OF(checks);

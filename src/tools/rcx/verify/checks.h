@@ -35,6 +35,7 @@ bool check_get_zcopy(struct side *side);
 /* ordering.c */
 bool check_fence_message(struct side *side);
 bool check_fence_put(struct side *side);
+bool check_fence_overwrite(struct side *side);
 bool check_flush(struct side *side);
 
 /* atomics.c */

@@ -112,16 +112,25 @@ static bool run_scenarios(struct session *session, unsigned counts[])
     const struct choice *choice = &session->ours.choice;
     struct record(*records)[2] = allocate(scenario_count, sizeof(*records));
     uint64_t seconds_lost = 0;
+    bool allowed_reordering = false;
     unsigned next = 0;
     for (; next < scenario_count && seconds_lost < choice->patience_seconds; next++) {
         if (choice->scenarios >> next & 1) {
             session_run(session, next, records[next]);
             const enum verdict verdict = tell_outcome(&scenarios[next], records[next]);
             counts[verdict]++;
+            allowed_reordering |=
+                verdict == VERDICT_PASSED && (scenarios[next].demand == DEMANDS_LEVEL_1 ||
+                                              scenarios[next].demand == DEMANDS_LEVEL_2);
             if (verdict == VERDICT_FAILED) {
                 seconds_lost += MAX(records[next][0].seconds, records[next][1].seconds);
             }
         }
+    }
+    if (allowed_reordering && session->role == ROLE_ALONE) {
+        say("A run on one host cannot show reordering, since its packets cross no switch.\n"
+            "For that, use --listen and --connect on two hosts with several routes between "
+            "them.\n");
     }
     const bool has_patience = seconds_lost < choice->patience_seconds;
     if (!has_patience) {

@@ -37,12 +37,27 @@ static ucs_status_t get_zcopy(struct piece *piece)
     return piece_get(piece, &piece->side->window, piece->side->peer_source);
 }
 
+static void ignore_data(void *arg, const void *data, size_t length)
+{
+    (void)arg, (void)data, (void)length;
+}
+
+void memory_land_puts(struct side *side)
+{
+    while (side_must_retry_async(
+        side, uct_ep_get_bcopy(side->ep, ignore_data, NULL, 1, side->peer_source.address,
+                               side->peer_source.rkey, &side->completion))) {
+    }
+    side_flush(side);
+}
+
 static bool exchange(struct side *side, transfer_function transfer, size_t least, size_t most)
 {
     static struct pieces pieces;
     pieces_plan(&pieces, side, (struct size_range){least, most, false});
     pieces_post(&pieces, side, transfer);
     side_flush(side);
+    memory_land_puts(side);
     side_meet(side);
     pieces_check(&pieces);
     return true;

@@ -3,12 +3,14 @@
 #include "tools/rcx/verify/checks.h"
 #include "tools/rcx/verify/memory.h"
 
+#include <sys/param.h>
+
 enum {
     FLAG_OFFSET = AREA_SIZE - 1, /* beyond all pieces */
+    MOST_OVERWRITTEN = 256,
 
     /* UCT_FLUSH_FLAG_REMOTE, which older headers lack. */
     FLUSH_FLAG_REMOTE = 2,
-    FLUSH_FLAG_REMOTE_SINCE_MINOR = 14,
 };
 
 static struct pieces pieces;
@@ -31,15 +33,47 @@ static ucs_status_t on_fenced_message(void *arg, void *data, size_t length, unsi
     return UCS_OK;
 }
 
+static void send_fenced_message(struct side *side)
+{
+    require(uct_ep_fence(side->ep, 0), "set a fence");
+    while (side_must_retry(side, uct_ep_am_short(side->ep, VERIFY_AM_ID, 0, NULL, 0))) {
+    }
+    pieces_finish(&pieces, side);
+}
+
 /* A message follows the endpoint's fence. */
 bool check_fence_message(struct side *side)
 {
     side_set_handler(side, on_fenced_message, NULL);
     put_pieces(side);
-    require(uct_ep_fence(side->ep, 0), "set a fence");
-    while (side_must_retry(side, uct_ep_am_short(side->ep, VERIFY_AM_ID, 0, NULL, 0))) {
+    send_fenced_message(side);
+    return true;
+}
+
+static void put_short(const struct piece *piece, const void *data)
+{
+    struct side *side = piece->side;
+    while (side_must_retry(side, uct_ep_put_short(side->ep, data, piece->length,
+                                                  side->peer_window.address + piece->offset,
+                                                  side->peer_window.rkey))) {
     }
-    pieces_finish(&pieces, side);
+}
+
+/* A put that passes its fence leaves the wrong bytes for good, so nobody need catch the moment. */
+bool check_fence_overwrite(struct side *side)
+{
+    static const uint8_t zeros[MOST_OVERWRITTEN];
+    side_set_handler(side, on_fenced_message, NULL);
+    pieces_plan(
+        &pieces, side,
+        (struct size_range){1, MIN(side->node.attr.cap.put.max_short, sizeof(zeros)), false});
+    side_meet(side);
+    for (const struct piece *piece = pieces.items; piece < pieces.items + pieces.count; piece++) {
+        put_short(piece, zeros);
+        require(uct_ep_fence(side->ep, 0), "set a fence");
+        put_short(piece, piece_source(piece));
+    }
+    send_fenced_message(side);
     return true;
 }
 
@@ -60,11 +94,10 @@ bool check_fence_put(struct side *side)
     return true;
 }
 
-/* Stock fails a remote flush where the peer has no key for it, so only rcx asks for one. */
+/* The flush of an interface is remote only on rcx's RC. */
 bool check_flush(struct side *side)
 {
-    const bool is_remote =
-        transport_is_rcx(side->transport) && UCT_VERNO_MINOR >= FLUSH_FLAG_REMOTE_SINCE_MINOR;
+    const bool is_remote = transport_is_rcx(side->transport) && side->has_flush_key;
     put_pieces(side);
     ucs_status_t status;
     while ((status = uct_iface_flush(side->node.iface, is_remote ? FLUSH_FLAG_REMOTE : 0, NULL)) ==
@@ -75,6 +108,9 @@ bool check_flush(struct side *side)
     require(status, "flush the interface");
     if (side->completion.count != 1) {
         fail("the interface's flush ended before %d puts had", side->completion.count - 1);
+    }
+    if (!is_remote) {
+        memory_land_puts(side);
     }
     side_meet(side);
     pieces_check(&pieces);

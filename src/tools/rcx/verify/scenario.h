@@ -22,13 +22,29 @@ enum check_kind {
     CHECKS_EXTENSIONS = 16,
     CHECKS_ATOMICS = 32,
     CHECKS_GPU = 64,
+    CHECKS_ORDER = 128,
 };
+
+/* What a scenario is skipped without. */
+enum demand {
+    DEMANDS_NOTHING,
+    DEMANDS_SETTINGS, /* that the transport can honour them */
+    DEMANDS_LEVEL_0,
+    DEMANDS_LEVEL_1,
+    DEMANDS_LEVEL_2,
+    DEMANDS_ECE,
+};
+
+static inline bool demand_is_of_adapter(enum demand demand)
+{
+    return demand >= DEMANDS_LEVEL_0;
+}
 
 struct scenario {
     const char *name;
     enum transport transports[2];
     enum check_kind checks;
-    bool is_optional; /* the adapter may lack what the settings demand */
+    enum demand demand;
     const char *settings[MAX_SCENARIO_SETTINGS + 1];
 };
 

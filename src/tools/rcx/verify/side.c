@@ -3,6 +3,7 @@
 #include "tools/rcx/verify/side.h"
 
 #include "tools/rcx/support/adapter_control.h"
+#include "tools/rcx/verify/demand.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -77,16 +78,20 @@ static void skip_if_either_lacks(const struct side *side, bool lacks_feature)
 static void open_node(struct side *side, const struct scenario *scenario,
                       const uct_iface_params_t *extra)
 {
+    demand_skip_if_unmet(side, scenario->demand);
+    opening_watch();
     const ucs_status_t status = node_try_open(&side->node, &side->domain, side->transport, extra);
-    const bool lacks_feature =
-        scenario->is_optional && (status == UCS_ERR_UNSUPPORTED ||
-                                  (status == UCS_OK && replaces_a_setting(&side->node, scenario)) ||
-                                  (status == UCS_OK && (scenario->checks & CHECKS_TAGS) &&
-                                   !(side->node.attr.cap.flags & UCT_IFACE_FLAG_TAG_EAGER_BCOPY)));
+    const struct opening opening = opening_take();
+    const bool lacks_feature = scenario->demand == DEMANDS_SETTINGS &&
+                               (status == UCS_ERR_UNSUPPORTED ||
+                                (status == UCS_OK && replaces_a_setting(&side->node, scenario)) ||
+                                (status == UCS_OK && (scenario->checks & CHECKS_TAGS) &&
+                                 !(side->node.attr.cap.flags & UCT_IFACE_FLAG_TAG_EAGER_BCOPY)));
 
     /* Before any failure: stock has other errors for what the adapter lacks. */
     skip_if_either_lacks(side, lacks_feature);
     require(status, "open the interface");
+    demand_check(scenario->demand, opening);
 }
 
 void side_open(struct side *side, const struct scenario *scenario, const char *device,
@@ -112,7 +117,7 @@ void side_open(struct side *side, const struct scenario *scenario, const char *d
     side->ep = node_create_ep(&side->node, &ours);
     channel_send(side->channel, &ours, sizeof(ours));
     channel_receive(side->channel, &theirs, sizeof(theirs));
-    node_connect(&side->node, &side->ep, &theirs);
+    side->has_flush_key = node_connect_for_remote_flush(&side->node, &side->ep, &theirs);
 
     side_begin_check(side);
     side->peer_source = side_swap_regions(side, &side->source);

@@ -31,6 +31,7 @@ struct side {
     struct domain domain;
     struct node node;
     uct_ep_h ep;
+    bool has_flush_key; /* the peer's, on RC */
 
     /* Every transfer goes from one side's source to the same offset in the other's window. */
     struct region source;
