@@ -66,8 +66,12 @@ def test_mpi_passes_strict_mode(t: Case, transport: Transport) -> None:
 
 @pytest.mark.rdma_core
 @pytest.mark.deadline(300)
-@pytest.mark.parametrize("profile", ["cx5", "cx7"])
-def test_rdma_core_suite(t: Case, profile: str) -> None:
+@pytest.mark.parametrize("adapter, must_pass", [
+    pytest.param("--profile=cx5", [], id="cx5"),
+    pytest.param("--profile=cx7 --link=bond", ["test_odp_dc_traffic", "test_odp_implicit_sync_prefetch_rc_traffic",
+                                               "test_rc_modify_lag_port"], id="cx7-bond"),
+])
+def test_rdma_core_suite(t: Case, adapter: str, must_pass: list[str]) -> None:
     if not (RDMA_CORE_TESTS / "run_tests.py").exists():
         pytest.skip("python3-pyverbs is not installed")
     (t.dir / "tests").mkdir()
@@ -75,9 +79,9 @@ def test_rdma_core_suite(t: Case, profile: str) -> None:
         text = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
         (t.dir / "tests" / file.name.removesuffix(".gz")).write_bytes(text)
 
-    command = [*t.simulator(f"--profile={profile}"), "/usr/bin/python3", "tests/run_tests.py", "-v", "--dev", "mlx5_0"]
+    command = [*t.simulator(*adapter.split()), "/usr/bin/python3", "tests/run_tests.py", "-v", "--dev", "mlx5_0"]
     report = t.run(command, {"PYTHONPATH": str(t.dir)}, cwd=t.dir).err
     counts = re.search(r"Ran (\d+) tests.*OK \(skipped=(\d+)\)", report, re.S)
     assert counts and int(counts[1]) - int(counts[2]) >= 100
-    for name in ("test_dc_rdma_write", "test_dc_send"):
+    for name in ("test_dc_rdma_write", "test_dc_send", *must_pass):
         assert re.search(rf"^{name} .* ok$", report, re.M), name

@@ -326,7 +326,7 @@ enum prm_status devx_query_qp(struct firmware_call *call)
     prm_set(out, QPC_STATE, qp->state == IBV_QPS_SQE ? 4 : qp->state);
     prm_set(out, QPC_ST, qp->ops->type);
     prm_set(out, QPC_OFFLOAD_TYPE, qp->offloads_rendezvous);
-    prm_set(out, QPC_LAG_TX_PORT_AFFINITY, attrs->bond_link);
+    prm_set(out, QPC_LAG_TX_PORT_AFFINITY, qp_bond_link(qp));
     prm_set(out, QPC_DP_ORDERING_0, attrs->ordering & 1);
     prm_set(out, QPC_DP_ORDERING_1, attrs->ordering >> 1);
     prm_set(out, QPC_DP_ORDERING_FORCE, attrs->forces_ordering);

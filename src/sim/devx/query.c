@@ -4,6 +4,7 @@
 
 #include "sim/base/options.h"
 #include "sim/nic/identity.h"
+#include "sim/nic/qp.h"
 
 enum capability_page {
     PAGE_GENERAL = 0,
@@ -62,6 +63,7 @@ static void fill_general(uint8_t *page, unsigned device)
         {{0x138, 1}, !is_roce},                           /* ooo_sl_mask */
         {{0x13a, 6}, has_dc ? LOG_MAX_READS : 0},         /* log_max_ra_res_dc */
         {{0x14a, 6}, LOG_MAX_READS},                      /* log_max_ra_req_qp */
+        {{0x152, 1}, is_bonded},                          /* rts2rts_lag_tx_port_affinity */
         {{0x15a, 6}, LOG_MAX_READS},                      /* log_max_ra_res_qp */
         {{0x1a8, 1}, has_feature(FEATURE_DEVICE_MEMORY)}, /* device_memory */
         {{0x1ab, 5}, LOG_ACK_DELAY},                      /* local_ca_ack_delay */
@@ -145,17 +147,20 @@ static void fill_odp(uint8_t *page)
         DATAGRAMS = 0x31,
         EVERYTHING = 0x3f
     };
-    bool by_memory = has_feature(FEATURE_MEMORY_FAULTS);
-    uint16_t scheme = by_memory ? 0x200 : 0;
-    const struct capability capabilities[] = {
-        {{scheme + 0x080, 6}, EVERYTHING},                               /* rc_odp_caps */
-        {{scheme + 0x0c0, 6}, DATAGRAMS},                                /* ud_odp_caps */
-        {{scheme + 0x100, 6}, has_feature(FEATURE_DC) ? EVERYTHING : 0}, /* dc_odp_caps */
-        {{0x600, 1}, by_memory},                                         /* mem_page_fault */
+    const struct capability scheme[] = {
+        {{0x080, 6}, EVERYTHING},                               /* rc_odp_caps */
+        {{0x0c0, 6}, DATAGRAMS},                                /* ud_odp_caps */
+        {{0x100, 6}, has_feature(FEATURE_DC) ? EVERYTHING : 0}, /* dc_odp_caps */
     };
 
-    if (has_feature(FEATURE_ODP))
-        fill(page, capabilities, COUNT_OF(capabilities));
+    if (!has_feature(FEATURE_ODP))
+        return;
+    /* libmlx5 reads the first scheme, whichever is in use. */
+    fill(page, scheme, COUNT_OF(scheme));
+    if (has_feature(FEATURE_MEMORY_FAULTS)) {
+        fill(page + 0x200 / 8, scheme, COUNT_OF(scheme));
+        prm_set(page, PRM_FIELD(0x600, 1), 1); /* mem_page_fault */
+    }
 }
 
 enum prm_status devx_query_capabilities(struct firmware_call *call)
@@ -207,10 +212,15 @@ enum prm_status devx_query_vport(struct firmware_call *call)
 
 enum prm_status devx_query_lag(struct firmware_call *call)
 {
-    if (device_is_bonded(&sim_options, call->device)) {
-        prm_set(call->out, PRM_FIELD(0x55, 3),
-                has_feature(FEATURE_BOND_HASH));   /* port_select_mode */
-        prm_set(call->out, PRM_FIELD(0x5d, 3), 1); /* lag_state */
-    }
+    const struct port port = {call->device, 1};
+    const struct capability fields[] = {
+        {{0x55, 3}, has_feature(FEATURE_BOND_HASH)}, /* port_select_mode */
+        {{0x5d, 3}, 1},                              /* lag_state */
+        {{0x74, 4}, bond_remap(port, 2)},            /* tx_remap_affinity_2 */
+        {{0x7c, 4}, bond_remap(port, 1)},            /* tx_remap_affinity_1 */
+    };
+
+    if (port_is_bonded(port))
+        fill(call->out, fields, COUNT_OF(fields));
     return STATUS_OK;
 }

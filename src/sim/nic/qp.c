@@ -135,10 +135,9 @@ void qp_report_loss(uint32_t requester, uint32_t responder)
 static bool cross_bond(struct qp *qp)
 {
     const struct port port = qp->attrs.port;
-    unsigned link = qp->attrs.bond_link ? qp->attrs.bond_link : 1 + qp->number % BOND_LINKS;
     bool is_lost = qp->link_in_use && !port_link_is_up(port, qp->link_in_use);
 
-    qp->link_in_use = port_link_is_up(port, link) ? link : BOND_LINKS + 1 - link;
+    qp->link_in_use = bond_remap(port, qp_bond_link(qp));
     count(is_lost                ? COUNTER_bond_failovers
           : qp->link_in_use == 1 ? COUNTER_bond_link1_packets
                                  : COUNTER_bond_link2_packets);

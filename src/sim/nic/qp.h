@@ -215,6 +215,19 @@ static inline bool qp_limits_are_valid(const struct qp_attrs *attrs)
 /* The level in force, which the administrator may have raised. */
 enum ordering_level qp_ordering(const struct qp *qp);
 
+/* The link that it prefers, or 0 if it has none and is not on a bond. */
+static inline unsigned qp_bond_link(const struct qp *qp)
+{
+    return qp->attrs.bond_link || !port_is_bonded(qp->attrs.port) ? qp->attrs.bond_link
+                                                                  : 1 + qp->number % BOND_LINKS;
+}
+
+/* The link that carries the traffic of those who prefer this one. */
+static inline unsigned bond_remap(struct port port, unsigned link)
+{
+    return port_link_is_up(port, link) ? link : BOND_LINKS + 1 - link;
+}
+
 /* The fault of a peer's access names the key, so it is resolved whoever made the QP. */
 static inline struct claim qp_claim(const struct qp *qp, unsigned access)
 {

@@ -21,7 +21,7 @@ protected:
     {
         pair(route());
         for (const End &one : {a, b})
-            require(change(one, 0x505, {{0x80, 32, 1 << 15}, {QPC + 4, 4, link}}), "RTS2RTS");
+            require(mlx5dv_modify_qp_lag_port(one.qp, link) == 0, "mlx5dv_modify_qp_lag_port");
     }
 
     /* The links that a write and its acknowledgement take, as bits. */
@@ -91,6 +91,11 @@ TEST_F(Bond, LosesALinkAndCarriesOn)
         EXPECT_EQ(counter("bond_failovers"), failovers + 2);
         EXPECT_GT(counter("retransmits"), retransmits);
         EXPECT_EQ(port_state(), IBV_PORT_ACTIVE);
+        uint8_t chosen = 0, active = 0;
+
+        EXPECT_EQ(mlx5dv_query_qp_lag_port(a.qp, &chosen, &active), 0);
+        EXPECT_EQ(chosen, link);
+        EXPECT_EQ(active, 3 - link);
         inject("port-up=mlx5_0:" + std::to_string(link));
         EXPECT_EQ(links_of_a_write(), link);
         EXPECT_FALSE(readable(context()->async_fd, 0)) << "this kernel has no event for speed";
