@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from apps.test_loading import other_ucx
+from apps.test_stock_modern import known_to_ucx
 from harness import Case, Env
 from harness.build import SYSTEM
 
@@ -62,13 +63,19 @@ def test_says_what_would_carry_a_job(t: Case, ranks: int, adapter: str, env: Env
 ])
 def test_says_what_a_newer_adapter_offers_and_what_is_used(
         t: Case, adapter: str, env: Env, offered: dict[str, str], used: dict[str, tuple[str, str]]) -> None:
-    found = examine(t, [*t.simulator(*adapter.split()), "rcx"], {**t.build.quick_start, **env})
+    found = examine(t, [*t.simulator(*known_to_ucx(t, adapter)), "rcx"], {**t.build.quick_start, **env})
     for check, words in {"ece": "has enhanced", **offered}.items():
         assert words in found[f"{check} mlx5_0:1"]["detail"], check
     for check, (level, ece) in used.items():
         detail = found[f"{check} mlx5_0:1"]["detail"]
         assert f"level {level if t.build.ucx_minor >= 18 else '0, not forced'}" in detail and detail.endswith(ece)
     assert all(finding["level"] in ("ok", "note") for finding in found.values() if finding["check"] != "limit")
+
+
+def test_adapter_that_is_newer_than_ucx(t: Case) -> None:
+    knows_it = t.build.ucx_minor >= 18
+    found = examine(t, [*t.simulator("--profile=cx8"), "rcx"], t.build.quick_start, status=0 if knows_it else 1)
+    assert knows_it or "older than the adapter" in found["loopback mlx5_0:1"]["remedy"]
 
 
 def test_absent_offloads_are_notes(t: Case) -> None:

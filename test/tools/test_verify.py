@@ -6,6 +6,7 @@ import socket
 
 import pytest
 
+from apps.test_stock_modern import known_to_ucx
 from harness import Case, Env, Process
 
 SHORT = ["--no-bench", "--messages=1500"]
@@ -119,7 +120,7 @@ def test_skips_what_the_adapter_lacks(t: Case) -> None:
 def outcomes(t: Case, adapter: str, scenarios: list[str], env: Env | None = None,
              checks: str = "put_bcopy,flush,fence_overwrite") -> tuple[list[str], str]:
     """What is said of each scenario, and all the output."""
-    command = [*t.simulator(*adapter.split()), "rcx", "verify", *SHORT, f"--only={','.join(scenarios)}",
+    command = [*t.simulator(*known_to_ucx(t, adapter)), "rcx", "verify", *SHORT, f"--only={','.join(scenarios)}",
                f"--checks={checks}"]
     out = t.start(command, {**t.build.quick_start, **(env or {})}).wait(None).out
     return [re.findall(rf"^{name} +(.*)", out, re.M)[0] for name in scenarios], out
@@ -176,7 +177,7 @@ def test_levels_and_ece_find_wrong_data(t: Case) -> None:
 @pytest.mark.deadline(600)
 @pytest.mark.parametrize("adapter", ["cx6", "cx7", "cx8", "cx8 --link=bond"], ids=["cx6", "cx7", "cx8", "bond"])
 def test_every_scenario_under_reordering(t: Case, adapter: str) -> None:
-    command = [*t.simulator("--reorder", "--profile", *adapter.split()), "rcx", "verify", *SHORT]
+    command = [*t.simulator("--reorder", *known_to_ucx(t, f"--profile={adapter}")), "rcx", "verify", *SHORT]
     assert "Verdict: PASSED" in t.run(command, {**t.build.quick_start, "UCX_IB_PCI_RELAXED_ORDERING": "on"}).out
 
 

@@ -174,6 +174,17 @@ static void examine_choice(const struct mailbox *mailbox, unsigned long ranks,
     trial->ranks = 0;
 }
 
+static const char *remedy_for(const struct failure *failure)
+{
+    if (strstr(failure->text, NOT_OFFERED) != NULL) {
+        return "Mend the setting or limit that the message names. If it names none, UCX may be "
+               "older than the adapter: "
+               "1.18 knows a ConnectX-8, and 1.16 does not.";
+    }
+    return "Mend the setting or limit that the message names. If it names none, run 'rcx "
+           "verify' and report the fault with its file.";
+}
+
 /* A port that fails is an error only if no other works. */
 void examine_loopback(const struct mailbox *mailbox, const struct port_list *ports,
                       unsigned long ranks)
@@ -210,10 +221,8 @@ void examine_loopback(const struct mailbox *mailbox, const struct port_list *por
     for (unsigned i = 0; i < ports->count; i++) {
         if (!works[i]) {
             found(any_works ? LEVEL_WARNING : LEVEL_ERROR,
-                  (struct topic){"loopback", ports->names[i].text},
-                  "Mend the setting or limit that the message names. If it names none, run 'rcx "
-                  "verify' and report the fault with its file.",
-                  "%s", failures[i].text);
+                  (struct topic){"loopback", ports->names[i].text}, remedy_for(&failures[i]), "%s",
+                  failures[i].text);
         }
     }
     free(failures);

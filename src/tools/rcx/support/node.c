@@ -20,7 +20,7 @@ void node_open_domain(struct domain *domain, enum transport transport, const cha
         if (transport_is_dc(transport)) {
             skip("the adapter has no DC");
         }
-        fail("UCX offers no %s on %s", transport_uct_name(transport),
+        fail(NOT_OFFERED " %s on %s", transport_uct_name(transport),
              *device == '\0' ? "any port" : device);
     }
 }

@@ -9,6 +9,8 @@
 
 /* How the reason starts when an endpoint fails. */
 #define CONNECTION_FAILED "the connection failed"
+/* When UCX does not offer a transport at all. */
+#define NOT_OFFERED "UCX offers no"
 /* And when rcx does not provide a transport. */
 #define STOCK_STAYS "rcx did not take the place of stock"
 

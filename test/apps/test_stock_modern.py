@@ -14,6 +14,13 @@ ADAPTERS = {"cx6": "--profile=cx6", "cx7": "--profile=cx7", "cx8": "--profile=cx
 PORT = "/sys/class/infiniband/mlx5_0/ports/1"
 
 
+def known_to_ucx(t: Case, adapter: str) -> list[str]:
+    """The simulator's options. An older UCX leaves a ConnectX-8 to rc_verbs, so it gets the nearest that it knows."""
+    if t.build.ucx_minor < 18:
+        adapter = adapter.replace("--profile=cx8", "--profile=cx7 --with=unordered-sends")
+    return adapter.split()
+
+
 @pytest.mark.parametrize("profile, part, rate", [
     ("cx5", 4119, "100 Gb/sec (4X EDR)"),
     ("cx6", 4123, "200 Gb/sec (4X HDR)"),
@@ -60,7 +67,7 @@ def test_stock(t: Case, adapter: str, transport: str) -> None:
     has_level_2 = "cx8" in adapter
     test = "am_bw -D bcopy" if has_level_2 else "get -D zcopy"
     sides = perftest.run(t, f"-t {test} -s 8000 -x {transport}_mlx5 -d mlx5_0:1", ("stock", "stock"),
-                         adapter=[*adapter.split(), "--reorder"])
+                         adapter=[*known_to_ucx(t, adapter), "--reorder"])
     reordered = sum(statistics(side)["receives_reordered" if has_level_2 else "reads_reordered"] for side in sides)
     assert (reordered > 0) == (t.build.ucx_minor >= 18)
     assert (statistics(sides[0])["wqes_dc"] > 0) == (transport == "dc")
