@@ -11,6 +11,7 @@ from apps.jobs import client_and_server, statistics
 from harness import Case
 
 ADAPTERS = {"cx6": "--profile=cx6", "cx7": "--profile=cx7", "cx8": "--profile=cx8", "bond": "--profile=cx7 --link=bond"}
+IN_DEFAULT_GROUP = ["cx6-dc", "cx8-rc", "cx8-dc", "bond-rc"]
 PORT = "/sys/class/infiniband/mlx5_0/ports/1"
 
 
@@ -60,7 +61,7 @@ def test_perftest_outlives_a_link(t: Case, operation: str, link: int) -> None:
 
 @pytest.mark.parametrize("adapter, transport", [
     pytest.param(adapter, transport, id=f"{name}-{transport}",
-                 marks=[] if name == "cx8" or (name, transport) in [("cx6", "dc"), ("bond", "rc")] else pytest.mark.long)
+                 marks=[] if f"{name}-{transport}" in IN_DEFAULT_GROUP else pytest.mark.long)
     for name, adapter in ADAPTERS.items() for transport in ("rc", "dc")])
 def test_stock(t: Case, adapter: str, transport: str) -> None:
     """From 1.18 on it takes the highest level unasked, so its messages meet real reordering."""

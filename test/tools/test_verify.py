@@ -155,7 +155,9 @@ def test_says_what_a_level_or_ece_lacks(t: Case, adapter: str, scenario: str, re
 def test_levels_1_and_2_find_a_fence_that_does_nothing(t: Case) -> None:
     env = {"UCX_RC_MLX5_FENCE": "none", "UCX_IB_PCI_RELAXED_ORDERING": "off"}
     said, _ = outcomes(t, "--profile=cx8 --reorder", LEVELS, env, "fence_overwrite")
-    expected = ["passed", *["FAILED in fence_overwrite"] * 2] if t.build.ucx_minor >= 18 else [f"skipped: {OLD_UCX}"] * 3
+    expected = ["passed", "FAILED in fence_overwrite", "FAILED in fence_overwrite"]
+    if t.build.ucx_minor < 18:
+        expected = [f"skipped: {OLD_UCX}"] * 3
     assert [line.split(",")[0] for line in said] == expected
 
 

@@ -30,7 +30,7 @@ static int advise(struct method *method)
     bool waits =
         attribute_number(method, UVERBS_ATTR_ADVISE_MR_FLAGS) & IB_UVERBS_ADVISE_MR_FLAG_FLUSH;
     struct part list = attribute_input(attribute_find(method, UVERBS_ATTR_ADVISE_MR_SGE_LIST));
-    struct ib_uverbs_sge range;
+    struct ib_uverbs_sge range = {0};
 
     if (advice > IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT)
         return EOPNOTSUPP;

@@ -51,8 +51,7 @@ void examine_traits(const struct device_name *port)
 {
     static const char *const paging[] = {
         [PAGING_NONE] = "none on demand",
-        [PAGING_BY_QP] = "on demand, with faults that belong to the QP (ODP 1), so not with DEVX "
-                         "queues",
+        [PAGING_BY_QP] = "on demand, with faults that belong to the QP (ODP 1)",
         [PAGING_BY_MEMORY] = "on demand, with faults that belong to the memory (ODP 2)",
     };
     struct traits traits;
