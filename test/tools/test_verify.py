@@ -19,7 +19,7 @@ SPOILERS = {
     "am_short_iov": ("db", {"ep_am_short_iov": "arrived where one of 3 was due"}),
     "am_bcopy": ("db", {"ep_am_bcopy": WRONG}),
     "am_zcopy": ("db", {"ep_am_zcopy": WRONG}),
-    "keepalive": ("db", {"ep_check": "cannot check the endpoint"}),
+    "keepalive": ("db", {"ep_check": "Endpoint timeout"}),
     "put_short": ("db", {"ep_put_short": "byte 50 of a transfer of 50 bytes"}),
     "put_bcopy": ("db", {"ep_put_bcopy": WRONG}),
     "put_zcopy": ("stock-peer", {"ep_put_zcopy": WRONG}),
