@@ -125,8 +125,11 @@ struct mkey_piece segment_range(const struct mlx5_wqe_data_seg *segment)
 bool scatter_list_may_fault(struct scatter_list list)
 {
     for (unsigned i = 0; i < list.count; i++) {
-        const struct mkey *mkey = mkey_find(segment_range(&list.segments[i]).key);
+        struct mlx5_wqe_data_seg segment;
+        const struct mkey *mkey;
 
+        dma_read_ring(&segment, &list.segments[i], sizeof(segment));
+        mkey = mkey_find(be32toh(segment.lkey));
         if (!mkey)
             return false;
         if (mkey->is_on_demand)
