@@ -81,3 +81,10 @@ def assert_carried(process: Process, transport: Transport, requests: int,
     counts = list(posted(process).values())
     assert len(counts) == processes, f"rcx ran in {len(counts)} processes, not {processes}"
     assert min(counts) >= requests, f"rcx posted {counts}, expected at least {requests}"
+
+
+def known_to_ucx(t: Case, adapter: str) -> list[str]:
+    """The simulator's options. An older UCX leaves a ConnectX-8 to rc_verbs, so it gets the nearest that it knows."""
+    if t.build.ucx_minor < 18:
+        adapter = adapter.replace("--profile=cx8", "--profile=cx7 --with=unordered-sends")
+    return adapter.split()

@@ -6,14 +6,10 @@ import re
 import pytest
 
 from apps import mpi, perftest
-from apps.jobs import MIXED, Transport, statistics
+from apps.jobs import MIXED, Transport, known_to_ucx, statistics
 from harness import Case
 
-ADAPTERS = {
-    "cx7": ["--profile=cx7"],
-    "cx8": ["--profile=cx8"],
-    "bond": ["--profile=cx7", "--link=bond"],
-}
+ADAPTERS = {"cx7": "--profile=cx7", "cx8": "--profile=cx8", "bond": "--profile=cx7 --link=bond"}
 SERVICES = {"rc": {"UCX_TLS": "rc_x"}, "dc": {"UCX_TLS": "dc_x"}}
 
 
@@ -22,7 +18,7 @@ SERVICES = {"rc": {"UCX_TLS": "rc_x"}, "dc": {"UCX_TLS": "dc_x"}}
                                      pytest.param("bond", marks=pytest.mark.long)])
 def test_mixed_job_needs_no_setting(t: Case, adapter: str, service: str) -> None:
     job = mpi.verify_mixed(t, ["rcx", "stock"], {"UCX_TLS": f"{service}_x,self"},
-                           [*ADAPTERS[adapter], "--reorder"])
+                           known_to_ucx(t, f"{ADAPTERS[adapter]} --reorder"))
     if t.build.ucx_minor >= 18:
         assert statistics(job)["writes_reordered"] + statistics(job)["reads_reordered"] > 0
         assert (statistics(job)["receives_reordered"] > 0) == (adapter == "cx8")
@@ -33,7 +29,7 @@ def test_put_rendezvous_is_fenced_no_more_than_stock(t: Case, service: str) -> N
     env = SERVICES[service] | {"UCX_RNDV_SCHEME": "put_zcopy", "UCX_PROTO_ENABLE": "y"}
     fenced, writes = {}, {}
     for side in ("stock", "rcx"):
-        client, _ = perftest.run(t, "-t tag_bw -s 100000", (side, side), env, 200, ADAPTERS["cx7"])
+        client, _ = perftest.run(t, "-t tag_bw -s 100000", (side, side), env, 200, [ADAPTERS["cx7"]])
         fenced[side], writes[side] = (statistics(client)[name] for name in ("wqes_fenced", "wqes_rdma_write"))
     (t.logs / "fenced").write_text(f"{fenced}\n")
     assert min(writes.values()) >= 200
@@ -60,7 +56,8 @@ def protocols(t: Case, side: Transport, test: str, env: dict[str, str], adapter:
 @pytest.mark.parametrize("test", ["tag_bw", *(pytest.param(name, marks=pytest.mark.long)
                                               for name in ("ucp_get", "ucp_put_bw", "ucp_am_bw"))])
 def test_ucp_picks_what_it_picks_for_stock(t: Case, test: str, adapter: str, service: str) -> None:
-    stocks, ours = (protocols(t, side, test, SERVICES[service], ADAPTERS[adapter]) for side in ("stock", "rcx"))
+    options = known_to_ucx(t, ADAPTERS[adapter])
+    stocks, ours = (protocols(t, side, test, SERVICES[service], options) for side in ("stock", "rcx"))
     assert any(f"{service}_mlx5" in row for row in stocks)
     assert ours == stocks, "\n".join([*(f"stock: {row}" for row in sorted(stocks - ours)),
                                       *(f"rcx:   {row}" for row in sorted(ours - stocks))])

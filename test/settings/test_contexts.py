@@ -8,6 +8,7 @@ from collections import Counter
 
 import pytest
 
+from apps.jobs import known_to_ucx
 from harness import Case
 from settings import contexts, differential
 from settings.differential import Trial
@@ -89,8 +90,9 @@ def compare(t: Case, adapter: str, name: str, sample: int | None) -> None:
     settings = cases(name, sample, random.Random(f"{t.env.get('RCX_TEST_SEED', 1)} {adapter}"))
     tally: Counter[str] = Counter()
     faults = []
-    for words, stocks, ours in zip(settings, observe(t, "stock", ADAPTERS[adapter], settings),
-                                   observe(t, "rcx", ADAPTERS[adapter], settings), strict=True):
+    options = known_to_ucx(t, " ".join(ADAPTERS[adapter]))
+    for words, stocks, ours in zip(settings, observe(t, "stock", options, settings),
+                                   observe(t, "rcx", options, settings), strict=True):
         case = f"1.{t.build.ucx_minor} {adapter} {name} {words}"
         tally["cases that stock runs" if stocks else "cases that stock does not run"] += 1
         if stocks and not ours:

@@ -122,6 +122,22 @@ struct mkey_piece segment_range(const struct mlx5_wqe_data_seg *segment)
                                be32toh(segment->lkey)};
 }
 
+bool scatter_list_may_fault(struct scatter_list list)
+{
+    for (unsigned i = 0; i < list.count; i++) {
+        struct mlx5_wqe_data_seg segment;
+        const struct mkey *mkey;
+
+        dma_read_ring(&segment, &list.segments[i], sizeof(segment));
+        mkey = mkey_find(be32toh(segment.lkey));
+        if (!mkey)
+            return false;
+        if (mkey->is_on_demand)
+            return true;
+    }
+    return false;
+}
+
 uint8_t scatter(uint32_t pd, struct scatter_list list, uint64_t offset, const void *data,
                 uint32_t length)
 {

@@ -22,10 +22,8 @@ void list_prepare(struct list *list, const struct job *job, const struct node *n
     if (list->of_uct != NULL) {
         longest = longest_for_uct(node->iface, gets);
     } else if (transport_is_rcx(job->transport)) {
-        void *library = dlopen(node_library(node), RTLD_LAZY | RTLD_NOLOAD);
-        __typeof__(rcx_iface_max_sgl_count) *max_count = dlsym(library, "rcx_iface_max_sgl_count");
-        list->of_rcx = dlsym(library, gets ? "rcx_get_sgl_zcopy" : "rcx_put_sgl_zcopy");
-        longest = max_count(node->iface);
+        list->of_rcx = gets ? node->rcx.get_sgl : node->rcx.put_sgl;
+        longest = node->rcx.max_sgl_count(node->iface);
     }
     if (longest == 0) {
         skip("it has no such lists");

@@ -9,6 +9,8 @@
 
 /* How the reason starts when an endpoint fails. */
 #define CONNECTION_FAILED "the connection failed"
+/* When UCX does not offer a transport at all. */
+#define NOT_OFFERED "UCX offers no"
 /* And when rcx does not provide a transport. */
 #define STOCK_STAYS "rcx did not take the place of stock"
 
@@ -20,6 +22,8 @@ struct rcx_calls {
     __typeof__(rcx_iface_set_notify_handler) *set_notify_handler;
     __typeof__(rcx_put_notify_short) *put_notify_short;
     __typeof__(rcx_put_notify_zcopy) *put_notify_zcopy;
+    __typeof__(rcx_iface_max_sgl_count) *max_sgl_count;
+    __typeof__(rcx_put_sgl_zcopy) *put_sgl, *get_sgl;
 };
 
 struct node {
@@ -53,6 +57,13 @@ void node_close(struct node *node);
 /* On DC the first gives NULL, and the second creates the endpoint. */
 uct_ep_h node_create_ep(const struct node *node, struct ep_address *address);
 void node_connect(const struct node *node, uct_ep_h *ep, const struct ep_address *peer);
+
+/*
+ * Connects as UCP does, with the address's length, without which the peer's flush key goes unread.
+ * True if an RC endpoint now has that key.
+ */
+bool node_connect_for_remote_flush(const struct node *node, uct_ep_h *ep,
+                                   const struct ep_address *peer);
 
 /* Makes an endpoint on each node and connects the two. */
 void node_connect_pair(const struct node nodes[2], uct_ep_h eps[2]);

@@ -65,6 +65,8 @@ static void plan_fences(rcx_plan_t *plan, const rcx_plan_input_t *in)
     bool may_reorder =
         ordering.level != RCX_ORDERED || (in->caps->ordering != RCX_ORDERED && !ordering.forced);
 
+    /* Without DEVX there is no telling, so whoever asks for fences gets the stronger kind. */
+    may_reorder |= !in->caps->devx && in->settings->fence == RCX_FENCE_WEAK;
     if (in->settings->fence == RCX_FENCE_WEAK ||
         (in->settings->fence == RCX_FENCE_AUTO &&
          (relaxed || may_reorder || rcx_caps_have_pci_atomics(in->caps))))

@@ -10,6 +10,7 @@
 #include <uct/api/uct.h>
 
 #define _Alignas alignas
+#define _Static_assert static_assert
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 #ifdef __clang__
