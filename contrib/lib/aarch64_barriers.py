@@ -15,7 +15,7 @@ from enum import Enum, auto
 
 # The first writes a payload to device memory; the second is checked as a part of its callers.
 NOT_DOORBELLS = {"rcx_move_to_device", "rcx_doorbell_write_head_locked"}
-POLLS = re.compile(r"poll_(sends|receives)_(plain|traced|each)")
+POLLS = re.compile(r"poll_(sends|receives)_(plain|traced|each|rest)")
 # Each gives CQEs or receive entries back to the adapter by a doorbell record.
 HAND_BACK = {"poll_sends_plain", "poll_sends_traced", "rcx_tx_poll_nested", "rcx_srq_refill"}
 BRANCH = re.compile(r"(b|b\.\w+|cbn?z|tbn?z) .*?(\w+) <")

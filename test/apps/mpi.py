@@ -79,10 +79,11 @@ def verify(t: Case, ranks: int, transport: Transport = "rcx", env: Env | None = 
 
 
 def verify_mixed(t: Case, transports: Sequence[Transport], env: Env | None = None,
-                 adapter: Sequence[str] = ()) -> Process:
-    """Runs mpi_verify with a rank on each of the transports."""
+                 adapter: Sequence[str] = (), for_rcx: Sequence[str] = ()) -> Process:
+    """Runs mpi_verify with a rank on each of the transports. `for_rcx` has settings that stock would warn of."""
     words = [word for transport in transports
-             for word in (":", "-n", "1", *over(transport), str(verifier(t)))]
+             for word in (":", "-n", "1", *(["env", *for_rcx] if transport == "rcx" else []), *over(transport),
+                          str(verifier(t)))]
     job = launch(t, installation(t), t.simulator("--stats", *adapter), words[1:], env)
     assert_verified(job, transports)
     return job

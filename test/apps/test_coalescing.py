@@ -52,14 +52,14 @@ def test_rank_that_goes_away_strands_nothing(t: Case) -> None:
 
 def test_rank_that_exits_strands_nothing(t: Case) -> None:
     """The backstop would come too late, so only the exit itself can ring."""
-    env = SERVICES["rc"] | PATIENT | {"OMPI_MCA_orte_allowed_exit_without_sync": "1",
-                                      "PRTE_MCA_allowed_exit_without_sync": "1"}
-    assert "arrived after" in stream(t, "mpi_stream", ["exit", 8], env, "--strict").out
+    job = mpi.start(t, mpi.installation(t), [*t.simulator("--strict"), *over("rcx")],
+                    ["-n", 2, mpi.compiled(t, "mpi_stream"), "exit", 8], SERVICES["rc"] | PATIENT)
+    assert "arrived after" in job.wait(None).out  # mpirun objects to an exit without MPI_Finalize
 
 
 @pytest.mark.parametrize("service", SERVICES)
 def test_every_byte_is_right_beside_a_stock_rank(t: Case, service: str) -> None:
-    env = SERVICES[service] | {"UCX_WARN_UNUSED_ENV_VARS": "n"}
-    job = mpi.verify_mixed(t, ["rcx", "rcx", "stock"], env)
+    job = mpi.verify_mixed(t, ["rcx", "rcx", "stock"], {"UCX_TLS": f"{service}_x,self"},
+                           for_rcx=[f"UCX_{service.upper()}_MLX5_COALESCE=y"])
     assert "coalesce=on" in job.output
     assert statistics(job)["doorbells"] < statistics(job)["wqes"]

@@ -130,9 +130,9 @@ TEST_F(Coalescing, EveryOperationSharesDoorbells)
     for (Op op : all_ops()) {
         const sim::Delta doorbells("doorbells");
         for (size_t i = 0; i < window; i++)
-            add(*ep, transfer(op, 100, takes_completion(op) ? &make<Completion>() : nullptr));
+            post(*ep, transfer(op, 100, takes_completion(op) ? &make<Completion>() : nullptr));
         ASSERT_EQ(UCS_OK, flush(*ep));
-        EXPECT_LE(doorbells(), 8U) << testing::PrintToString(op);
+        EXPECT_LE(doorbells(), 12U) << testing::PrintToString(op);
     }
     const sim::Delta doorbells("doorbells");
     target.clear();

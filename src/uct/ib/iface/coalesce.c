@@ -30,8 +30,8 @@ static RCX_NOINLINE rcx_gathering_t *enter(uct_ep_h ep)
 }
 
 /*
- * Defines the posting function NAME, which stands in front of the direct one, DIRECT. Turning to
- * another endpoint is a function of its own, so that the rest saves no arguments.
+ * Defines a posting function that stands in front of a direct one. Its three ways are functions of
+ * their own, so that none saves registers for another.
  */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own */
 #define DEFINE_POST(type, name, direct_one, parameters, arguments)                                 \
@@ -45,19 +45,23 @@ static RCX_NOINLINE rcx_gathering_t *enter(uct_ep_h ep)
         return result;                                                                             \
     }                                                                                              \
                                                                                                    \
-    static type name parameters                                                                    \
+    static RCX_NOINLINE type name##_in_burst parameters                                            \
     {                                                                                              \
         rcx_iface_t *iface = rcx_iface_of(ep->iface);                                              \
                                                                                                    \
-        if (!rcx_gatherer_sees_burst(&iface->tx.gatherer))                                         \
-            return iface->path.direct.direct_one arguments;                                        \
         if (!rcx_gatherer_enter_again(&iface->tx.gatherer, ep))                                    \
             return name##_on_another arguments;                                                    \
                                                                                                    \
-        __asm__ volatile("" : "+r"(iface)); /* or the first way saves a register too */            \
         type result = iface->path.direct.direct_one arguments;                                     \
         rcx_gatherer_leave(&iface->tx.gatherer);                                                   \
         return result;                                                                             \
+    }                                                                                              \
+                                                                                                   \
+    static type name parameters                                                                    \
+    {                                                                                              \
+        if (rcx_gatherer_sees_burst(gatherer_of(ep)))                                              \
+            return name##_in_burst arguments;                                                      \
+        return direct(ep)->direct_one arguments;                                                   \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -138,11 +142,16 @@ DEFINE_POST(ucs_status_t, notify_zcopy, notify_zcopy,
 /* clang-format on */
 
 /* A failure, a fence and a pending request each take the budget away. */
-RCX_INLINE bool may_be_packed(const rcx_gathering_t *queue, uint8_t id, size_t length)
+RCX_INLINE bool may_follow(const rcx_gathering_t *queue, uint8_t id)
 {
-    return rcx_likely(length < queue->packed_below) && rcx_likely(id <= RCX_AM_ID_MASK) &&
+    return rcx_likely(id <= RCX_AM_ID_MASK) &&
            rcx_likely(queue->sq->txwq.head == queue->after_message) &&
            rcx_likely(queue->sq->held_budget.messages != 0);
+}
+
+RCX_INLINE bool may_be_packed(const rcx_gathering_t *queue, uint8_t id, size_t length)
+{
+    return rcx_likely(length < queue->packed_below) && may_follow(queue, id);
 }
 
 RCX_INLINE bool has_room(const rcx_open_pack_t *pack, size_t length)
@@ -226,8 +235,8 @@ static RCX_NOINLINE ucs_status_t am_short_in_any_state(uct_ep_h ep, uint8_t id, 
     return status;
 }
 
-static RCX_NOINLINE ucs_status_t am_short_in_burst(uct_ep_h ep, uint8_t id, uint64_t header,
-                                                   const void *payload, unsigned length)
+static RCX_NOINLINE ucs_status_t am_short_of_any_length(uct_ep_h ep, uint8_t id, uint64_t header,
+                                                        const void *payload, unsigned length)
 {
     rcx_tx_t *tx = &rcx_iface_of(ep->iface)->tx;
 
@@ -236,6 +245,22 @@ static RCX_NOINLINE ucs_status_t am_short_in_burst(uct_ep_h ep, uint8_t id, uint
         !has_room(&tx->gatherer.current->pack, sizeof(header) + length))
         return am_short_in_any_state(ep, id, header, payload, length);
     pack_short(tx, &tx->gatherer.current->pack, id, header, payload, length);
+    rcx_gatherer_leave(&tx->gatherer);
+    return UCS_OK;
+}
+
+/* One word, as in entry_points.inl, is within every limit that lets a pack be opened. */
+static RCX_NOINLINE ucs_status_t am_short_in_burst(uct_ep_h ep, uint8_t id, uint64_t header,
+                                                   const void *payload, unsigned length)
+{
+    rcx_tx_t *tx = &rcx_iface_of(ep->iface)->tx;
+    const size_t word = sizeof(uint64_t);
+
+    if (length != word || !rcx_gatherer_enter_again(&tx->gatherer, ep) ||
+        !may_follow(tx->gatherer.current, id) ||
+        !has_room(&tx->gatherer.current->pack, sizeof(header) + word))
+        return am_short_of_any_length(ep, id, header, payload, length);
+    pack_short(tx, &tx->gatherer.current->pack, id, header, payload, word);
     rcx_gatherer_leave(&tx->gatherer);
     return UCS_OK;
 }

@@ -30,50 +30,68 @@ RCX_INLINE unsigned after_receives(rcx_iface_t *iface)
     return rcx_unlikely(rcx_tasks(&iface->slow) != 0) ? rcx_iface_slow_progress(iface) : 0;
 }
 
-/* With `rx` for its base, the loop keeps one pointer in a register and not two. */
-RCX_INLINE unsigned poll_receives(rcx_rx_t *rx, bool plain)
+/* With `rx` for their base, these keep one pointer in a register and not two. */
+RCX_INLINE rcx_iface_t *iface_of(rcx_rx_t *rx)
 {
-    unsigned count = rcx_rx_poll(rx, &rcx_container_of(rx, rcx_iface_t, rx)->base, plain);
-
-    __asm__("" : "+r"(rx));
-    return count + after_receives(rcx_container_of(rx, rcx_iface_t, rx));
+    return rcx_container_of(rx, rcx_iface_t, rx);
 }
 
-static RCX_NOINLINE unsigned poll_receives_plain(rcx_rx_t *rx)
+RCX_INLINE unsigned go_on(rcx_rx_t *rx, unsigned count)
 {
-    return poll_receives(rx, true);
+    __asm__("" : "+r"(rx));
+    return count + after_receives(iface_of(rx));
 }
 
 static RCX_NOINLINE unsigned poll_receives_each(rcx_rx_t *rx)
 {
-    return poll_receives(rx, false);
+    return go_on(rx, rcx_rx_poll_each(rx));
+}
+
+static RCX_NOINLINE unsigned poll_receives_rest(rcx_rx_t *rx, rcx_cqe_t *first)
+{
+    return go_on(rx, rcx_rx_poll_rest(rx, &iface_of(rx)->base, first));
+}
+
+static RCX_NOINLINE unsigned poll_receives_plain(rcx_rx_t *rx, rcx_cqe_t *first)
+{
+    if (!rcx_rx_poll_first(rx, &iface_of(rx)->base, first))
+        return poll_receives_rest(rx, first);
+    return go_on(rx, 1);
 }
 
 /* This calls nothing unless there is work, so an idle poll saves no register. */
 RCX_INLINE unsigned progress(rcx_iface_t *iface, bool plain)
 {
-    if (!rcx_cq_is_ready(&iface->rx.cq.ring))
+    const rcx_cq_t *cq = &iface->rx.cq.ring;
+    uint32_t state = rcx_cqe_state(cq->next, cq->owner);
+
+    if (!rcx_cqe_state_is_ready(state))
         return after_receives(iface);
-    return plain ? poll_receives_plain(&iface->rx) : poll_receives_each(&iface->rx);
+    if (rcx_likely(plain && rcx_cqe_state_is_usual(state)))
+        return poll_receives_plain(&iface->rx, cq->next);
+    return poll_receives_each(&iface->rx);
 }
 
-static unsigned progress_plain(void *iface)
+/* Or the compiler has them share their ends, at the cost of a jump. */
+#define WHOLE RCX_NOINLINE
+
+static WHOLE unsigned progress_plain(void *iface)
 {
     return progress(iface, true);
 }
 
-static unsigned progress_each(void *iface)
+static WHOLE unsigned progress_each(void *iface)
 {
     return progress(iface, false);
 }
 
-static unsigned progress_plain_coalescing(void *iface)
+static WHOLE unsigned progress_plain_coalescing(void *iface)
 {
     rcx_gatherer_note_progress(&((rcx_iface_t *)iface)->tx.gatherer);
     return progress(iface, true);
 }
 
-static unsigned progress_each_coalescing(void *iface)
+static WHOLE unsigned progress_each_coalescing(void *iface)
 {
     rcx_gatherer_note_progress(&((rcx_iface_t *)iface)->tx.gatherer);
     return progress(iface, false);

@@ -85,7 +85,7 @@ RCX_INLINE ucs_status_t rcx_am_short_tiny(rcx_post_t post, rcx_am_short_t am)
     size_t bbs = rcx_bbs_with(post, 1);
     rcx_slot_t slot;
 
-    post.inlines_slow_path = true;
+    post.inlines_slow_path = post.keeps_held_apart = true;
     if (!rcx_claim(post, RCX_KIND_AM_SHORT, bbs, NULL, &slot))
         return rcx_am_short_again(post, &slot, am);
     if (rcx_likely(!slot.held)) {
@@ -192,7 +192,7 @@ RCX_INLINE ssize_t rcx_am_bcopy(rcx_post_t post, uint8_t id, uct_pack_callback_t
 
     rcx_send_op_t *op = rcx_pool_take(slot.pool);
     size_t length = pack(rcx_am_begin_buffer(post, &slot, op, id), arg);
-    size_t limit = post.limits->bcopy - RCX_AM_HEADER_SIZE;
+    size_t limit = post.limits->am_bcopy;
     if (rcx_unlikely(length > limit)) {
         rcx_send_op_free(op);
         return rcx_too_long(post, "am_bcopy", length, limit);
@@ -219,8 +219,9 @@ RCX_INLINE bool rcx_am_open_pack(rcx_post_t post, rcx_open_pack_t *pack)
     pack->length = &pointer->byte_count;
     rcx_segment_set_pointer(rcx_body(post, &slot), rcx_send_op_memory(op), RCX_AM_HEADER_SIZE);
     rcx_sq_track(post.sq, op, slot.position);
-    ctrl.flags |= op->wqe_flags;
-    slot.held = true;
+    /* Its CQE costs a message little, and keeps the buffers few and in the cache. */
+    ctrl.flags |= RCX_WQE_SIGNALLED;
+    post.sq->signals.newest = slot.position;
     rcx_submit(post, &slot, ctrl, rcx_wqe_segments(post.format, 1), bbs);
     return true;
 }
@@ -247,7 +248,7 @@ RCX_INLINE ucs_status_t rcx_am_zcopy(rcx_post_t post, uint8_t id, const void *he
                    : post.slow->am_zcopy(post.ep, id, header, header_length, iov, iovcnt, 0, comp);
 
     rcx_gathered_t payload = rcx_gather(&rcx_body(post, &slot)[before], iov, iovcnt);
-    size_t limit = post.limits->bcopy - RCX_AM_HEADER_SIZE;
+    size_t limit = post.limits->am_bcopy;
     if (rcx_unlikely(header_length + payload.bytes > limit))
         return rcx_too_long(post, "am_zcopy", header_length + payload.bytes, limit);
 

@@ -118,9 +118,10 @@ RCX_INLINE ucs_status_t rcx_atomic_offered(rcx_post_t post, rcx_atomic_args_t ar
         op->finish = args.size == 4 ? rcx_finish32 : post.limits->finish_atomic64;
         op->result = args.result;
         reply = rcx_send_op_memory(op);
+    } else {
+        /* Even a reply that nobody wants may be meant for a CQE, so there must be one. */
+        post.sq->signals.newest = slot.position;
     }
-    /* Even a reply that nobody wants may be meant for a CQE, so there must be one. */
-    post.sq->signals.newest = slot.position;
     rcx_segment_set_pointer(&body[body_segments - 1], reply, args.size);
     rcx_submit(post, &slot, rcx_atomic_ctrl(atomic, args.size, RCX_WQE_SIGNALLED),
                rcx_wqe_segments(post.format, body_segments), bbs);

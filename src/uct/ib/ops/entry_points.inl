@@ -19,6 +19,16 @@
 
 #define UNUSED __attribute__((unused))
 
+enum {
+    WORD = sizeof(uint64_t)
+};
+
+/* A number, a pointer or a flag is the commonest payload, and makes all of a WQE's sizes constant. */
+RCX_INLINE bool is_one_word(unsigned length)
+{
+    return post_mode != RCX_POST_SLOW && __builtin_expect_with_probability(length == WORD, 1, 0.7);
+}
+
 static RCX_NOINLINE ucs_status_t am_short_buffered(uct_ep_h ep, uint8_t id, uint64_t header,
                                                    const void *payload, unsigned length)
 {
@@ -35,6 +45,8 @@ static ucs_status_t am_short(uct_ep_h ep, uint8_t id, uint64_t header, const voi
                              unsigned length)
 {
     begin_post(ep);
+    if (is_one_word(length) && rcx_am_short_is_tiny(post_on(ep), id, WORD))
+        return rcx_am_short_tiny(post_on(ep), (rcx_am_short_t){id, header, payload, WORD});
     if (rcx_am_short_is_tiny(post_on(ep), id, length))
         return rcx_am_short_tiny(post_on(ep), (rcx_am_short_t){id, header, payload, length});
     if (length > rcx_am_inline_room(post_on(ep)) - sizeof(header))
@@ -95,6 +107,8 @@ static ucs_status_t put_short(uct_ep_h ep, const void *buffer, unsigned length, 
                               uct_rkey_t rkey)
 {
     begin_post(ep);
+    if (is_one_word(length))
+        return rcx_put_short_tiny(post_on(ep), (rcx_put_short_t){buffer, WORD, address, rkey});
     if (rcx_likely(rcx_put_short_is_tiny(post_on(ep), length)))
         return rcx_put_short_tiny(post_on(ep), (rcx_put_short_t){buffer, length, address, rkey});
     if (length > rcx_max_inline(post_on(ep).format, 1))
@@ -113,16 +127,16 @@ static RCX_NOINLINE ucs_status_t put_zcopy_any(uct_ep_h ep, const uct_iov_t *iov
                                                uint64_t address, uct_rkey_t rkey,
                                                uct_completion_t *comp)
 {
-    return rcx_put_zcopy(post_on(ep), (rcx_zcopy_t){iov, iovcnt, address, rkey, comp});
+    return rcx_put_zcopy(post_on(ep), (rcx_zcopy_t){iov, iovcnt, address, rkey, comp, false});
 }
 
 static ucs_status_t put_zcopy(uct_ep_h ep, const uct_iov_t *iov, size_t iovcnt, uint64_t address,
                               uct_rkey_t rkey, uct_completion_t *comp)
 {
     begin_post(ep);
-    if (rcx_unlikely(iovcnt != 1))
+    if (!rcx_is_one_buffer(iov, iovcnt, 1, post_on(ep).limits->message))
         return put_zcopy_any(ep, iov, iovcnt, address, rkey, comp);
-    return rcx_put_zcopy(post_on(ep), (rcx_zcopy_t){iov, 1, address, rkey, comp});
+    return rcx_put_zcopy(post_on(ep), (rcx_zcopy_t){iov, 1, address, rkey, comp, true});
 }
 
 static ucs_status_t get_bcopy(uct_ep_h ep, uct_unpack_callback_t unpack, void *arg, size_t length,
@@ -136,16 +150,16 @@ static RCX_NOINLINE ucs_status_t get_zcopy_any(uct_ep_h ep, const uct_iov_t *iov
                                                uint64_t address, uct_rkey_t rkey,
                                                uct_completion_t *comp)
 {
-    return rcx_get_zcopy(post_on(ep), (rcx_zcopy_t){iov, iovcnt, address, rkey, comp});
+    return rcx_get_zcopy(post_on(ep), (rcx_zcopy_t){iov, iovcnt, address, rkey, comp, false});
 }
 
 static ucs_status_t get_zcopy(uct_ep_h ep, const uct_iov_t *iov, size_t iovcnt, uint64_t address,
                               uct_rkey_t rkey, uct_completion_t *comp)
 {
     begin_post(ep);
-    if (rcx_unlikely(iovcnt != 1))
+    if (!rcx_is_one_buffer(iov, iovcnt, post_on(ep).limits->shortest_get, post_on(ep).limits->get))
         return get_zcopy_any(ep, iov, iovcnt, address, rkey, comp);
-    return rcx_get_zcopy(post_on(ep), (rcx_zcopy_t){iov, 1, address, rkey, comp});
+    return rcx_get_zcopy(post_on(ep), (rcx_zcopy_t){iov, 1, address, rkey, comp, true});
 }
 
 static ucs_status_t notify_short(uct_ep_h ep, const void *buffer, unsigned length, uint64_t address,
@@ -158,7 +172,7 @@ static ucs_status_t notify_short(uct_ep_h ep, const void *buffer, unsigned lengt
 static ucs_status_t notify_zcopy(uct_ep_h ep, const uct_iov_t *iov, size_t iovcnt, uint64_t address,
                                  uct_rkey_t rkey, uint32_t immediate, uct_completion_t *comp)
 {
-    return rcx_notify_zcopy(post_on(ep), (rcx_zcopy_t){iov, iovcnt, address, rkey, comp},
+    return rcx_notify_zcopy(post_on(ep), (rcx_zcopy_t){iov, iovcnt, address, rkey, comp, false},
                             immediate);
 }
 

@@ -21,6 +21,14 @@ RCX_INLINE size_t rcx_iov_total(const uct_iov_t *iov, size_t count)
     return total;
 }
 
+/* The common case, which needs no arithmetic and no further check. */
+RCX_INLINE bool rcx_is_one_buffer(const uct_iov_t *iov, size_t count, size_t shortest,
+                                  size_t longest)
+{
+    return rcx_likely(count == 1) && rcx_likely(iov->count == 1) &&
+           rcx_likely(iov->length >= shortest) && rcx_likely(iov->length <= longest);
+}
+
 typedef struct {
     size_t segments;
     size_t bytes;

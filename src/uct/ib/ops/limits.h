@@ -35,10 +35,11 @@ typedef struct {
 /* Lengths include the transport's headers. */
 typedef struct {
     uint32_t short_send, short_put;
-    uint32_t bcopy, tag_bcopy, tag_zcopy;
-    uint32_t message;
-    uint32_t list;            /* elements */
-    uint32_t get_in_cqe, get; /* a get_zcopy is longer than the first */
+    uint32_t tag_bcopy, tag_zcopy;
+    uint32_t list;          /* elements */
+    size_t bcopy, am_bcopy; /* the second is without the header */
+    size_t message;
+    size_t shortest_get, get; /* of a get_zcopy; a shorter response would land in the CQE */
     rcx_atomic_offer_t atomics32, atomics64;
     rcx_send_op_finish_t *finish_atomic64; /* the dispatcher knows the adapter's byte order */
     rcx_pool_t *tag_buffers;

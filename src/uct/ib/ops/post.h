@@ -22,6 +22,7 @@ typedef struct {
     bool borrows_queue;     /* so that it may have to signal every request */
     bool fc_apart;          /* as rcx_fc_policy_t has it */
     bool inlines_slow_path; /* set by the bodies that are so short that two calls would show */
+    bool keeps_held_apart;  /* set by those that have a copy of their own for a held doorbell */
     const rcx_post_calls_t *slow; /* where a request beyond the budget starts again */
 
     uct_ep_h ep;
@@ -162,7 +163,8 @@ RCX_INLINE void rcx_submit(rcx_post_t post, const rcx_slot_t *slot, rcx_ctrl_t c
     if (charged && rcx_kind_has(slot->kind, RCX_ACCESSES_MEMORY))
         post.sender->user.wrote_remotely = true;
     txwq->head = start + bbs;
-    if (rcx_unlikely(slot->held)) {
+    /* In a longer body, asking again saves a register. */
+    if (rcx_unlikely(post.keeps_held_apart ? slot->held : post.sq->defers_doorbell)) {
         post.sq->held_last = start;
         return;
     }

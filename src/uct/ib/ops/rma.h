@@ -25,7 +25,19 @@ typedef struct {
     uint64_t address;
     uct_rkey_t rkey;
     uct_completion_t *comp;
+    bool is_one_buffer; /* within its limits */
 } rcx_zcopy_t;
+
+RCX_INLINE rcx_gathered_t rcx_gather_zcopy(rcx_segment_t *segments, rcx_zcopy_t zcopy)
+{
+    const uct_iov_t *iov = zcopy.iov;
+
+    if (!zcopy.is_one_buffer)
+        return rcx_gather(segments, iov, zcopy.iovcnt);
+    rcx_segment_set_pointer(segments, rcx_dma((uintptr_t)iov->buffer, rcx_key_of(iov->memh)),
+                            iov->length);
+    return (rcx_gathered_t){1, iov->length};
+}
 
 /* The direct key may allow relaxed ordering, so the put after a fence takes the other one. */
 RCX_INLINE void rcx_aim_put(rcx_post_t post, const rcx_slot_t *slot, uint64_t address,
@@ -70,7 +82,7 @@ RCX_INLINE ucs_status_t rcx_put_short_tiny(rcx_post_t post, rcx_put_short_t put)
     size_t bbs = rcx_bbs_with(post, 2);
     rcx_slot_t slot;
 
-    post.inlines_slow_path = true;
+    post.inlines_slow_path = post.keeps_held_apart = true;
     if (!rcx_claim(post, RCX_KIND_PUT_SHORT, bbs, NULL, &slot))
         return rcx_put_short_again(post, &slot, put);
     if (rcx_likely(!slot.held)) {
@@ -154,9 +166,9 @@ RCX_INLINE void rcx_submit_zcopy(rcx_post_t post, const rcx_slot_t *slot, rcx_ct
 RCX_INLINE ucs_status_t rcx_put_gathered(rcx_post_t post, const rcx_slot_t *slot, rcx_ctrl_t ctrl,
                                          rcx_zcopy_t put)
 {
-    rcx_gathered_t payload = rcx_gather(&rcx_body(post, slot)[1], put.iov, put.iovcnt);
+    rcx_gathered_t payload = rcx_gather_zcopy(&rcx_body(post, slot)[1], put);
 
-    if (rcx_unlikely(payload.bytes > post.limits->message))
+    if (!put.is_one_buffer && rcx_unlikely(payload.bytes > post.limits->message))
         return rcx_too_long(post, "put_zcopy", payload.bytes, post.limits->message);
     rcx_aim_put(post, slot, put.address, put.rkey);
     ctrl.flags |= rcx_signal_for(post, slot, put.comp);
@@ -237,8 +249,8 @@ static RCX_COLD ucs_status_t rcx_refuse_get(rcx_sender_t *sender, const rcx_limi
                                             size_t length)
 {
     return rcx_refuse(sender, UCS_ERR_INVALID_PARAM,
-                      "get_zcopy length %zu is outside the limits of %u to %u", length,
-                      limits->get_in_cqe + 1, limits->get);
+                      "get_zcopy length %zu is outside the limits of %zu to %zu", length,
+                      limits->shortest_get, limits->get);
 }
 
 RCX_INLINE ucs_status_t rcx_get_zcopy(rcx_post_t post, rcx_zcopy_t get)
@@ -253,8 +265,9 @@ RCX_INLINE ucs_status_t rcx_get_zcopy(rcx_post_t post, rcx_zcopy_t get)
                                  : post.slow->get_zcopy(post.ep, get.iov, get.iovcnt, get.address,
                                                         get.rkey, get.comp);
 
-    rcx_gathered_t payload = rcx_gather(&rcx_body(post, &slot)[1], get.iov, get.iovcnt);
-    if (rcx_unlikely(payload.bytes <= post.limits->get_in_cqe || payload.bytes > post.limits->get))
+    rcx_gathered_t payload = rcx_gather_zcopy(&rcx_body(post, &slot)[1], get);
+    if (!get.is_one_buffer &&
+        rcx_unlikely(payload.bytes < post.limits->shortest_get || payload.bytes > post.limits->get))
         return rcx_refuse_get(post.sender, post.limits, payload.bytes);
     rcx_segment_set_remote(rcx_body(post, &slot), get.address, (uint32_t)get.rkey);
 

@@ -37,31 +37,39 @@ RCX_COLD unsigned rcx_rx_poll_nested(rcx_rx_t *rx);
 /* False if the message carries flow control or is malformed, and so is still to be handled. */
 RCX_INLINE bool rcx_rx_deliver_plain_am(rcx_rx_t *rx, const rcx_uct_iface_t *iface, rcx_cqe_t *cqe)
 {
-    rcx_arrival_t message = rcx_rx_arrival(rx, cqe, rcx_cqe_length(cqe), 0);
-    size_t id = rcx_am_header(message.data);
-    ssize_t length = (ssize_t)message.length - RCX_AM_HEADER_SIZE;
+    unsigned flags = 0;
+    uint8_t *message;
 
-    if (rcx_unlikely(id > RCX_AM_ID_MASK || length < 0))
+    if (rcx_cqe_has_data(cqe)) {
+        message = rcx_cqe_data(cqe);
+    } else {
+        message = rcx_srq_plain_buffer(&rx->srq.ring, rcx_cqe_counter(cqe));
+        flags = UCT_CB_PARAM_FLAG_DESC;
+        __asm__("" : "+r"(flags)); /* or it is worked out anew, on both ways */
+    }
+
+    size_t id = rcx_am_header(message);
+    size_t length;
+
+    if (rcx_unlikely(id > RCX_AM_ID_MASK) ||
+        rcx_unlikely(__builtin_sub_overflow((size_t)rcx_cqe_length(cqe), (size_t)RCX_AM_HEADER_SIZE,
+                                            &length)))
         return false;
-    if (rcx_unlikely(iface->am[id].call(iface->am[id].arg, message.data + RCX_AM_HEADER_SIZE,
-                                        length, message.flags) == UCS_INPROGRESS) &&
+    if (rcx_unlikely(iface->am[id].call(iface->am[id].arg, message + RCX_AM_HEADER_SIZE, length,
+                                        flags) == UCS_INPROGRESS) &&
         !rcx_cqe_has_data(cqe))
         rcx_rx_keep(rx, cqe, 0, RCX_AM_HEADER_SIZE);
     rcx_srq_release(&rx->srq.ring, rcx_cqe_counter(cqe));
     return true;
 }
 
-/*
- * Handles one burst, and returns the number of CQEs. Unless `plain`, each goes out of line, as it
- * must for a filter, counters or a trace. `iface` repeats rx's own, which saves a load.
- */
-RCX_INLINE unsigned rcx_rx_poll(rcx_rx_t *rx, const rcx_uct_iface_t *iface, bool plain)
+/* The loop of a burst that began at `first`, from `cqe` on. Returns the number of its CQEs. */
+RCX_INLINE unsigned rcx_rx_poll_from(rcx_rx_t *rx, const rcx_uct_iface_t *iface, bool plain,
+                                     rcx_cqe_t *first, rcx_cqe_t *cqe)
 {
     rcx_cq_t *cq = &rx->cq.ring;
-    rcx_cqe_t *first = rcx_cq_begin(cq);
-    rcx_cqe_t *cqe = first;
 
-    do {
+    for (; (uintptr_t)cqe < (uintptr_t)cq->limit; cqe = rcx_cq_after(cq, cqe)) {
         uint32_t state = rcx_cqe_state(cqe, cq->owner);
 
         if (rcx_likely(plain && rcx_cqe_state_is_usual(state))) {
@@ -70,18 +78,56 @@ RCX_INLINE unsigned rcx_rx_poll(rcx_rx_t *rx, const rcx_uct_iface_t *iface, bool
                 continue;
         } else if (!rcx_cqe_state_is_ready(state)) {
             break;
-        } else if (rcx_cq_is_stand_in(cq, cqe)) {
-            return rcx_rx_poll_nested(rx);
         } else {
             rcx_cq_accept(cq, cqe);
         }
         rcx_rx_handle_cqe(rx, cqe);
-    } while (rcx_cq_advance(cq, &cqe));
-
+    }
     /* The CQEs go back first: each entry that is posted may bring another. */
     rcx_cq_end(cq, cqe);
     rcx_rx_repost(rx);
     return rcx_cq_distance(cq, first, cqe);
+}
+
+/* Handles one burst, with each CQE out of line, as it must be for a filter, counters or a trace. */
+RCX_INLINE unsigned rcx_rx_poll_each(rcx_rx_t *rx)
+{
+    rcx_cq_t *cq = &rx->cq.ring;
+
+    if (rcx_cq_is_in_burst(cq))
+        return rcx_rx_poll_nested(rx);
+
+    rcx_cqe_t *first = rcx_cq_begin(cq);
+    return rcx_rx_poll_from(rx, NULL, false, first, first);
+}
+
+/*
+ * Starts a burst with the next CQE, which must be ready and usual. True if that was all of it, as
+ * it is wherever latency counts; else rcx_rx_poll_rest must follow. `iface` repeats rx's own, which
+ * saves a load.
+ */
+RCX_INLINE bool rcx_rx_poll_first(rcx_rx_t *rx, const rcx_uct_iface_t *iface, rcx_cqe_t *first)
+{
+    rcx_cq_t *cq = &rx->cq.ring;
+
+    rcx_cq_show_stand_in(cq);
+    rcx_cq_accept(cq, first);
+    if (rcx_unlikely(!rcx_rx_deliver_plain_am(rx, iface, first)))
+        rcx_rx_handle_cqe(rx, first);
+    if (rcx_unlikely(!rcx_cq_end_if_quiet(cq, rcx_cq_after(cq, first))))
+        return false;
+    rcx_rx_repost(rx);
+    return true;
+}
+
+RCX_INLINE unsigned rcx_rx_poll_rest(rcx_rx_t *rx, const rcx_uct_iface_t *iface, rcx_cqe_t *first)
+{
+    rcx_cq_t *cq = &rx->cq.ring;
+
+    /* A handler that has polled has ended the burst. */
+    if (cq->resume == NULL)
+        rcx_cq_limit_burst(cq, first);
+    return rcx_rx_poll_from(rx, iface, true, first, rcx_cq_after(cq, first));
 }
 
 #endif

@@ -14,7 +14,7 @@ RCX_COLD unsigned rcx_tx_poll_nested(rcx_tx_t *tx, rcx_cq_t *cq);
 /* A queue stays in the table until its last CQE. */
 RCX_INLINE void rcx_tx_complete(rcx_tx_t *tx, rcx_cqe_t *cqe)
 {
-    rcx_sq_t *sq = rcx_tx_find_sq(tx, rcx_cqe_qpn(cqe));
+    rcx_sq_t *sq = rcx_tx_sq_of(tx, cqe);
     uint64_t position = rcx_txwq_complete(&sq->txwq, rcx_cqe_counter(cqe));
 
     rcx_sq_complete_ops(sq, position, cqe, UCS_OK);

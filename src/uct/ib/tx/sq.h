@@ -218,16 +218,36 @@ RCX_INLINE void rcx_sq_track(rcx_sq_t *sq, rcx_send_op_t *op, uint64_t position)
     sq->ops_end = &op->next;
 }
 
+RCX_INLINE bool rcx_send_op_is_plain(const rcx_send_op_t *op)
+{
+    return op->comp == NULL && op->finish == NULL;
+}
+
+/* Frees `op` and the plain ones after it that are done. Returns the first that it has left. */
+RCX_INLINE rcx_send_op_t *rcx_free_plain_ops(rcx_send_op_t *op, uint64_t through)
+{
+    do {
+        rcx_send_op_t *next = op->next;
+
+        rcx_send_op_free(op);
+        op = next;
+    } while (op != NULL && op->position <= through && rcx_send_op_is_plain(op));
+    return op;
+}
+
 RCX_INLINE void rcx_sq_complete_ops(rcx_sq_t *sq, uint64_t through, rcx_cqe_t *cqe,
                                     ucs_status_t status)
 {
     for (rcx_send_op_t *op; (op = sq->ops) != NULL && op->position <= through;) {
-        sq->ops = op->next;
+        bool is_plain = rcx_send_op_is_plain(op);
+
+        sq->ops = is_plain ? rcx_free_plain_ops(op, through) : op->next;
         if (sq->ops == NULL) {
             __asm__ volatile("" : "+r"(sq)); /* or the loop keeps this address in a register */
             sq->ops_end = &sq->ops;
         }
-        rcx_send_op_complete(op, cqe, status);
+        if (!is_plain)
+            rcx_send_op_complete(op, cqe, status);
     }
 }
 

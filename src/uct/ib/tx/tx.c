@@ -4,7 +4,7 @@
 
 #include "uct/ib/mlx5/dev/describe.h"
 
-#include <stdlib.h>
+#include <sys/mman.h>
 
 /* For fetching atomics: as many in flight as stock's CQ holds. */
 static const rcx_pool_plan_t reply_pool = {{4096, 128, SIZE_MAX, 1}, 1024};
@@ -26,7 +26,7 @@ void rcx_tx_init(rcx_tx_t *tx, const rcx_plan_t *plan, rcx_wqe_format_t format,
     tx->slow = slow;
     ucs_list_head_init(&tx->budgeted);
     ucs_list_head_init(&tx->unsignalled);
-    for (size_t i = 0; i < RCX_SQ_PAGE_SIZE; i++)
+    for (size_t i = 0; i < RCX_SQ_PAGES; i++)
         tx->sq_pages[i] = empty_page;
 }
 
@@ -86,9 +86,9 @@ void rcx_tx_cleanup(rcx_tx_t *tx)
         rcx_device_pool_leave(tx->device_pool);
     for (size_t i = 0; i < RCX_COUNT_OF(pools); i++)
         rcx_pool_cleanup(pools[i]);
-    for (size_t i = 0; i < RCX_SQ_PAGE_SIZE; i++) {
+    for (size_t i = 0; i < RCX_SQ_PAGES; i++) {
         if (tx->sq_pages[i] != empty_page)
-            free(tx->sq_pages[i]);
+            munmap(tx->sq_pages[i], sizeof(empty_page));
     }
 }
 
@@ -120,9 +120,10 @@ ucs_status_t rcx_tx_map_qp(rcx_tx_t *tx, uint32_t qpn, rcx_sq_t *sq, rcx_fault_t
     rcx_sq_t ***page = &tx->sq_pages[qpn >> RCX_SQ_PAGE_BITS];
 
     if (*page == empty_page) {
-        rcx_sq_t **fresh = calloc(1, sizeof(empty_page));
+        rcx_sq_t **fresh = mmap(NULL, sizeof(empty_page), PROT_READ | PROT_WRITE,
+                                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-        if (fresh == NULL)
+        if (fresh == MAP_FAILED)
             return rcx_fail_allocation(fault, "the table of QPs", sizeof(empty_page));
         __atomic_store_n(page, fresh, __ATOMIC_RELEASE);
     }

@@ -24,10 +24,11 @@ typedef struct {
     void (*advanced)(rcx_sq_t *sq);
 } rcx_tx_calls_t;
 
-/* QP numbers have 24 bits; half choose a page of the table. */
+/* QP numbers have 24 bits; the first byte chooses a page, which is resident only where used. */
 enum {
-    RCX_SQ_PAGE_BITS = 12,
-    RCX_SQ_PAGE_SIZE = 1 << RCX_SQ_PAGE_BITS
+    RCX_SQ_PAGE_BITS = 16,
+    RCX_SQ_PAGE_SIZE = 1 << RCX_SQ_PAGE_BITS,
+    RCX_SQ_PAGES = 1 << (24 - RCX_SQ_PAGE_BITS)
 };
 
 struct rcx_tx {
@@ -64,7 +65,7 @@ struct rcx_tx {
     rcx_device_pool_t *device_pool;
     rcx_pool_t no_slots;
     rcx_wqe_t aside; /* where a WQE that may cross a ring's end is built */
-    rcx_sq_t **sq_pages[RCX_SQ_PAGE_SIZE];
+    rcx_sq_t **sq_pages[RCX_SQ_PAGES];
 };
 
 /* `tx` must be all zero. This takes no resource; rcx_tx_cleanup undoes the next two as well. */
@@ -87,6 +88,14 @@ void rcx_tx_unmap_qp(rcx_tx_t *tx, uint32_t qpn, const rcx_sq_t *sq);
 RCX_INLINE rcx_sq_t *rcx_tx_find_sq(const rcx_tx_t *tx, uint32_t qpn)
 {
     return tx->sq_pages[qpn >> RCX_SQ_PAGE_BITS][qpn % RCX_SQ_PAGE_SIZE];
+}
+
+/* The same, with each part of the number read from the CQE as it is needed. */
+RCX_INLINE rcx_sq_t *rcx_tx_sq_of(const rcx_tx_t *tx, const rcx_cqe_t *cqe)
+{
+    const uint8_t *number = (const uint8_t *)&cqe->sop_drop_qpn + 1;
+
+    return tx->sq_pages[number[0]][be16toh(*(const __be16 *)&number[1])];
 }
 
 RCX_INLINE const char *rcx_tx_name(const rcx_tx_t *tx)

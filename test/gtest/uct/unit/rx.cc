@@ -116,7 +116,13 @@ protected:
         return std::string{0, char(second_byte)} + data;
     }
 
-    unsigned poll() { return rcx_rx_poll(&rx, &iface, GetParam()); }
+    unsigned poll()
+    {
+        rcx_cqe_t *first = rx.cq.ring.next;
+        if (!GetParam() || !rcx_cqe_state_is_usual(rcx_cqe_state(first, rx.cq.ring.owner)))
+            return rcx_rx_poll_each(&rx);
+        return rcx_rx_poll_first(&rx, &iface, first) ? 1 : rcx_rx_poll_rest(&rx, &iface, first);
+    }
 
     Events poll_all()
     {

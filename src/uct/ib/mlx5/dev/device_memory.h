@@ -21,6 +21,7 @@ RCX_INLINE void rcx_device_memory_write(volatile rcx_bb_t *to, const rcx_bb_t *f
 {
     for (size_t i = 0; i * sizeof(rcx_bb_t) < length; i++)
         rcx_copy_bb_to_mmio(to + i, from + i);
+    rcx_end_mmio_copies();
 }
 
 #endif

@@ -28,10 +28,27 @@ RCX_INLINE void rcx_copy_bb_to_mmio(volatile rcx_bb_t *to, const rcx_bb_t *from)
                      : "=Q"(*to)
                      : "Q"(*from)
                      : "v16", "v17", "v18", "v19");
+#elif defined(__AVX2__)
+    /* In C, the vectors would make every caller align its stack. See rcx_end_mmio_copies. */
+    __asm__ volatile("vmovdqa (%3), %%ymm0\n\tvmovdqa %%ymm0, (%1)\n\t"
+                     "vmovdqa 32(%3), %%ymm1\n\tvmovdqa %%ymm1, 32(%1)"
+                     : "=m"(*to)
+                     : "r"(to), "m"(*from), "r"(from)
+                     : "xmm0", "xmm1");
 #else
 #pragma GCC unroll 4
     for (size_t i = 0; i < RCX_COUNT_OF(from->vectors); i++)
         to->vectors[i] = from->vectors[i];
+#endif
+}
+
+/* The compiler does not know that those have used the upper halves, which slow SSE code down. */
+RCX_INLINE void rcx_end_mmio_copies(void)
+{
+#ifdef __AVX2__
+    __asm__ volatile("vzeroupper" ::
+                         : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8",
+                           "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");
 #endif
 }
 
@@ -56,7 +73,9 @@ RCX_INLINE void rcx_copy_short(uint8_t *to, const void *source, size_t length)
     const uint8_t *from = (const uint8_t *)source;
 
     /* A word or two is what latency-bound programs send. */
-    if (rcx_likely(length - 8 <= 8)) {
+    if (__builtin_constant_p(length) && length == 8) {
+        memcpy(to, from, 8);
+    } else if (rcx_likely(length - 8 <= 8)) {
         rcx_copy_ends(to, from, length, 8);
     } else if (length < 8) {
         if (length >= 4) {

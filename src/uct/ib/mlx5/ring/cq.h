@@ -127,12 +127,23 @@ RCX_INLINE void rcx_cq_enter_lap(rcx_cq_t *cq, uint32_t start)
     cq->stand_in = &rcx_cq_stand_ins[parity];
 }
 
+/* The two halves of the next. A burst may handle its first CQE in between. */
+RCX_INLINE void rcx_cq_show_stand_in(rcx_cq_t *cq)
+{
+    cq->next = cq->stand_in;
+}
+
+RCX_INLINE void rcx_cq_limit_burst(rcx_cq_t *cq, const rcx_cqe_t *first)
+{
+    cq->limit = (rcx_cqe_t *)rcx_min((uintptr_t)first + cq->burst_bytes, (uintptr_t)cq->end);
+}
+
 RCX_INLINE rcx_cqe_t *rcx_cq_begin(rcx_cq_t *cq)
 {
     rcx_cqe_t *cqe = cq->next;
 
-    cq->limit = (rcx_cqe_t *)rcx_min((uintptr_t)cqe + cq->burst_bytes, (uintptr_t)cq->end);
-    cq->next = cq->stand_in;
+    rcx_cq_limit_burst(cq, cqe);
+    rcx_cq_show_stand_in(cq);
     return cqe;
 }
 
@@ -182,6 +193,17 @@ RCX_INLINE void rcx_cq_end(rcx_cq_t *cq, rcx_cqe_t *cqe)
     }
     cq->next = cqe;
     rcx_cq_release(cq, index);
+}
+
+/* The same, if that is all that it takes and `cqe` is not ready. Else it does nothing. */
+RCX_INLINE bool rcx_cq_end_if_quiet(rcx_cq_t *cq, rcx_cqe_t *cqe)
+{
+    if (rcx_unlikely(cq->resume != NULL || cqe == cq->end) ||
+        rcx_cqe_state_is_ready(rcx_cqe_state(cqe, cq->owner)))
+        return false;
+    cq->next = cqe;
+    rcx_cq_release(cq, rcx_cq_index_of(cq, cqe));
+    return true;
 }
 
 /*

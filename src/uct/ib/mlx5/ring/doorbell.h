@@ -88,6 +88,7 @@ RCX_INLINE void rcx_doorbell_ring(rcx_doorbell_t *doorbell, rcx_mmio_mode_t mode
         rcx_copy_bb_to_mmio(half + i, (const rcx_bb_t *)wqe + i);
     }
 
+    rcx_end_mmio_copies();
     if (mode == RCX_MMIO_BF_POST_MT)
         rcx_flush_mmio();
     else

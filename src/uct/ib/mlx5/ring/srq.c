@@ -206,7 +206,7 @@ bool rcx_srq_refill(rcx_srq_t *srq, uint32_t withheld)
     }
     if (place != srq->posted)
         rcx_srq_publish(srq, place);
-    srq->repost_at = place - srq->depth + srq->policy.batch;
+    srq->repost_at = srq->overtakers != 0 ? srq->returned : place - srq->depth + srq->policy.batch;
     return (int32_t)(goal - place) <= 0;
 }
 

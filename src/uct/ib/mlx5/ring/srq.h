@@ -58,7 +58,7 @@ typedef struct {
     uint32_t mask;
     uint32_t log_entry_size;
     uint32_t returned;
-    uint32_t repost_at; /* a batch has come back once `returned` is here */
+    uint32_t repost_at; /* a batch is back once `returned` is here; with overtakers, at once */
     uint32_t posted;
     uint32_t depth;      /* the policy's, once it has grown */
     uint32_t margin;     /* it should grow when no more entries than this are unused; else 0 */
@@ -101,27 +101,37 @@ RCX_INLINE uint8_t *rcx_srq_buffer(const rcx_srq_t *srq, uint32_t counter, uint3
     return (uint8_t *)be64toh(rcx_srq_pointers(srq, counter)[stride].addr);
 }
 
+/* The same for a ring without strides. */
+RCX_INLINE uint8_t *rcx_srq_plain_buffer(const rcx_srq_t *srq, uint32_t counter)
+{
+    const uint8_t *entry =
+        srq->memory.entries + (size_t)(counter & srq->mask) * RCX_SRQ_PLAIN_ENTRY_SIZE;
+
+    return (uint8_t *)be64toh(
+        ((const struct mlx5_wqe_data_seg *)(entry + RCX_SEGMENT_BYTES))->addr);
+}
+
 /* The receiver keeps a buffer, so the entry needs another. Precedes the entry's release. */
 void rcx_srq_replace_buffer(rcx_srq_t *srq, uint32_t counter, uint32_t stride);
 
-RCX_INLINE void rcx_srq_release(rcx_srq_t *srq, uint32_t counter)
+RCX_INLINE void rcx_srq_release(rcx_srq_t *srq, uint16_t counter)
 {
-    uint32_t difference = counter ^ srq->returned;
+    uint16_t difference = counter ^ (uint16_t)srq->returned;
 
-    if (rcx_likely((difference & srq->mask) == 0)) {
+    if (rcx_likely((difference & (uint16_t)srq->mask) == 0)) {
+        __asm__("" : "+m"(srq->returned)); /* so that the next line is one instruction */
         srq->returned++;
         return;
     }
-
-    __asm__(""
-            : "+r"(difference), "+m"(*srq)); /* so that the path above keeps nothing for this one */
-    counter = difference ^ srq->returned;
+    __asm__("" : "+r"(difference), "+m"(*srq)); /* so that the path above keeps nothing for this */
+    counter = difference ^ (uint16_t)srq->returned;
     if (srq->is_list) {
         srq->order[srq->returned++ & srq->mask] = (uint16_t)(counter & srq->mask);
     } else {
         srq->early[counter & srq->mask] = true;
         srq->newest_early = counter;
         srq->overtakers++;
+        srq->repost_at = srq->returned;
     }
 }
 
@@ -158,7 +168,7 @@ RCX_INLINE void rcx_srq_publish(rcx_srq_t *srq, uint32_t posted)
 /* After a burst of releases. */
 RCX_INLINE bool rcx_srq_wants_repost(const rcx_srq_t *srq)
 {
-    return rcx_unlikely(srq->overtakers != 0) || (int32_t)(srq->returned - srq->repost_at) >= 0;
+    return (int32_t)(srq->returned - srq->repost_at) >= 0;
 }
 
 /* False if that takes rcx_srq_refill. */
