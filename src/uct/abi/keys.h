@@ -32,8 +32,10 @@ RCX_INLINE rcx_remote_t rcx_remote_ordered(uint64_t address, uct_rkey_t rkey, ui
 {
     uint32_t ordered = rkey >> 32;
 
+    __asm__("" : "+r"(ordered)); /* these two keep it to branches and to few registers */
     if (ordered == RCX_NO_KEY || ordered == (uint32_t)rkey)
         return rcx_remote_direct(address, rkey);
+    __asm__ volatile("" : "+r"(address));
     return (rcx_remote_t){address + offset, ordered};
 }
 

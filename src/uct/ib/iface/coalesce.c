@@ -215,7 +215,10 @@ RCX_INLINE void pack_short(rcx_tx_t *tx, rcx_open_pack_t *pack, uint8_t id, uint
     uint8_t *to = append(tx, pack, id, sizeof(header) + length);
 
     memcpy(to, &header, sizeof(header));
-    rcx_copy_short(to + sizeof(header), payload, length);
+    if (length <= 32)
+        rcx_copy_short(to + sizeof(header), payload, length);
+    else
+        memcpy(to + sizeof(header), payload, length);
 }
 
 static RCX_NOINLINE ucs_status_t am_short_in_any_state(uct_ep_h ep, uint8_t id, uint64_t header,
@@ -250,16 +253,15 @@ static RCX_NOINLINE ucs_status_t am_short_of_any_length(uct_ep_h ep, uint8_t id,
 }
 
 /* One word, as in entry_points.inl, is within every limit that lets a pack be opened. */
-static RCX_NOINLINE ucs_status_t am_short_in_burst(uct_ep_h ep, uint8_t id, uint64_t header,
-                                                   const void *payload, unsigned length)
+static RCX_NOINLINE ucs_status_t am_short_of_a_word(uct_ep_h ep, uint8_t id, uint64_t header,
+                                                    const void *payload)
 {
     rcx_tx_t *tx = &rcx_iface_of(ep->iface)->tx;
     const size_t word = sizeof(uint64_t);
 
-    if (length != word || !rcx_gatherer_enter_again(&tx->gatherer, ep) ||
-        !may_follow(tx->gatherer.current, id) ||
+    if (!rcx_gatherer_enter_again(&tx->gatherer, ep) || !may_follow(tx->gatherer.current, id) ||
         !has_room(&tx->gatherer.current->pack, sizeof(header) + word))
-        return am_short_of_any_length(ep, id, header, payload, length);
+        return am_short_in_any_state(ep, id, header, payload, word);
     pack_short(tx, &tx->gatherer.current->pack, id, header, payload, word);
     rcx_gatherer_leave(&tx->gatherer);
     return UCS_OK;
@@ -271,7 +273,8 @@ static ucs_status_t am_short(uct_ep_h ep, uint8_t id, uint64_t header, const voi
     rcx_iface_t *iface = rcx_iface_of(ep->iface);
 
     if (rcx_gatherer_sees_burst(&iface->tx.gatherer))
-        return am_short_in_burst(ep, id, header, payload, length);
+        return length == sizeof(uint64_t) ? am_short_of_a_word(ep, id, header, payload)
+                                          : am_short_of_any_length(ep, id, header, payload, length);
     return iface->path.direct.uct.ep_am_short(ep, id, header, payload, length);
 }
 

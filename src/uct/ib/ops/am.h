@@ -193,6 +193,8 @@ RCX_INLINE ssize_t rcx_am_bcopy(rcx_post_t post, uint8_t id, uct_pack_callback_t
     rcx_send_op_t *op = rcx_pool_take(slot.pool);
     size_t length = pack(rcx_am_begin_buffer(post, &slot, op, id), arg);
     size_t limit = post.limits->am_bcopy;
+
+    rcx_find_slot_again(post, &slot);
     if (rcx_unlikely(length > limit)) {
         rcx_send_op_free(op);
         return rcx_too_long(post, "am_bcopy", length, limit);

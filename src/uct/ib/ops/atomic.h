@@ -113,6 +113,7 @@ RCX_INLINE ucs_status_t rcx_atomic_offered(rcx_post_t post, rcx_atomic_args_t ar
     rcx_segment_set_remote(&body[0], remote.address, remote.key);
     rcx_segment_set_operands(&body[1], atomic, args.size);
     if (fetches) {
+        rcx_keep_apart(); /* or the loads below are made early, and need registers saved */
         rcx_send_op_t *op = rcx_expect_completion(post, &slot, args.comp);
 
         op->finish = args.size == 4 ? rcx_finish32 : post.limits->finish_atomic64;

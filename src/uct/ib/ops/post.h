@@ -110,6 +110,15 @@ RCX_INLINE bool rcx_claim(rcx_post_t post, rcx_kind_t kind, size_t bbs, rcx_pool
     return true;
 }
 
+/* After a callback: finding the slot again costs less than the registers that would keep it. */
+RCX_INLINE void rcx_find_slot_again(rcx_post_t post, rcx_slot_t *slot)
+{
+    if (rcx_is_slow(post))
+        return;
+    slot->position = post.sq->txwq.head;
+    slot->wqe = rcx_txwq_slot(&post.sq->txwq);
+}
+
 /* Where the operation's own segments go. */
 RCX_INLINE rcx_segment_t *rcx_body(rcx_post_t post, const rcx_slot_t *slot)
 {
@@ -229,8 +238,14 @@ rcx_move_to_device(rcx_sq_t *sq, rcx_send_op_t *op, size_t length)
 RCX_INLINE void rcx_submit_buffer(rcx_post_t post, const rcx_slot_t *slot, rcx_ctrl_t ctrl,
                                   size_t before, rcx_send_op_t *op, size_t length, bool is_short)
 {
-    if ((is_short || rcx_unlikely(rcx_sq_is_quiet(post.sq))) && post.tx->device_slots->free != NULL)
+    rcx_slot_t again = *slot;
+
+    if ((is_short || rcx_unlikely(rcx_sq_is_quiet(post.sq))) &&
+        post.tx->device_slots->free != NULL) {
         op = rcx_move_to_device(post.sq, op, length);
+        rcx_find_slot_again(post, &again);
+    }
+    slot = &again;
     rcx_segment_set_pointer(&rcx_body(post, slot)[before], rcx_send_op_memory(op), length);
     rcx_sq_track(post.sq, op, slot->position);
     ctrl.flags |= op->wqe_flags;

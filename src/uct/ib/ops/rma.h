@@ -135,6 +135,7 @@ RCX_INLINE ssize_t rcx_put_bcopy(rcx_post_t post, uct_pack_callback_t pack, void
     rcx_aim_put(post, &slot, address, rkey);
     size_t length = pack(op->data, arg);
     size_t limit = post.limits->bcopy;
+    rcx_find_slot_again(post, &slot);
     if (rcx_likely(length - 1 < limit)) {
         rcx_submit_buffer(post, &slot, rcx_write_ctrl, 1, op, length, false);
         return (ssize_t)length;

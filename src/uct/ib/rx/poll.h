@@ -49,11 +49,11 @@ RCX_INLINE bool rcx_rx_deliver_plain_am(rcx_rx_t *rx, const rcx_uct_iface_t *ifa
     }
 
     size_t id = rcx_am_header(message);
-    size_t length;
+    uint32_t length;
 
     if (rcx_unlikely(id > RCX_AM_ID_MASK) ||
-        rcx_unlikely(__builtin_sub_overflow((size_t)rcx_cqe_length(cqe), (size_t)RCX_AM_HEADER_SIZE,
-                                            &length)))
+        rcx_unlikely(
+            __builtin_sub_overflow(rcx_cqe_length(cqe), (uint32_t)RCX_AM_HEADER_SIZE, &length)))
         return false;
     if (rcx_unlikely(iface->am[id].call(iface->am[id].arg, message + RCX_AM_HEADER_SIZE, length,
                                         flags) == UCS_INPROGRESS) &&
@@ -70,13 +70,11 @@ RCX_INLINE unsigned rcx_rx_poll_from(rcx_rx_t *rx, const rcx_uct_iface_t *iface,
     rcx_cq_t *cq = &rx->cq.ring;
 
     for (; (uintptr_t)cqe < (uintptr_t)cq->limit; cqe = rcx_cq_after(cq, cqe)) {
-        uint32_t state = rcx_cqe_state(cqe, cq->owner);
-
-        if (rcx_likely(plain && rcx_cqe_state_is_usual(state))) {
+        if (rcx_likely(plain && rcx_cqe_state_is_usual(rcx_cqe_state(cqe, cq->owner)))) {
             rcx_cq_accept(cq, cqe);
             if (rcx_likely(rcx_rx_deliver_plain_am(rx, iface, cqe)))
                 continue;
-        } else if (!rcx_cqe_state_is_ready(state)) {
+        } else if (!rcx_cqe_state_is_ready(rcx_cqe_state(cqe, cq->owner))) {
             break;
         } else {
             rcx_cq_accept(cq, cqe);

@@ -165,7 +165,7 @@ static void forget_ops_from(rcx_sq_t *sq, uint64_t position)
     for (rcx_send_op_t *op; (op = *link) != NULL;) {
         *link = op->next;
         op->comp = NULL;
-        rcx_send_op_complete(op, NULL, UCS_ERR_CANCELED);
+        rcx_send_op_complete(op, NULL, NULL, UCS_ERR_CANCELED);
     }
     sq->ops_end = link;
 }

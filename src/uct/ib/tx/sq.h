@@ -220,7 +220,7 @@ RCX_INLINE void rcx_sq_track(rcx_sq_t *sq, rcx_send_op_t *op, uint64_t position)
 
 RCX_INLINE bool rcx_send_op_is_plain(const rcx_send_op_t *op)
 {
-    return op->comp == NULL && op->finish == NULL;
+    return ((uintptr_t)op->comp | (uintptr_t)op->finish) == 0;
 }
 
 /* Frees `op` and the plain ones after it that are done. Returns the first that it has left. */
@@ -239,15 +239,18 @@ RCX_INLINE void rcx_sq_complete_ops(rcx_sq_t *sq, uint64_t through, rcx_cqe_t *c
                                     ucs_status_t status)
 {
     for (rcx_send_op_t *op; (op = sq->ops) != NULL && op->position <= through;) {
-        bool is_plain = rcx_send_op_is_plain(op);
+        uct_completion_t *comp = op->comp;
+        bool is_plain = comp == NULL && op->finish == NULL;
 
         sq->ops = is_plain ? rcx_free_plain_ops(op, through) : op->next;
         if (sq->ops == NULL) {
-            __asm__ volatile("" : "+r"(sq)); /* or the loop keeps this address in a register */
-            sq->ops_end = &sq->ops;
+            rcx_sq_t *same = sq;
+
+            __asm__ volatile("" : "+r"(same)); /* or the loop keeps this address in a register */
+            same->ops_end = &same->ops;
         }
         if (!is_plain)
-            rcx_send_op_complete(op, cqe, status);
+            rcx_send_op_complete(op, comp, cqe, status);
     }
 }
 

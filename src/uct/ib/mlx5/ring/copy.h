@@ -29,11 +29,12 @@ RCX_INLINE void rcx_copy_bb_to_mmio(volatile rcx_bb_t *to, const rcx_bb_t *from)
                      : "Q"(*from)
                      : "v16", "v17", "v18", "v19");
 #elif defined(__AVX2__)
-    /* In C, the vectors would make every caller align its stack. See rcx_end_mmio_copies. */
+    /* In C, the vectors would make every caller align its stack. rcx_end_mmio_copies must follow.
+     */
     __asm__ volatile("vmovdqa (%3), %%ymm0\n\tvmovdqa %%ymm0, (%1)\n\t"
                      "vmovdqa 32(%3), %%ymm1\n\tvmovdqa %%ymm1, 32(%1)"
-                     : "=m"(*to)
-                     : "r"(to), "m"(*from), "r"(from)
+                     : "=m"(*(volatile uint8_t(*)[sizeof(*to)])to)
+                     : "r"(to), "m"(*(const uint8_t(*)[sizeof(*from)])from), "r"(from)
                      : "xmm0", "xmm1");
 #else
 #pragma GCC unroll 4
@@ -42,13 +43,17 @@ RCX_INLINE void rcx_copy_bb_to_mmio(volatile rcx_bb_t *to, const rcx_bb_t *from)
 #endif
 }
 
-/* The compiler does not know that those have used the upper halves, which slow SSE code down. */
+/* The compiler does not see that those have used the upper halves, which slow SSE code down. */
 RCX_INLINE void rcx_end_mmio_copies(void)
 {
 #ifdef __AVX2__
-    __asm__ volatile("vzeroupper" ::
-                         : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8",
-                           "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");
+    int unused; /* without an output, GCC adds a second one */
+
+    __asm__ volatile("vzeroupper"
+                     : "=r"(unused)
+                     :
+                     : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8",
+                       "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");
 #endif
 }
 
