@@ -50,7 +50,7 @@ def test_every_setting_of_stock_is_known(t: Case) -> None:
 
 def test_every_public_call_has_a_manual_page(t: Case) -> None:
     header = (t.build.stage / "include/rcx/rcx.h").read_text()
-    calls = re.findall(r"^ucs_status_t (rcx_\w+)\(", header, re.M)
+    calls = re.findall(r"^\w+ (rcx_\w+)\(", header, re.M)
     pages = {page.stem for page in t.build.stage.glob("share/man/man3/*.3")}
     assert len(calls) >= 7 and set(calls) == pages
 

@@ -142,6 +142,46 @@ def test_a_batch_rings_once(t: Case) -> None:
     assert rows["batch:8"]["rcx"]["post_instructions"] < rows["am_short:8"]["rcx"]["post_instructions"]
 
 
+def test_coalescing_shares_doorbells_in_a_window_and_spares_a_lone_message(t: Case) -> None:
+    need_tuned_counts(t)
+    t.env["UCX_RC_MLX5_MAX_HOLD_TIME"] = "100s"
+    rows = bench(t, "--rows=am_short/1,am_short/1+coalesce,am_short/64+coalesce", "--measure=counts",
+                 "--transports=rcx")
+    off, on, window = (row["rcx"] for row in rows.values())
+    assert [(row["window"], row["coalesce"]) for row in rows.values()] == [(1, False), (1, True), (64, True)]
+    assert is_one(off["doorbells"])
+    assert is_one(on["doorbells"])
+    assert on["whole_instructions"] <= 1.03 * off["whole_instructions"]
+    assert 0 < window["doorbells"] <= 0.10
+
+
+def test_a_list_rings_once(t: Case) -> None:
+    need_counts(t)
+    rows = bench(t, "--rows=put_sgl/64,get_sgl/64", "--measure=counts", "--transports=rcx", "--bursts=4")
+    assert [round(row["rcx"]["doorbells"] * 64, 1) for row in rows.values()] == [1, 1]
+
+
+def test_model_charges_each_mmio_write_on_both_sides(t: Case) -> None:
+    need_counts(t)
+    options = ("--rows=put_short", "--mmio-ns=100", BOTH)
+    row = bench(t, *options)["put_short:8"]
+    for side in (row["rcx"], row["rc_mlx5"]):
+        assert side["mmio_writes"] >= 1
+        assert side["modelled_ns"] == pytest.approx(side["whole_ns"] + 100 * side["mmio_writes"], abs=0.5)
+    table = t.run([*t.simulator(), "rcx", "bench", "--bursts=1", *options]).out
+    assert "A model, not a measurement: host time, and 100 ns" in table
+
+
+def test_says_whether_coalescing_won(t: Case) -> None:
+    rows = bench(t, "--rows=put_short,put_short+coalesce", "--measure=wire", "--transports=rcx")
+    off, on = (row["rcx"] for row in rows.values())
+    assert "wins_in_rate" not in off
+    gains = {"wins_in_rate": on["million_messages_per_second"] / off["million_messages_per_second"],
+             "wins_in_latency": off["latency_us"] / on["latency_us"]}
+    for key, gain in gains.items():
+        assert on[key] in ({"on"} if gain > 1.05 else {"off"} if gain < 0.95 else {"on", "off", "neither"})
+
+
 def test_every_operation_runs(t: Case) -> None:
     need_counts(t)
     names = "am_bcopy,am_zcopy,put_short,put_bcopy,put_zcopy,get_bcopy,get_zcopy,fadd64,progress,ucp_tag"
@@ -152,13 +192,28 @@ def test_every_operation_runs(t: Case) -> None:
         assert is_one(row["rcx"]["doorbells"] + (label == "progress")), label
 
 
-@pytest.mark.long
-def test_mpi_row(t: Case) -> None:
+def need_mpi(t: Case) -> None:
     need_counts(t)
     t.need("mpirun")
     if t.build.ucx_minor != 13 and not (t.build.ucx_prefix / "bin/mpirun").exists():
         pytest.skip("there is no Open MPI for this UCX")
     t.env.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
+
+
+@pytest.mark.long
+@pytest.mark.deadline(600)
+def test_stream_rows(t: Case) -> None:
+    need_mpi(t)
+    rows = bench(t, "--rows=streams", "--measure=counts", "--transports=rcx")
+    assert len(rows) == 6
+    for label, row in rows.items():
+        doorbells = row["rcx"]["doorbells"]
+        assert 0 < doorbells <= 0.25 if row["coalesce"] else is_one(doorbells), label
+
+
+@pytest.mark.long
+def test_mpi_row(t: Case) -> None:
+    need_mpi(t)
     row = bench(t, "--rows=mpi", "--measure=counts", "--transports=rcx", "--bursts=1")["mpi:8"]
     assert is_one(row["rcx"]["doorbells"])
     assert row["rcx"]["whole_instructions"] > row["rcx"]["post_instructions"]
@@ -199,6 +254,9 @@ def test_a_failed_job_fails_the_command(t: Case) -> None:
     pytest.param("--rows=am_short:-1", "the size must be a number from 0 to 1048576, not '-1'", id="size"),
     pytest.param("--rows=fadd64:4", "fadd64 takes no size", id="fixed"),
     pytest.param("--rows=am_short@0", "endpoints must be a number from 1", id="endpoints"),
+    pytest.param("--rows=am_short/3", "the window must be a power of two, not 3", id="window"),
+    pytest.param("--rows=mpi/4", "mpi takes no window", id="no_window"),
+    pytest.param("--rows=am_short+fast", "may end in +coalesce, but not in '+fast'", id="option"),
     pytest.param("--bursts=99999999999999999999", "--bursts must be a number from 1 to 1000", id="bursts"),
     pytest.param("--transports=rcx,tcp", "not 'tcp'", id="transport"),
     pytest.param("--rows", "--rows needs a value", id="value"),

@@ -3,6 +3,7 @@
 #ifndef RCX_ABI_MD_H
 #define RCX_ABI_MD_H
 
+#include "uct/abi/rating.h"
 #include "uct/abi/service.h"
 #include "uct/abi/ucx.h"
 
@@ -31,10 +32,6 @@ typedef struct {
     rcx_stock_device_t *device;
     rcx_md_settings_t settings;
 } rcx_md_t;
-
-typedef struct {
-    uct_ppn_bandwidth_t whole, of_path;
-} rcx_rating_t;
 
 /* What stock's ratings depend on. */
 typedef struct {

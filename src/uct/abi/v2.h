@@ -3,7 +3,7 @@
 #ifndef RCX_ABI_V2_H
 #define RCX_ABI_V2_H
 
-#include "uct/abi/md.h"
+#include "uct/abi/rating.h"
 #include "uct/api/rcx.h"
 
 /* The parameter structures only ever grew, and a mask bit guards each later field. */

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Posts a list on the slow path: all its WQEs behind a held doorbell, and the last as any request.
- */
+/* Posts a list on the slow path: its WQEs behind a held doorbell, and the last as any request. */
 #include "uct/ib/ops/list.h"
 
 #include "uct/ib/ops/rma.h"

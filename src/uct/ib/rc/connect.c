@@ -143,8 +143,7 @@ static ucs_status_t read_ep_address(rcx_rc_ep_t *ep, const uct_ep_addr_t *packed
     return check_peer(ep, address, fault);
 }
 
-/* Both ends must agree on level 2. Stock does not tell its level, but rcx does, and so can yield.
- */
+/* Both ends must agree on level 2. Unlike stock, rcx tells its level, and so can yield. */
 static ucs_status_t agree_on_ordering(const rcx_rc_ep_t *ep, const rcx_ep_address_t *address,
                                       rcx_ordering_t *ordering, rcx_fault_t *fault)
 {

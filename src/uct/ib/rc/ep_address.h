@@ -26,8 +26,7 @@ enum {
     RCX_EP_IS_RCX = 1 << 7
 };
 
-/* By the two bits of RCX_EP_TAKES_PACKS and RCX_EP_PLACES_DIRECTLY. The first release knows only x.
- */
+/* By the bits RCX_EP_TAKES_PACKS and RCX_EP_PLACES_DIRECTLY. The first release knows only x. */
 #define RCX_EP_SIGNATURE_LETTERS "xpdq"
 
 #endif
