@@ -47,7 +47,7 @@ REASONS = {
     "by default the adapter follows the links of rcx's receive queue": (
         r"srq\.create\.wq_type", r"^(?!.*SRQ_TOPO)"),
     "rcx scatters nothing to a CQE where that could be of no use": (
-        r".*\.create\.(cs_res|flags)", r"RC_TM_ENABLE=y IB_REVERSE_SL|dc_mlx5 .*RX_INLINE"),
+        r".*\.create\.(cs_res|flags)", r"dc_mlx5 .*RX_INLINE"),
     "a priority above 7 is 7 in rcx, with a warning, and cut to three bits in stock": (
         r".*\.rtr\.(eth_prio|sl)", r"(roce|bond) .*IB_SL=9"),
     "stock writes the XRQ's service levels before it has chosen them": (

@@ -184,6 +184,16 @@ TEST_P(Tags, SoftwareRendezvousRequest)
     }
 }
 
+/* ucx_perftest gives all its receives one buffer, where another's data would overwrite it. */
+TEST_P(Tags, ShortRendezvousRequestLeavesTheBufferAlone)
+{
+    const TagSend message = {TagOp::rendezvous_request, random.next(), any_bytes(60)};
+    const TagReceive &receive = expect(message.tag, 1000);
+    send(*ep, message);
+    expect_received(receive, message);
+    EXPECT_TRUE(target.is_clear());
+}
+
 TEST_P(Tags, CancelledReceiveMatchesNothing)
 {
     for (int force : {0, 1}) {

@@ -238,9 +238,6 @@ static void plan_completions(rcx_plan_t *plan, const rcx_plan_input_t *in)
         sends.max_buffers = rcx_max(settings->cq_length, plan->ring_bbs);
 
     plan_direction(&plan->tx, in, &sends, tx);
-    /* UCP writes before the data of a fragment, and finds no room for that in a CQE. */
-    if (plan->strides > 1)
-        receives.scatter = 0;
     /* A DCT scatters 64 bytes or none. */
     if (plan->service == RCX_SERVICE_DC && receives.scatter <= 32)
         receives.scatter = 0;

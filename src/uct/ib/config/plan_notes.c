@@ -56,7 +56,7 @@ void rcx_plan_note_unused_settings(const rcx_plan_t *plan, const rcx_plan_input_
          {"TM_MP_NUM_STRIDES"}},
         {plan->strides != 1,
          "multi-packet receives always go to buffers of one MTU.",
-         {"SEG_SIZE", "RX_INLINE"}},
+         {"SEG_SIZE"}},
         {!rcx_caps_have_device_memory(input->caps) && settings->dm_count != 0 &&
              settings->dm_size != 0,
          "the adapter has no device memory.",

@@ -267,7 +267,13 @@ static RCX_NOINLINE ucs_status_t am_short_of_a_word(uct_ep_h ep, uint8_t id, uin
     return UCS_OK;
 }
 
-static ucs_status_t am_short(uct_ep_h ep, uint8_t id, uint64_t header, const void *payload,
+/* To the ABI this is am_short, but it passes the id on without widening it again. */
+typedef union {
+    uct_ep_am_short_func_t usual;
+    ucs_status_t (*with_wide_id)(uct_ep_h, unsigned, uint64_t, const void *, unsigned);
+} am_short_call_t;
+
+static ucs_status_t am_short(uct_ep_h ep, unsigned id, uint64_t header, const void *payload,
                              unsigned length)
 {
     rcx_iface_t *iface = rcx_iface_of(ep->iface);
@@ -275,7 +281,8 @@ static ucs_status_t am_short(uct_ep_h ep, uint8_t id, uint64_t header, const voi
     if (rcx_gatherer_sees_burst(&iface->tx.gatherer))
         return length == sizeof(uint64_t) ? am_short_of_a_word(ep, id, header, payload)
                                           : am_short_of_any_length(ep, id, header, payload, length);
-    return iface->path.direct.uct.ep_am_short(ep, id, header, payload, length);
+    return ((am_short_call_t){iface->path.direct.uct.ep_am_short})
+        .with_wide_id(ep, id, header, payload, length);
 }
 
 static RCX_NOINLINE ucs_status_t am_short_iov_in_burst(uct_ep_h ep, uint8_t id,
@@ -316,7 +323,7 @@ static void install(rcx_iface_t *iface)
         (rcx_direct_posts_t){*ops, iface->path.notify_short, iface->path.notify_zcopy};
     iface->path.notify_short = notify_short;
     iface->path.notify_zcopy = notify_zcopy;
-    ops->ep_am_short = am_short;
+    ops->ep_am_short = ((am_short_call_t){.with_wide_id = am_short}).usual;
     ops->ep_am_short_iov = am_short_iov;
     ops->ep_am_bcopy = am_bcopy;
     ops->ep_am_zcopy = am_zcopy;

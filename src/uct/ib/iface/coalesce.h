@@ -16,8 +16,8 @@ RCX_INLINE bool rcx_iface_coalesces(const rcx_iface_t *iface)
 /* Whether its addresses say that it takes packs. */
 RCX_INLINE bool rcx_iface_takes_packs(const rcx_iface_t *iface)
 {
-    return iface->plan.segment_size >= RCX_MAX_PACK && iface->plan.strides == 1 &&
-           !iface->rx.pool.aligns_data;
+    return rcx_iface_coalesces(iface) && iface->plan.segment_size >= RCX_MAX_PACK &&
+           iface->plan.strides == 1 && !iface->rx.pool.aligns_data;
 }
 
 #endif

@@ -187,17 +187,18 @@ RCX_INLINE ssize_t rcx_am_bcopy(rcx_post_t post, uint8_t id, uct_pack_callback_t
 
     if (rcx_unlikely(id > RCX_AM_ID_MASK))
         return rcx_refuse_am_id(post.ep, post.slow, id);
+    post.inlines_slow_path = true;
     if (!rcx_claim(post, RCX_KIND_AM_BCOPY, rcx_bbs_with(post, 1), &post.tx->buffers, &slot))
         return rcx_is_slow(post) ? slot.status : post.slow->am_bcopy(post.ep, id, pack, arg, 0);
 
     rcx_send_op_t *op = rcx_pool_take(slot.pool);
     size_t length = pack(rcx_am_begin_buffer(post, &slot, op, id), arg);
-    size_t limit = post.limits->am_bcopy;
 
     rcx_find_slot_again(post, &slot);
-    if (rcx_unlikely(length > limit)) {
+    if (rcx_unlikely(length > post.limits->am_bcopy)) {
+        rcx_keep_apart();
         rcx_send_op_free(op);
-        return rcx_too_long(post, "am_bcopy", length, limit);
+        return rcx_too_long(post, "am_bcopy", length, post.limits->am_bcopy);
     }
     rcx_submit_buffer(post, &slot, rcx_send_ctrl, 0, op, RCX_AM_HEADER_SIZE + length, false);
     return (ssize_t)length;

@@ -42,23 +42,33 @@ RCX_INLINE rcx_atomic_t rcx_atomic_for(rcx_atomic_args_t args)
     }
 }
 
-/* A reply inside a CQE is big-endian on every adapter. */
+RCX_INLINE void rcx_deliver_reply(void *result, const void *reply, size_t size, bool host_order)
+{
+    if (size == 4) {
+        uint32_t value = be32toh(*(const __be32 *)reply);
+
+        memcpy(result, &value, sizeof(value));
+    } else {
+        uint64_t value = host_order ? *(const uint64_t *)reply : be64toh(*(const __be64 *)reply);
+
+        memcpy(result, &value, sizeof(value));
+    }
+}
+
+/* A reply inside a CQE is big-endian on every adapter. It is usually in the short form. */
 RCX_INLINE void rcx_finish_atomic(rcx_send_op_t *op, rcx_cqe_t *cqe, size_t size, bool host_order)
 {
     if (cqe == NULL)
         return;
-
-    bool scattered = rcx_cqe_has_data(cqe);
-    const void *reply = scattered ? (const void *)rcx_cqe_data(cqe) : &op->reply;
-    if (size == 4) {
-        uint32_t value = be32toh(*(const __be32 *)reply);
-
-        memcpy(op->result, &value, sizeof(value));
-    } else {
-        uint64_t value = host_order && !scattered ? op->reply : be64toh(*(const __be64 *)reply);
-
-        memcpy(op->result, &value, sizeof(value));
+    if (rcx_likely(cqe->op_own & MLX5_INLINE_SCATTER_32)) {
+        rcx_deliver_reply(op->result, cqe, size, false);
+        return;
     }
+    rcx_keep_apart();
+    if (rcx_cqe_has_data(cqe))
+        rcx_deliver_reply(op->result, rcx_cqe_data(cqe), size, false);
+    else
+        rcx_deliver_reply(op->result, &op->reply, size, host_order);
 }
 
 static inline void rcx_finish32(rcx_send_op_t *op, rcx_cqe_t *cqe)

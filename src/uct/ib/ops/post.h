@@ -209,16 +209,19 @@ RCX_INLINE uint8_t rcx_signal_for(rcx_post_t post, const rcx_slot_t *slot, uct_c
     return RCX_WQE_SIGNALLED;
 }
 
-/* Moves a packed buffer to a free slot of device memory, if that is large enough. */
+/* Moves a packed buffer to a free slot of device memory, if that is large enough. Notes `length`.
+ */
 static RCX_NOINLINE __attribute__((unused)) rcx_send_op_t *
 rcx_move_to_device(rcx_sq_t *sq, rcx_send_op_t *op, size_t length)
 {
     rcx_tx_t *tx = sq->tx;
 
+    op->length = length;
     if (length > tx->device_slot_size)
         return op;
 
     rcx_send_op_t *slot = rcx_pool_take(tx->device_slots);
+    slot->length = length;
     rcx_device_memory_write(slot->on_device, op->data, length);
     rcx_send_op_free(op);
     /*
@@ -243,12 +246,13 @@ RCX_INLINE void rcx_submit_buffer(rcx_post_t post, const rcx_slot_t *slot, rcx_c
     if ((is_short || rcx_unlikely(rcx_sq_is_quiet(post.sq))) &&
         post.tx->device_slots->free != NULL) {
         op = rcx_move_to_device(post.sq, op, length);
+        length = op->length; /* so that no register keeps it over the call */
         rcx_find_slot_again(post, &again);
     }
     slot = &again;
     rcx_segment_set_pointer(&rcx_body(post, slot)[before], rcx_send_op_memory(op), length);
     rcx_sq_track(post.sq, op, slot->position);
-    ctrl.flags |= op->wqe_flags;
+    ctrl.more_flags = op->wqe_flags;
     rcx_submit(post, slot, ctrl, rcx_wqe_segments(post.format, before + 1),
                rcx_bbs_with(post, before + 1));
 }

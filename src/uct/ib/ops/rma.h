@@ -283,7 +283,9 @@ RCX_INLINE ucs_status_t rcx_get_zcopy(rcx_post_t post, rcx_zcopy_t get)
 
 RCX_INLINE rcx_ctrl_t rcx_notify_ctrl(uint32_t immediate)
 {
-    return (rcx_ctrl_t){MLX5_OPCODE_RDMA_WRITE_IMM, RCX_WQE_SOLICITED, 0, htobe32(immediate)};
+    return (rcx_ctrl_t){.opcode = MLX5_OPCODE_RDMA_WRITE_IMM,
+                        .flags = RCX_WQE_SOLICITED,
+                        .immediate = htobe32(immediate)};
 }
 
 /* It has no header, so the flow-control bits that were due go in messages of their own. */

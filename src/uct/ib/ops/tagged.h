@@ -16,8 +16,9 @@ typedef struct {
 /* A 64-bit immediate travels in two halves: the upper in the header, the lower in the WQE. */
 RCX_INLINE rcx_ctrl_t rcx_eager_ctrl(uint64_t immediate)
 {
-    return (rcx_ctrl_t){immediate != 0 ? MLX5_OPCODE_SEND_IMM : MLX5_OPCODE_SEND, RCX_WQE_SOLICITED,
-                        0, (__be32)immediate};
+    return (rcx_ctrl_t){.opcode = immediate != 0 ? MLX5_OPCODE_SEND_IMM : MLX5_OPCODE_SEND,
+                        .flags = RCX_WQE_SOLICITED,
+                        .immediate = (__be32)immediate};
 }
 
 RCX_INLINE bool rcx_claim_tag_inline(rcx_post_t post, rcx_kind_t kind, size_t length,
@@ -137,7 +138,8 @@ RCX_INLINE ucs_status_t rcx_rendezvous_request(rcx_post_t post, rcx_tag_short_t 
         return rcx_is_slow(post) ? slot.status
                                  : post.slow->rendezvous_request(post.ep, message.tag, message.data,
                                                                  message.length, 0);
-    rcx_tag_write(post, &slot, (rcx_ctrl_t){MLX5_OPCODE_SEND_IMM, RCX_WQE_SOLICITED, 0, 0},
+    rcx_tag_write(post, &slot,
+                  (rcx_ctrl_t){.opcode = MLX5_OPCODE_SEND_IMM, .flags = RCX_WQE_SOLICITED},
                   message);
     return UCS_OK;
 }

@@ -62,7 +62,7 @@ static void block(rcx_pending_t *queue)
         rcx_tx_starve(sender->proto->tx);
 }
 
-/* Each request rings as it is posted: UCP completes it, and runs the program's code, right then. */
+/* This holds no doorbell: UCP completes each request, and runs the program's code, right then. */
 static void resume(rcx_pending_t *queue)
 {
     rcx_sender_t *sender = owner_of(queue);

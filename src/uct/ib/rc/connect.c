@@ -23,9 +23,7 @@ static uint8_t features_in_signature(const rcx_iface_t *iface)
     bool can_yield = keeps_plain && iface->adapter.connects_by_devx;
 
     return (rcx_plan_places_directly(&iface->plan) && !can_yield ? RCX_EP_PLACES_DIRECTLY : 0) |
-           (rcx_iface_coalesces(iface) && rcx_iface_takes_packs(iface) && !keeps_plain
-                ? RCX_EP_TAKES_PACKS
-                : 0);
+           (rcx_iface_takes_packs(iface) && !keeps_plain ? RCX_EP_TAKES_PACKS : 0);
 }
 
 static uint32_t signature_for(uint8_t features)

@@ -37,15 +37,17 @@ RCX_COLD unsigned rcx_rx_poll_nested(rcx_rx_t *rx);
 /* False if the message carries flow control or is malformed, and so is still to be handled. */
 RCX_INLINE bool rcx_rx_deliver_plain_am(rcx_rx_t *rx, const rcx_uct_iface_t *iface, rcx_cqe_t *cqe)
 {
-    unsigned flags = 0;
+    unsigned flags;
     uint8_t *message;
 
     if (rcx_cqe_has_data(cqe)) {
         message = rcx_cqe_data(cqe);
+        flags = 0;
+        __asm__ volatile("" : "+r"(flags));
     } else {
         message = rcx_srq_plain_buffer(&rx->srq.ring, rcx_cqe_counter(cqe));
         flags = UCT_CB_PARAM_FLAG_DESC;
-        __asm__("" : "+r"(flags)); /* or it is worked out anew, on both ways */
+        __asm__ volatile("" : "+r"(flags)); /* or both values are set on both ways */
     }
 
     size_t id = rcx_am_header(message);
@@ -74,9 +76,10 @@ RCX_INLINE unsigned rcx_rx_poll_from(rcx_rx_t *rx, const rcx_uct_iface_t *iface,
             rcx_cq_accept(cq, cqe);
             if (rcx_likely(rcx_rx_deliver_plain_am(rx, iface, cqe)))
                 continue;
-        } else if (!rcx_cqe_state_is_ready(rcx_cqe_state(cqe, cq->owner))) {
-            break;
         } else {
+            __asm__("" : "+m"(cq->owner)); /* or the test above keeps it in a register */
+            if (!rcx_cqe_state_is_ready(rcx_cqe_state(cqe, cq->owner)))
+                break;
             rcx_cq_accept(cq, cqe);
         }
         rcx_rx_handle_cqe(rx, cqe);

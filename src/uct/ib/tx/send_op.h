@@ -99,14 +99,15 @@ RCX_INLINE rcx_dma_t rcx_send_op_memory(const rcx_send_op_t *op)
     return (rcx_dma_t){op->address, op->key};
 }
 
-/* Frees it before the user's completion, `comp`, runs, which may want one. */
-RCX_INLINE void rcx_send_op_complete(rcx_send_op_t *op, uct_completion_t *comp, rcx_cqe_t *cqe,
-                                     ucs_status_t status)
+/* Frees it before the user's completion runs, which may want one. */
+RCX_INLINE void rcx_send_op_complete(rcx_send_op_t *op, rcx_cqe_t *cqe, ucs_status_t status)
 {
     if (op->finish != NULL) {
         op->finish(op, cqe);
         op->finish = NULL;
     }
+
+    uct_completion_t *comp = op->comp;
     rcx_send_op_free(op);
     if (comp != NULL) {
         op->comp = NULL;

@@ -96,9 +96,16 @@ static RCX_NOINLINE void resume_waiters(rcx_sq_t *sq)
     rcx_list_move_all(&sq->waiters, &turns);
 }
 
+/* Where each completion frees one entry, waiters that were resumed at once would each ring. */
+static bool waits_for_more_room(rcx_sq_t *sq)
+{
+    return sq->tx->gatherer.queues != NULL && rcx_sq_expects_cqe(sq) &&
+           !rcx_sq_would_take_list(sq, (sq->txwq.head - rcx_txwq_tail(&sq->txwq)) / 4);
+}
+
 void rcx_sq_wake(rcx_sq_t *sq)
 {
-    if (!ucs_list_is_empty(&sq->waiters))
+    if (!ucs_list_is_empty(&sq->waiters) && !waits_for_more_room(sq))
         resume_waiters(sq);
     rcx_sq_cover_reservation(sq);
     rcx_sq_set_wake_up_point(sq);
@@ -165,7 +172,7 @@ static void forget_ops_from(rcx_sq_t *sq, uint64_t position)
     for (rcx_send_op_t *op; (op = *link) != NULL;) {
         *link = op->next;
         op->comp = NULL;
-        rcx_send_op_complete(op, NULL, NULL, UCS_ERR_CANCELED);
+        rcx_send_op_complete(op, NULL, UCS_ERR_CANCELED);
     }
     sq->ops_end = link;
 }

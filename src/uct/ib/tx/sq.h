@@ -239,8 +239,7 @@ RCX_INLINE void rcx_sq_complete_ops(rcx_sq_t *sq, uint64_t through, rcx_cqe_t *c
                                     ucs_status_t status)
 {
     for (rcx_send_op_t *op; (op = sq->ops) != NULL && op->position <= through;) {
-        uct_completion_t *comp = op->comp;
-        bool is_plain = comp == NULL && op->finish == NULL;
+        bool is_plain = op->comp == NULL && op->finish == NULL;
 
         sq->ops = is_plain ? rcx_free_plain_ops(op, through) : op->next;
         if (sq->ops == NULL) {
@@ -250,7 +249,7 @@ RCX_INLINE void rcx_sq_complete_ops(rcx_sq_t *sq, uint64_t through, rcx_cqe_t *c
             same->ops_end = &same->ops;
         }
         if (!is_plain)
-            rcx_send_op_complete(op, comp, cqe, status);
+            rcx_send_op_complete(op, cqe, status);
     }
 }
 

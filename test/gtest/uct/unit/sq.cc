@@ -35,7 +35,8 @@ protected:
             return false;
 
         memset(wqe, filler, 64 * bbs);
-        rcx_wqe_set_ctrl(wqe, sq.txwq.qpn_word, sq.txwq.head, 4 * bbs, {MLX5_OPCODE_SEND, 0, 0, 0});
+        rcx_wqe_set_ctrl(wqe, sq.txwq.qpn_word, sq.txwq.head, 4 * bbs,
+                         {MLX5_OPCODE_SEND, 0, 0, 0, 0});
         if (done != nullptr) {
             rcx_send_op_t *op = rcx_pool_take(&side->tx.buffers);
             op->comp = done;

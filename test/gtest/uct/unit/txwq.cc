@@ -36,7 +36,7 @@ TEST(Wqe, ControlSegmentIsAsRdmaCoreWritesIt)
     for (int i = 0; i < 1000; i++) {
         const rcx_ctrl_t ctrl = {
             static_cast<uint8_t>(random.next()), static_cast<uint8_t>(random.next()),
-            static_cast<uint8_t>(random.next()), static_cast<__be32>(random.next())};
+            static_cast<uint8_t>(random.next()), static_cast<__be32>(random.next()), 0};
         const uint32_t qpn = random.below(1 << 24);
         const uint64_t position = random.next();
         const size_t segments = random.between(1, RCX_WQE_MAX_SEGMENTS);
@@ -101,7 +101,7 @@ protected:
         rcx_wqe_t *wqe = rcx_txwq_slot_or(&txwq, RCX_WQE_MAX_BBS, &aside);
         std::generate_n(reinterpret_cast<uint64_t *>(wqe), bbs * bb / 8,
                         [&] { return random.next(); });
-        rcx_wqe_set_ctrl(wqe, txwq.qpn_word, txwq.head, segments, {MLX5_OPCODE_SEND, 0, 0, 0});
+        rcx_wqe_set_ctrl(wqe, txwq.qpn_word, txwq.head, segments, {MLX5_OPCODE_SEND, 0, 0, 0, 0});
         if (wqe == &aside)
             rcx_txwq_place(&txwq, wqe, bbs);
         txwq.head += bbs;

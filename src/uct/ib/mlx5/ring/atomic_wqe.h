@@ -27,7 +27,7 @@ RCX_INLINE rcx_ctrl_t rcx_atomic_ctrl(rcx_atomic_t atomic, size_t size, uint8_t 
         EXTENDED_4_BYTES = 8,
         EXTENDED_8_BYTES = 9
     };
-    rcx_ctrl_t ctrl = {0, flags, 0, 0};
+    rcx_ctrl_t ctrl = {.flags = flags};
 
     if (atomic.plain) {
         ctrl.opcode = atomic.swaps ? MLX5_OPCODE_ATOMIC_CS : MLX5_OPCODE_ATOMIC_FA;

@@ -56,6 +56,7 @@ typedef struct {
     uint8_t flags;
     uint8_t modifier;
     __be32 immediate;
+    uint8_t more_flags; /* kept apart from the constant ones */
 } rcx_ctrl_t;
 
 /*
@@ -108,10 +109,11 @@ RCX_INLINE void rcx_wqe_set_ctrl(rcx_wqe_t *wqe, __be32 qpn_word, uint64_t index
     memcpy(&wqe->ctrl, &first, sizeof(first));
     memcpy(wqe->ctrl.qpn, &qpn_word, sizeof(qpn_word));
     memcpy(wqe->ctrl.reserved, &last, sizeof(last));
-    /* Two narrow stores on top cost less than merging these into the words. */
+    /* Narrow stores on top cost less than merging these into the words. */
     __asm__("" : "+m"(wqe->ctrl));
     wqe->ctrl.index = htobe16((uint16_t)index);
     wqe->ctrl.segments = (uint8_t)segments;
+    wqe->ctrl.flags |= ctrl.more_flags;
 }
 
 /* Returns where the body goes. */
