@@ -181,10 +181,11 @@ RCX_INLINE ucs_status_t rcx_am_short_iov_buffered(rcx_post_t post, uint8_t id, c
     return UCS_OK;
 }
 
-RCX_INLINE ssize_t rcx_am_bcopy(rcx_post_t post, uint8_t id, uct_pack_callback_t pack, void *arg)
+RCX_INLINE ssize_t rcx_am_bcopy(rcx_post_t post, unsigned id, uct_pack_callback_t pack, void *arg)
 {
     rcx_slot_t slot;
 
+    __asm__("" : "+r"(id)); /* or it is kept both narrow and wide */
     if (rcx_unlikely(id > RCX_AM_ID_MASK))
         return rcx_refuse_am_id(post.ep, post.slow, id);
     post.inlines_slow_path = true;
@@ -195,10 +196,11 @@ RCX_INLINE ssize_t rcx_am_bcopy(rcx_post_t post, uint8_t id, uct_pack_callback_t
     size_t length = pack(rcx_am_begin_buffer(post, &slot, op, id), arg);
 
     rcx_find_slot_again(post, &slot);
-    if (rcx_unlikely(length > post.limits->am_bcopy)) {
+    post.tx = post.sq->tx; /* for the same reason */
+    if (rcx_unlikely(length > post.tx->am_buffer_room)) {
         rcx_keep_apart();
         rcx_send_op_free(op);
-        return rcx_too_long(post, "am_bcopy", length, post.limits->am_bcopy);
+        return rcx_too_long(post, "am_bcopy", length, post.tx->am_buffer_room);
     }
     rcx_submit_buffer(post, &slot, rcx_send_ctrl, 0, op, RCX_AM_HEADER_SIZE + length, false);
     return (ssize_t)length;
@@ -251,7 +253,7 @@ RCX_INLINE ucs_status_t rcx_am_zcopy(rcx_post_t post, uint8_t id, const void *he
                    : post.slow->am_zcopy(post.ep, id, header, header_length, iov, iovcnt, 0, comp);
 
     rcx_gathered_t payload = rcx_gather(&rcx_body(post, &slot)[before], iov, iovcnt);
-    size_t limit = post.limits->am_bcopy;
+    size_t limit = post.tx->am_buffer_room;
     if (rcx_unlikely(header_length + payload.bytes > limit))
         return rcx_too_long(post, "am_zcopy", header_length + payload.bytes, limit);
 

@@ -48,7 +48,6 @@ void rcx_limits_init(rcx_limits_t *limits, rcx_tx_t *tx)
         .short_send = rcx_min(short_send, plan->segment_size),
         .short_put = rcx_max(on_device, rcx_max_inline(tx->format, 1)),
         .bcopy = plan->segment_size,
-        .am_bcopy = plan->segment_size - RCX_AM_HEADER_SIZE,
         .tag_bcopy = plan->tag_segment_size,
         .tag_zcopy = plan->strides > 1 ? message : plan->segment_size,
         .message = message,

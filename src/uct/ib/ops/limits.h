@@ -36,8 +36,8 @@ typedef struct {
 typedef struct {
     uint32_t short_send, short_put;
     uint32_t tag_bcopy, tag_zcopy;
-    uint32_t list;          /* elements */
-    size_t bcopy, am_bcopy; /* the second is without the header */
+    uint32_t list; /* elements */
+    size_t bcopy;
     size_t message;
     size_t shortest_get, get; /* of a get_zcopy; a shorter response would land in the CQE */
     rcx_atomic_offer_t atomics32, atomics64;

@@ -45,23 +45,23 @@ RCX_INLINE bool rcx_rx_deliver_plain_am(rcx_rx_t *rx, const rcx_uct_iface_t *ifa
         flags = 0;
         __asm__ volatile("" : "+r"(flags));
     } else {
-        message = rcx_srq_plain_buffer(&rx->srq.ring, rcx_cqe_counter(cqe));
+        message = rcx_srq_plain_buffer(&rx->srq.ring, rcx_cqe_counter_word(cqe));
         flags = UCT_CB_PARAM_FLAG_DESC;
         __asm__ volatile("" : "+r"(flags)); /* or both values are set on both ways */
     }
 
     size_t id = rcx_am_header(message);
-    uint32_t length;
+    size_t length;
 
     if (rcx_unlikely(id > RCX_AM_ID_MASK) ||
-        rcx_unlikely(
-            __builtin_sub_overflow(rcx_cqe_length(cqe), (uint32_t)RCX_AM_HEADER_SIZE, &length)))
+        rcx_unlikely(__builtin_sub_overflow((size_t)rcx_cqe_length(cqe), (size_t)RCX_AM_HEADER_SIZE,
+                                            &length)))
         return false;
     if (rcx_unlikely(iface->am[id].call(iface->am[id].arg, message + RCX_AM_HEADER_SIZE, length,
                                         flags) == UCS_INPROGRESS) &&
         !rcx_cqe_has_data(cqe))
         rcx_rx_keep(rx, cqe, 0, RCX_AM_HEADER_SIZE);
-    rcx_srq_release(&rx->srq.ring, rcx_cqe_counter(cqe));
+    rcx_srq_release(&rx->srq.ring, rcx_cqe_counter_word(cqe));
     return true;
 }
 
@@ -84,6 +84,7 @@ RCX_INLINE unsigned rcx_rx_poll_from(rcx_rx_t *rx, const rcx_uct_iface_t *iface,
         }
         rcx_rx_handle_cqe(rx, cqe);
     }
+    __asm__("" : "+r"(cqe)); /* or each turn of the loop copies it for what follows */
     /* The CQEs go back first: each entry that is posted may bring another. */
     rcx_cq_end(cq, cqe);
     rcx_rx_repost(rx);

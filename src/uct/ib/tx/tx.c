@@ -3,6 +3,7 @@
 #include "uct/ib/tx/tx.h"
 
 #include "uct/ib/mlx5/dev/describe.h"
+#include "uct/ib/rx/am_header.h"
 
 #include <sys/mman.h>
 
@@ -28,6 +29,7 @@ void rcx_tx_init(rcx_tx_t *tx, const rcx_plan_t *plan, rcx_wqe_format_t format,
     ucs_list_head_init(&tx->unsignalled);
     for (size_t i = 0; i < RCX_SQ_PAGES; i++)
         tx->sq_pages[i] = empty_page;
+    tx->am_buffer_room = plan->segment_size - RCX_AM_HEADER_SIZE;
 }
 
 ucs_status_t rcx_tx_create_pools(rcx_tx_t *tx, rcx_uct_iface_t *iface, rcx_fault_t *fault)

@@ -36,7 +36,8 @@ struct rcx_tx {
     rcx_pool_t ops, replies, buffers, tag_buffers;
     rcx_pool_t *device_slots; /* without device memory, a pool that is always empty */
     uint32_t device_slot_size;
-    rcx_dma_t sink; /* takes the replies that nobody wants */
+    size_t am_buffer_room; /* after the header */
+    rcx_dma_t sink;        /* takes the replies that nobody wants */
     int64_t get_bytes_left;
     bool starved; /* a pool has run dry: there are no budgets, and every buffer is signalled */
 

@@ -236,6 +236,15 @@ RCX_INLINE uint16_t rcx_cqe_counter(const rcx_cqe_t *cqe)
     return be16toh(cqe->wqe_counter);
 }
 
+/* The same in the low half, for those who mask it anyway: a whole word needs no widening. */
+RCX_INLINE uint32_t rcx_cqe_counter_word(const rcx_cqe_t *cqe)
+{
+    __be32 word;
+
+    memcpy(&word, (const uint8_t *)cqe + offsetof(rcx_cqe_t, wqe_counter) - 2, sizeof(word));
+    return be32toh(word);
+}
+
 RCX_INLINE uint32_t rcx_cqe_length(const rcx_cqe_t *cqe)
 {
     return be32toh(cqe->byte_cnt);

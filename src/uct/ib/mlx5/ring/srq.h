@@ -114,17 +114,17 @@ RCX_INLINE uint8_t *rcx_srq_plain_buffer(const rcx_srq_t *srq, uint32_t counter)
 /* The receiver keeps a buffer, so the entry needs another. Precedes the entry's release. */
 void rcx_srq_replace_buffer(rcx_srq_t *srq, uint32_t counter, uint32_t stride);
 
-RCX_INLINE void rcx_srq_release(rcx_srq_t *srq, uint16_t counter)
+RCX_INLINE void rcx_srq_release(rcx_srq_t *srq, uint32_t counter)
 {
-    uint16_t difference = counter ^ (uint16_t)srq->returned;
+    uint32_t difference = counter ^ srq->returned;
 
-    if (rcx_likely((difference & (uint16_t)srq->mask) == 0)) {
+    if (rcx_likely((difference & srq->mask) == 0)) {
         __asm__("" : "+m"(srq->returned)); /* so that the next line is one instruction */
         srq->returned++;
         return;
     }
     __asm__("" : "+r"(difference), "+m"(*srq)); /* so that the path above keeps nothing for this */
-    counter = difference ^ (uint16_t)srq->returned;
+    counter = (uint16_t)(difference ^ srq->returned);
     if (srq->is_list) {
         srq->order[srq->returned++ & srq->mask] = (uint16_t)(counter & srq->mask);
     } else {
