@@ -37,6 +37,19 @@ RCX_INLINE unsigned rcx_tasks(const rcx_slow_progress_t *slow)
     return __atomic_load_n(&slow->tasks, __ATOMIC_RELAXED);
 }
 
+RCX_INLINE bool rcx_has_tasks(const rcx_slow_progress_t *slow)
+{
+#ifdef __x86_64__
+    bool has_any;
+
+    /* The compiler never folds an atomic load into a comparison. */
+    __asm__ volatile("cmpl $0, %1" : "=@ccne"(has_any) : "m"(slow->tasks));
+    return has_any;
+#else
+    return rcx_tasks(slow) != 0;
+#endif
+}
+
 static inline void rcx_task_add(rcx_slow_progress_t *slow, rcx_task_t task)
 {
     if (!(rcx_tasks(slow) & task))

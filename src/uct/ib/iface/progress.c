@@ -20,14 +20,14 @@ static RCX_NOINLINE unsigned poll_sends_and_go_on(rcx_iface_t *iface)
 {
     unsigned count = iface->path.poll_send_cq(iface, &iface->tx.cq.queue.ring);
 
-    return rcx_tasks(&iface->slow) != 0 ? count + rcx_iface_slow_progress(iface) : count;
+    return rcx_has_tasks(&iface->slow) ? count + rcx_iface_slow_progress(iface) : count;
 }
 
 RCX_INLINE unsigned after_receives(rcx_iface_t *iface)
 {
     if (rcx_cq_is_ready(&iface->tx.cq.queue.ring))
         return poll_sends_and_go_on(iface);
-    return rcx_unlikely(rcx_tasks(&iface->slow) != 0) ? rcx_iface_slow_progress(iface) : 0;
+    return rcx_unlikely(rcx_has_tasks(&iface->slow)) ? rcx_iface_slow_progress(iface) : 0;
 }
 
 /* With `rx` for their base, these keep one pointer in a register and not two. */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Posts a list on the slow path: its WQEs behind a held doorbell, and the last as any request. */
+/* Posts a list. Beyond the budget, its WQEs go behind a held doorbell, and the last as any request.
+ */
 #include "uct/ib/ops/list.h"
 
 #include "uct/ib/ops/rma.h"
@@ -129,20 +130,28 @@ RCX_INLINE void submit(job_t *job, uct_completion_t *comp)
         rcx_sq_release(sq);
 }
 
-ucs_status_t rcx_post_list(rcx_sender_t *sender, const rcx_limits_t *limits,
-                           rcx_list_writer_t *writer, rcx_kind_t kind, const rcx_sgl_t *list,
-                           uct_completion_t *comp)
+RCX_INLINE rcx_list_run_t run_of(const rcx_sender_t *sender, const rcx_limits_t *limits,
+                                 rcx_kind_t kind, const rcx_sgl_t *list)
+{
+    bool puts = kind == RCX_KIND_PUT_ZCOPY;
+
+    return (rcx_list_run_t){.list = list,
+                            .count = list->count,
+                            .opcode = puts ? MLX5_OPCODE_RDMA_WRITE : MLX5_OPCODE_RDMA_READ,
+                            .shortest = puts ? 1 : limits->shortest_get,
+                            .longest = puts ? limits->message : limits->get,
+                            .prefix = sender->sq->format.prefix != 0 ? sender->peer.prefix : NULL};
+}
+
+static RCX_NOINLINE ucs_status_t post_slowly(rcx_sender_t *sender, const rcx_limits_t *limits,
+                                             rcx_list_writer_t *writer, rcx_kind_t kind,
+                                             const rcx_sgl_t *list, uct_completion_t *comp)
 {
     rcx_sq_t *sq = sender->sq;
-    bool puts = kind == RCX_KIND_PUT_ZCOPY;
     job_t job = {
         .sender = sender,
         .slot = {.pool = &sq->tx->ops, .kind = kind},
-        .run = {.list = list,
-                .opcode = puts ? MLX5_OPCODE_RDMA_WRITE : MLX5_OPCODE_RDMA_READ,
-                .shortest = puts ? 1 : limits->shortest_get,
-                .longest = puts ? limits->message : limits->get,
-                .prefix = sq->format.prefix != 0 ? sender->peer.prefix : NULL},
+        .run = run_of(sender, limits, kind, list),
         .bbs = rcx_bbs_for(rcx_wqe_segments(sq->format, 2)),
     };
 
@@ -172,5 +181,44 @@ ucs_status_t rcx_post_list(rcx_sender_t *sender, const rcx_limits_t *limits,
             return status;
     }
     submit(&job, comp);
+    return UCS_INPROGRESS;
+}
+
+/* A borrowed queue, counters and a limit on gets each need the slow path's accounts. */
+RCX_INLINE bool is_within_budget(const rcx_sender_t *sender, const rcx_limits_t *limits,
+                                 size_t count)
+{
+    const rcx_sq_t *sq = sender->sq;
+    const rcx_tx_t *tx = sq->tx;
+
+    return count - 1 < limits->list && sq->txwq.head + count <= sq->budget.accesses &&
+           sq->format.prefix == 0 && sq->user == &sender->user && tx->ops.free != NULL &&
+           !tx->observed && tx->plan->get_bytes == INT64_MAX;
+}
+
+ucs_status_t rcx_post_list(rcx_sender_t *sender, const rcx_limits_t *limits,
+                           rcx_list_writer_t *writer, rcx_kind_t kind, const rcx_sgl_t *list,
+                           uct_completion_t *comp)
+{
+    rcx_sq_t *sq = sender->sq;
+    uint64_t first = sq->txwq.head;
+
+    if (!is_within_budget(sender, limits, list->count))
+        return post_slowly(sender, limits, writer, kind, list, comp);
+
+    rcx_list_run_t run = run_of(sender, limits, kind, list);
+    if (rcx_unlikely(!writer(&sq->txwq, first, &run)))
+        return post_slowly(sender, limits, writer, kind, list, comp);
+
+    uint64_t last = first + list->count - 1;
+    rcx_send_op_t *op = rcx_pool_take(&sq->tx->ops);
+    op->comp = comp;
+    rcx_sq_track(sq, op, last);
+    rcx_txwq_at(&sq->txwq, last)->ctrl.flags |= RCX_WQE_SIGNALLED;
+    sq->signals.newest = last;
+    sq->txwq.tally += list->count * RCX_TALLY_UNCHARGED;
+    sq->txwq.head = last + 1;
+    sender->refused_list_bbs = 0;
+    rcx_txwq_ring(&sq->txwq, sq->tx->mmio_mode, first, last);
     return UCS_INPROGRESS;
 }

@@ -51,11 +51,11 @@ RCX_INLINE bool rcx_rx_deliver_plain_am(rcx_rx_t *rx, const rcx_uct_iface_t *ifa
     }
 
     size_t id = rcx_am_header(message);
-    size_t length;
+    if (rcx_unlikely(id > RCX_AM_ID_MASK))
+        return false;
 
-    if (rcx_unlikely(id > RCX_AM_ID_MASK) ||
-        rcx_unlikely(__builtin_sub_overflow((size_t)rcx_cqe_length(cqe), (size_t)RCX_AM_HEADER_SIZE,
-                                            &length)))
+    uint32_t length = rcx_cqe_length(cqe) - RCX_AM_HEADER_SIZE;
+    if (rcx_unlikely((int32_t)length < 0))
         return false;
     if (rcx_unlikely(iface->am[id].call(iface->am[id].arg, message + RCX_AM_HEADER_SIZE, length,
                                         flags) == UCS_INPROGRESS) &&
