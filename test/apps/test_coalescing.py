@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from apps import mpi
+from apps import mpi, perftest
 from apps.jobs import assert_carried, over, statistics
 from harness import Case, Process
 
@@ -63,3 +63,11 @@ def test_every_byte_is_right_beside_a_stock_rank(t: Case, service: str) -> None:
                            for_rcx=[f"UCX_{service.upper()}_MLX5_COALESCE=y"])
     assert "coalesce=on" in job.output
     assert statistics(job)["doorbells"] < statistics(job)["wqes"]
+
+
+@pytest.mark.parametrize("service", SERVICES)
+def test_perftest_packs_its_messages(t: Case, service: str) -> None:
+    """It needs no MPI, and so also runs on AArch64."""
+    client, server = perftest.run(t, "-t tag_bw -s 8 -O 32", env=SERVICES[service], iterations=2000)
+    assert "coalesce=on" in client.output
+    assert statistics(server)["receives"] < 2000

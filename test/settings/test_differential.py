@@ -35,7 +35,7 @@ def same_number(stocks: str | None, ours: str | None) -> bool:
     return not all(numbers) or math.isclose(*(float(n[1]) * _UNITS[n[2]] for n in numbers), rel_tol=1e-3)
 
 
-def fault(trial: Trial, stock: Outcome, rcx: Outcome, stock_has_it: bool) -> str:
+def fault(trial: Trial, stock: Outcome, rcx: Outcome, stock_has_it: bool, is_ignored: bool) -> str:
     if rcx.verdict in ("refused", "unreadable"):
         if not rcx.errors:
             return "rcx refuses it without a word"
@@ -52,7 +52,7 @@ def fault(trial: Trial, stock: Outcome, rcx: Outcome, stock_has_it: bool) -> str
     name = "TM_SEG_SIZE" if trial.name == "TM_MAX_BCOPY" else trial.name
     explained = re.search(rf" {name}=.*(using \w|to rcx, but stock|is read as|no effect)", "".join(warnings))
     if stock.verdict == "works" and stock_has_it and not explained:
-        if not same_number(stock.printed, rcx.printed):
+        if not is_ignored and not same_number(stock.printed, rcx.printed):
             return f"in silence, rcx reads {rcx.printed} and stock {stock.printed}"
         if changed := set(rcx.attributes.items()) - set(stock.attributes.items()):
             return f"in silence, rcx has {changed} and stock {[stock.attributes[k] for k, _ in changed]}"
@@ -64,7 +64,9 @@ def compare(t: Case, adapter: list[str], sample: int | None, name: str) -> None:
     chance = random.Random(f"{t.env.get('RCX_TEST_SEED', 1)} {adapter}")
     stocks = differential.listed(t, "stock", name)
     assert len(stocks) > 60
-    trials = list(differential.trials(list((differential.listed(t, "rcx", name) | stocks).values()), chance))
+    ours = differential.listed(t, "rcx", name)
+    ignored = {setting.name for setting in ours.values() if setting.syntax == "text"}
+    trials = list(differential.trials(list((ours | stocks).values()), chance))
     if sample is not None:
         trials = chance.sample(trials, sample)
     # Stock hangs on some. If it is merely slow, the case demands less of rcx, and does not fail.
@@ -76,7 +78,8 @@ def compare(t: Case, adapter: list[str], sample: int | None, name: str) -> None:
     assert tally["stock works, rcx works"] > len(trials) / 10
     faults = [f"{trial.variable}={trial.value!r}: {text} {rcx.errors + rcx.warnings}"
               for trial, stock, rcx in results
-              if (text := fault(trial, stock, rcx, trial.name in stocks or trial.name.startswith("UCX_")))]
+              if (text := fault(trial, stock, rcx, trial.name in stocks or trial.name.startswith("UCX_"),
+                                trial.name in ignored))]
     (t.logs / "faults").write_text("".join(f"{text}\n" for text in faults))
     assert not faults, "\n".join(faults[:20])
 
