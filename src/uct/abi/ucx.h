@@ -43,9 +43,8 @@
 #define RCX_DC_ADDRESS_TELLS_OF_READS (RCX_UCX_MINOR >= 17)
 
 /* No address says how a QP orders its data, so rcx must ask what stock of this version asks. */
-#define RCX_STOCK_ASKS_FOR_ORDERING       (RCX_UCX_MINOR >= 18)
-#define RCX_STOCK_ASKS_VERBS_FOR_ORDERING (RCX_UCX_MINOR >= 20)
-#define RCX_STOCK_HAS_ECE                 (RCX_UCX_MINOR >= 14)
+#define RCX_STOCK_ASKS_FOR_ORDERING (RCX_UCX_MINOR >= 18)
+#define RCX_STOCK_HAS_ECE           (RCX_UCX_MINOR >= 14)
 #if RCX_UCX_MINOR >= 22
 #define RCX_DEFAULT_ECE   "auto"
 #define RCX_AUTO_ECE_WORD 0xfffffffe

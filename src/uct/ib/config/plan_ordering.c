@@ -17,8 +17,7 @@ static const char *lack_of(const rcx_plan_input_t *in, rcx_ordering_level_t leve
                                           : "the adapter has no adaptive routing";
     if (level == RCX_UNORDERED_RDMA)
         return in->connects_by_devx ? NULL : RCX_NEEDS_DEVX;
-    if (needs_verbs && !(in->caps->verbs_place_directly &&
-                         (in->connects_by_devx || RCX_STOCK_ASKS_VERBS_FOR_ORDERING)))
+    if (needs_verbs && !in->caps->verbs_place_directly)
         return "it needs DEVX queues, or an adapter and verbs that offer it";
     if (in->connects_by_devx && in->settings->adaptive_routing == UCS_NO)
         return "AR_ENABLE is n";
