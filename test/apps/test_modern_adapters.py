@@ -68,8 +68,9 @@ def test_ucp_picks_what_it_picks_for_stock(t: Case, test: str, adapter: str, ser
 def test_settings_of_grace(t: Case, profile: str, sides: tuple[Transport, Transport]) -> None:
     """UCX's own ucx.conf sets these there. On cx6, a DEVX QP could not take a page fault."""
     env = SERVICES["rc"] | {"UCX_IB_MLX5_DEVX_OBJECTS": "auto" if t.build.ucx_minor >= 21 else "",
-                            "UCX_IB_ODP_MEM_TYPES": "host", "UCX_REG_NONBLOCK_MEM_TYPES": "host",
-                            "UCX_WARN_UNUSED_ENV_VARS": "n"}
+                            "UCX_REG_NONBLOCK_MEM_TYPES": "host", "UCX_WARN_UNUSED_ENV_VARS": "n"}
+    if t.build.ucx_minor >= 18:
+        env["UCX_IB_ODP_MEM_TYPES"] = "host"
     client, server = perftest.run(t, "-t tag_bw -s 300000", sides, env, 20, [f"--profile={profile}"])
     by_verbs = profile == "cx6" or t.build.ucx_minor < 21
     assert f"queues={'verbs' if by_verbs else 'devx'}" in client.output + server.output

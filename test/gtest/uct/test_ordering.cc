@@ -181,7 +181,7 @@ TEST_F(ModernAdapters, LevelTwoYieldsToAPeerWithoutIt)
 }
 
 ONLY_IF(on_rcx() || !on_dc() || !ucx_at_least(18) || ucx_at_least(20),
-        "this stock puts every DCI on the first link");
+        "this stock sends both paths on the first link");
 TEST_F(ModernAdapters, BondCarriesOnWhenItLosesAPort)
 {
     if (rerun_on("--profile cx7 --link bond"))

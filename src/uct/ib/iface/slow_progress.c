@@ -35,15 +35,22 @@ static void fail_all_eps(rcx_iface_t *iface)
     iface->calling_back--;
 }
 
-/* Whatever calls the program back must count: it may go to sleep when progress returns 0. */
-static RCX_NOINLINE unsigned do_all(rcx_iface_t *iface)
+RCX_INLINE unsigned poll_send_cqs_from(rcx_iface_t *iface, rcx_send_cq_t *cq)
 {
     unsigned count = 0;
 
-    for (rcx_send_cq_t *cq = &iface->tx.cq; (cq = rcx_send_cq_next(cq)) != NULL;) {
+    for (; cq != NULL; cq = rcx_send_cq_next(cq)) {
         if (rcx_cq_is_ready(&cq->queue.ring))
             count += iface->path.poll_send_cq(iface, &cq->queue.ring);
     }
+    return count;
+}
+
+/* Whatever calls the program back must count: it may go to sleep when progress returns 0. */
+static RCX_NOINLINE unsigned do_all(rcx_iface_t *iface, rcx_send_cq_t *unpolled)
+{
+    unsigned count = poll_send_cqs_from(iface, unpolled);
+
     if (is_due(iface, RCX_TASK_REFILL_RECEIVES))
         rcx_rx_refill(&iface->rx);
     if (is_due(iface, RCX_TASK_FAILING_EP))
@@ -76,18 +83,25 @@ static RCX_NOINLINE unsigned do_all(rcx_iface_t *iface)
     return count;
 }
 
+static RCX_NOINLINE unsigned poll_further_send_cqs(rcx_iface_t *iface, rcx_send_cq_t *first)
+{
+    unsigned count = poll_send_cqs_from(iface, first);
+
+    return rcx_tasks(&iface->slow) == RCX_TASK_MORE_SEND_CQS ? count : count + do_all(iface, NULL);
+}
+
 /* An interface with many endpoints comes here on every poll, mostly to find nothing. */
 unsigned rcx_iface_slow_progress(rcx_iface_t *iface)
 {
     if (rcx_tasks(&iface->slow) != RCX_TASK_MORE_SEND_CQS) {
         if (rcx_tasks(&iface->slow) != RCX_TASK_END_BURST)
-            return do_all(iface);
+            return do_all(iface, rcx_send_cq_next(&iface->tx.cq));
         rcx_gatherer_end_burst(&iface->tx.gatherer);
         return 0;
     }
     for (rcx_send_cq_t *cq = &iface->tx.cq; (cq = rcx_send_cq_next(cq)) != NULL;) {
         if (rcx_cq_is_ready(&cq->queue.ring))
-            return do_all(iface);
+            return poll_further_send_cqs(iface, cq);
     }
     return 0;
 }
