@@ -59,8 +59,8 @@ REASONS = {
         r"dci_qp\.init\.(by_verbs|by_devx|attr_mask|state|pm_state|counter_set_id)", "DEVX_OBJECTS"),
     "the kernel acts on that flag only in its own move to RTR, which DEVX replaces": (
         r".*\.init\.ooo_dp", "rc_mlx5 IB_MLX5_DEVX_OBJECTS"),
-    "this stock leaves a DCI of verbs on the first link, and rcx does as later stock does": (
-        r"dci_qp\.rtr\.lag_tx_port_affinity", r"^1\.1\d .*DEVX_OBJECTS="),
+    "this stock leaves such a DCI on the first link, and rcx does as later stock does": (
+        r"dci_qp\.rtr\.lag_tx_port_affinity", r"^1\.1[89] |^1\.1\d .*DEVX_OBJECTS="),
     "this stock lacks the field or its setting, and rcx does as later stock does": (
         r".*\.(log_ack_req_freq|ts_format|counter_set_id|ece|lag_tx_port_affinity|opt_param_mask)", r"^1\.13 "),
 }
