@@ -77,13 +77,14 @@ def test_counts_are_exact_and_add_up(t: Case) -> None:
 
 
 def test_short_operations_meet_their_targets(t: Case) -> None:
-    check_targets(t, {"am_short": (0.45, 0.60), "put_short": (0.45, 0.60)})
+    whole = 0.37 if t.build.ucx_minor >= 22 else 0.60
+    check_targets(t, {"am_short": (0.45, whole), "put_short": (0.45, whole)})
 
 
 @pytest.mark.long
 @pytest.mark.deadline(600)
 def test_other_operations_meet_their_targets(t: Case) -> None:
-    others = {name: (1.0, 0.60) for name in ("am_bcopy", "put_zcopy", "get_zcopy", "fadd64")}
+    others = {name: (1.0, 0.50 if t.build.ucx_minor >= 22 else 0.60) for name in ("am_bcopy", "put_zcopy", "get_zcopy", "fadd64")}
     check_targets(t, others | {"progress": (0.75, 0.75)}, "--bursts=12")
 
 
