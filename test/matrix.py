@@ -23,6 +23,10 @@ DC_SAMPLE = f"{SAMPLE}:Lending.*:Dc*"
 STOCK_DC = "Transfers.*:Atomics.Each*:Streams.*/defaults:Capabilities.*:DcAddress.*:Tags.Expected*"
 STOCK_DC += ":Reordering.*:ModernAdapters.*"
 WITH_MODEL = REPEATED.replace(":Model.*", "")
+# Leaves out the cases that count on one WQE, doorbell or receive buffer a message, or on stock's address.
+WITH_PACKS = ":".join([
+    WITH_MODEL, "Counters.*", "Registers.*", "DcAddress.IsThe*", "Lending.ServesTheLine*",
+    "Failure.ReceiverThatNeverHasABuffer", "Flush.CancelFailsWhatIsInFlight*"])
 
 NEEDS_DEVX = "compression devx indirect-keys masked-atomics multi-packet"
 
@@ -42,7 +46,10 @@ class Row:
 
     def environment(self) -> dict[str, str]:
         pairs = (setting.split("=", 1) for setting in self.settings.split())
-        return {f"UCX_{name}": value for name, value in pairs} | {"RCX_TEST_TRANSPORT": f"{self.service}_mlx5"}
+        own = {"RCX_TEST_TRANSPORT": f"{self.service}_mlx5"}
+        if "--reorder" in self.simulator:
+            own["RCX_TEST_REORDER"] = "1"
+        return {f"UCX_{name}": value for name, value in pairs} | own
 
 
 _SERVICES: list[tuple[str, Literal["rc", "dc"]]] = [("", "rc"), ("dc-", "dc")]
@@ -54,7 +61,7 @@ ROWS = [
     Row("rcx", "verbs-portable", "IB_MLX5_DEVX=n RC_MLX5_SIMD=portable", lacks=NEEDS_DEVX, only=SAMPLE),
     Row("rcx", "strict", simulator="--strict", only=SAMPLE),
     Row("rcx", "coalesce-strict", "RC_MLX5_COALESCE=y", "--strict", only=COALESCING),
-    Row("rcx", "coalesce", "RC_MLX5_COALESCE=y", only=WITH_MODEL, group="long"),
+    Row("rcx", "coalesce", "RC_MLX5_COALESCE=y", only=WITH_PACKS, group="long"),
     Row("rcx", "strict-all", simulator="--strict", only=EVERYTHING, group="long", seconds=2400),
     Row("stock", "strict-all", simulator="--strict", only=EVERYTHING, group="long", seconds=2400),
     Row("rcx", "verbs", "IB_MLX5_DEVX=n", lacks=NEEDS_DEVX, group="long"),
@@ -74,7 +81,7 @@ ROWS = [
         Row("rcx", "default", only=EVERYTHING),
         Row("rcx", "strict", simulator="--strict", only=DC_SAMPLE),
         Row("rcx", "coalesce-strict", "DC_MLX5_COALESCE=y", "--strict", only=COALESCING),
-        Row("rcx", "coalesce", "DC_MLX5_COALESCE=y", only=WITH_MODEL, group="long"),
+        Row("rcx", "coalesce", "DC_MLX5_COALESCE=y", only=WITH_PACKS, group="long"),
         Row("rcx", "verbs-portable", "IB_MLX5_DEVX=n RC_MLX5_SIMD=portable", lacks=f"{NEEDS_DEVX} tags",
             only=DC_SAMPLE),
         Row("rcx", "roce-sample", simulator="--link roce", lacks="infiniband multi-packet tags", only=DC_SAMPLE),

@@ -65,6 +65,9 @@ void inject(const std::string &setting)
     if (!CONTROL(mlx5sim_inject)(setting.c_str()))
         give_up("the simulator refuses " + setting);
     injected = true;
+    /* A row that reorders does so throughout. */
+    if ((setting == "clear" || setting == "reorder=off") && getenv("RCX_TEST_REORDER") != nullptr)
+        inject("reorder=on");
 }
 
 void heal()

@@ -85,6 +85,12 @@ public:
         init.send_ops_flags = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM;
         initiator.comp_mask = MLX5DV_QP_INIT_ATTR_MASK_DC;
         initiator.dc_init_attr.dc_type = MLX5DV_DCTYPE_DCI;
+#if HAVE_DECL_MLX5DV_QP_CREATE_OOO_DP
+        if (profile().places_directly) {
+            initiator.comp_mask |= MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS;
+            initiator.create_flags = MLX5DV_QP_CREATE_OOO_DP;
+        }
+#endif
         qp_ = mlx5dv_create_qp(context_, &init, &initiator);
         if (qp_ == nullptr)
             give_up("cannot make a DCI");

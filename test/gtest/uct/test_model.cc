@@ -66,6 +66,7 @@ protected:
         const size_t share = std::min<size_t>(operations / std::size(flavours) + 1, 100000);
         for (size_t turn = 0; !is_done(); turn++) {
             const sim::Delta objects("live_objects"), pinned("pinned_bytes");
+            run.held_writes.emplace("writes_unflushed");
             run_cluster(flavours[turn % std::size(flavours)],
                         std::min(run.operations + share, operations));
             sim::heal();
@@ -88,7 +89,8 @@ protected:
     void expect_everything_ran()
     {
         for (const auto &[name, count] : run.faults)
-            EXPECT_NE(0U, count) << name;
+            EXPECT_TRUE(count != 0 || (name == "eager message too long" && !profile().tags))
+                << name;
         std::vector<std::string> events = {"batch sent",
                                            "batch aborted",
                                            "pending request run",

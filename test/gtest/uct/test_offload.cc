@@ -147,6 +147,8 @@ protected:
     }
 };
 
+ONLY_IF(on_rcx() || !ucx_at_least(23),
+        "master then has relaxed keys alone, and does not fence puts");
 TEST_F(Fences, OrderPutsThatRelaxedOrderingWouldSwap)
 {
     if (rerun_on())

@@ -26,6 +26,8 @@ const Disorder disorders[] = {
 CASES_ONLY_IF("Reordering.*/level_2", ucx_at_least(18), "older UCX never asks for level 2");
 CASES_ONLY_IF("Reordering.*/relaxed_keys_alone", ucx_at_least(23),
               "no released memory domain knows such adapters");
+CASES_ONLY_IF("Reordering.PutAfterAFence*/relaxed_keys_alone", on_rcx(),
+              "stock does not fence puts at level 0 without an ordered key");
 
 class Reordering : public SimulatorFixture, public testing::WithParamInterface<Disorder>
 {

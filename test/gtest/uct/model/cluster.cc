@@ -360,6 +360,7 @@ void Cluster::finish_round()
     find_broken_links();
     await_deliveries();
     check_for_leaks();
+    sim::settle();
     audit();
 
     for (Link &link : links_) {

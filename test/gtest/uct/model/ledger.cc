@@ -62,19 +62,20 @@ void Ledger::check_landing(const Request &request)
         require_equal(request.landing, request.payload, request);
 }
 
-void Ledger::check_executed(size_t count)
+void Ledger::check_executed(size_t count, bool must_show)
 {
     for (; executed_ < count; executed_++) {
         const Request &request = *sent_[executed_];
         require(!request.must_fail, request, "it cannot succeed, but is said to have");
-        if (!request.lands_at_origin())
+        if (!request.lands_at_origin() && must_show)
             check_landing(request);
     }
 }
 
 void Ledger::confirm(size_t count)
 {
-    check_executed(count);
+    /* A completion does not push a relaxed write to memory; the audit looks again. */
+    check_executed(count, (*run_.held_writes)() == 0);
     for (; confirmed_ < count; confirmed_++) {
         const Request &request = *sent_[confirmed_];
         require(request.completion.status == UCS_OK || request.is_rendezvous(), request,

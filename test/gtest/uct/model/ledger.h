@@ -61,7 +61,7 @@ private:
     static constexpr unsigned index_bits = 24;
 
     void check_landing(const Request &request);
-    void check_executed(size_t count);
+    void check_executed(size_t count, bool must_show = true);
     void audit_messages(bool receiver_listened);
     void audit_word(size_t width);
 

@@ -5,9 +5,11 @@
 
 #include "common/environment.h"
 #include "common/random.h"
+#include "common/simulator.h"
 #include "common/wait.h"
 
 #include <map>
+#include <optional>
 
 namespace model
 {
@@ -43,6 +45,7 @@ public:
     bool receives_first = false;  /* in this round, a tag message is drawn with a receive for it */
     bool callbacks_act = false;   /* they may post and destroy */
     bool resources_short = false; /* in this round, a call may fail to allocate */
+    std::optional<sim::Delta> held_writes; /* acknowledged, but still on their way to memory */
 
 private:
     std::string first_violation_;
