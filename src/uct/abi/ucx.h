@@ -60,6 +60,13 @@
 #define RCX_SEND_LOOSENS_FENCE (RCX_UCX_MINOR != 22)
 #define RCX_SEND_ENDS_FENCE    (RCX_UCX_MINOR >= 23)
 
+/* What stock tells UCP, which must pick the same protocols for rcx. */
+#if RCX_UCX_MINOR >= 14
+#define RCX_DEFAULT_SEND_OVERHEAD "bcopy:5ns,cqe:20ns,db:40ns,wqe_fetch:350ns,wqe_post:40ns"
+#else
+#define RCX_DEFAULT_SEND_OVERHEAD "bcopy:0,cqe:0,db:0,wqe_fetch:0,wqe_post:40ns"
+#endif
+
 /* Whether PCI_RELAXED_ORDERING=y leaves a region without an ordered key. */
 #define RCX_RELAXING_DROPS_ORDERED_KEYS (RCX_UCX_MINOR >= 23)
 

@@ -154,8 +154,9 @@ static ucs_config_field_t ib_fields[] = {
      AT(dm_size), BYTES(0, 64 * KIB, 0)},
     {"DM_COUNT", "1", "Send buffers in device memory for each worker; 0 turns them off.",
      AT(dm_count), COUNT(0, 4096, 0)},
-    {"SEND_OVERHEAD", "bcopy:5ns,cqe:20ns,db:40ns,wqe_fetch:350ns,wqe_post:40ns",
-     "Costs of a send, from which UCP chooses its protocols. A time without a name sets all.",
+    {"SEND_OVERHEAD", RCX_DEFAULT_SEND_OVERHEAD,
+     "Costs of a send, from which UCP chooses its protocols. A time without a name sets all.\n"
+     "As in stock, the default on UCX 1.13 counts wqe_post alone.",
      AT(send_overhead), TEXT},
     {0}};
 

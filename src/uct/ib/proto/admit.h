@@ -139,7 +139,8 @@ RCX_INLINE void rcx_sender_commit_inline(rcx_sender_t *sender, const rcx_slot_t 
                          rcx_kind_has(slot->kind, RCX_HAS_FC_BITS) && !proto->fc.apart);
     rcx_sender_mark_busy(sender);
     if (rcx_likely(sender->status == UCS_OK && sender->batch.state != RCX_BATCH_DROPPED &&
-                   !rcx_pending_bars_sends(&sender->pending)))
+                   !rcx_pending_bars_sends(&sender->pending) &&
+                   !rcx_fence_awaits_loosening(&sender->fence)))
         rcx_sq_grant_budget(sq,
                             rcx_fc_plain_messages(&sender->fc, &proto->fc, sender->user.messages),
                             !sender->fence.due);

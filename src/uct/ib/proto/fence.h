@@ -33,10 +33,16 @@ RCX_INLINE void rcx_fence_use(rcx_fence_t *fence, uint64_t end)
     fence->used_end = end;
 }
 
+/* Only a message that takes the slow path can loosen it. */
+RCX_INLINE bool rcx_fence_awaits_loosening(const rcx_fence_t *fence)
+{
+    return RCX_SEND_LOOSENS_FENCE && rcx_unlikely(fence->due) && !fence->is_loose;
+}
+
 /* A message needs no flag, since its CQE follows the data of all that came before it. */
 RCX_INLINE void rcx_fence_pass(rcx_fence_t *fence, uint64_t end)
 {
-    if (!RCX_SEND_LOOSENS_FENCE || rcx_likely(!fence->due) || fence->is_loose)
+    if (!rcx_fence_awaits_loosening(fence))
         return;
     fence->due = !RCX_SEND_ENDS_FENCE;
     fence->is_loose = true;
