@@ -132,7 +132,7 @@ TEST_F(Connection, OnlyOperationsThatWaitForACqeAreChargedForOne)
         rendezvous = 12,
         atomic_fetch = 14
     };
-    const Node &node = add_node();
+    const Node &node = add_node(Settings{{"SEND_OVERHEAD", "cqe:20ns"}});
     const auto after = [&](int kind) { return v2::estimate(node.iface, kind).send_post_overhead; };
     EXPECT_GT(after(put_zcopy), after(am_short));
     EXPECT_EQ(after(put_zcopy), after(atomic_fetch));
