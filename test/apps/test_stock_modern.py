@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from apps import perftest
-from apps.jobs import client_and_server, statistics, known_to_ucx
+from apps.jobs import client_and_server, known_to_ucx, statistics
 from harness import Case
 
 ADAPTERS = {"cx6": "--profile=cx6", "cx7": "--profile=cx7", "cx8": "--profile=cx8", "bond": "--profile=cx7 --link=bond"}

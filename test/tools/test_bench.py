@@ -84,7 +84,8 @@ def test_short_operations_meet_their_targets(t: Case) -> None:
 @pytest.mark.long
 @pytest.mark.deadline(600)
 def test_other_operations_meet_their_targets(t: Case) -> None:
-    others = {name: (1.0, 0.50 if t.build.ucx_minor >= 22 else 0.60) for name in ("am_bcopy", "put_zcopy", "get_zcopy", "fadd64")}
+    whole = 0.50 if t.build.ucx_minor >= 22 else 0.60
+    others = {name: (1.0, whole) for name in ("am_bcopy", "put_zcopy", "get_zcopy", "fadd64")}
     check_targets(t, others | {"progress": (0.75, 0.75)}, "--bursts=12")
 
 

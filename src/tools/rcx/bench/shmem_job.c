@@ -40,7 +40,7 @@ static void do_nothing(struct ranks *ranks)
 
 void run_shmem_job(struct job *job)
 {
-    static struct shmem self = {.ranks.traffic = {put_window}};
+    static struct shmem self = {.ranks.traffic.run_burst = put_window};
     struct ranks *ranks = &self.ranks;
     ranks_load(ranks, job, "liboshmem.so.40");
     self.put = ranks_symbol(ranks, "shmem_putmem_nbi");

@@ -100,7 +100,7 @@ static ucp_ep_h connect_workers(struct ucp_workload *self)
 void run_ucp_job(struct job *job)
 {
     static struct ucp_workload self = {
-        .workload = {.traffic = {workload_run_burst},
+        .workload = {.traffic = {.run_burst = workload_run_burst},
                      .is_done = is_done,
                      .post = post_send,
                      .post_receive = post_receive,

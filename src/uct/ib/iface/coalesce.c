@@ -3,6 +3,7 @@
 #include "uct/ib/iface/coalesce.h"
 
 #include "uct/ib/ops/iov.h"
+#include "uct/ib/tx/gather.h"
 
 enum {
     PACKED_BELOW = 640,    /* 512 bytes and UCP's headers */

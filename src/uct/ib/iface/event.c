@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Makes the descriptor that a worker sleeps on, and arms the CQs. */
 #include "uct/ib/iface/event.h"
+#include "uct/ib/tx/gather.h"
 
 /* The descriptor is made on demand, so that a program that only polls pays nothing for it. */
 ucs_status_t rcx_iface_event_fd(uct_iface_h tl_iface, int *fd)

@@ -10,6 +10,7 @@
 #include "uct/ib/iface/queues.h"
 #include "uct/ib/iface/speed.h"
 #include "uct/ib/tag/receive.h"
+#include "uct/ib/tx/gather.h"
 
 #include <stdlib.h>
 

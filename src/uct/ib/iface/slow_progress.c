@@ -3,6 +3,7 @@
 #include "uct/ib/iface/progress.h"
 #include "uct/ib/iface/speed.h"
 #include "uct/ib/tag/list.h"
+#include "uct/ib/tx/gather.h"
 
 unsigned rcx_iface_expand_and_poll(void *arg)
 {

@@ -23,7 +23,7 @@ enum {
     WORD = sizeof(uint64_t)
 };
 
-/* A number, a pointer or a flag is the commonest payload, and makes all of a WQE's sizes constant. */
+/* A number, a pointer or a flag is the commonest payload, and makes a WQE's sizes constant. */
 RCX_INLINE bool is_one_word(unsigned length)
 {
     return post_mode != RCX_POST_SLOW && __builtin_expect_with_probability(length == WORD, 1, 0.7);

@@ -6,7 +6,7 @@
 #include "uct/ib/base/slow_progress.h"
 #include "uct/ib/config/plan.h"
 #include "uct/ib/tx/device_pool.h"
-#include "uct/ib/tx/gather.h"
+#include "uct/ib/tx/gatherer.h"
 #include "uct/ib/tx/kind.h"
 #include "uct/ib/tx/send_cq.h"
 
