@@ -13,7 +13,7 @@
 #include <sys/prctl.h>
 
 /* A wait is seen within a tick and ended a tick later; the rest is for the kernel to wake us. */
-#define TICKS_IN_MAX_WAIT 3.0
+#define TICKS_IN_MAX_WAIT 5.0
 
 enum {
     QUIET_TICKS_BEFORE_SLEEP = 16

@@ -252,7 +252,7 @@ static ucs_config_field_t rc_mlx5_fields[] = {
     {"COALESCE", "n", "Let the requests of a burst share doorbells, and pack its short active messages\n"
      "for peers that run rcx. Starts a thread, which rings for a program that has gone away.",
      AT(coalesce), SWITCH},
-    {"MAX_HOLD_TIME", "200us", "How long COALESCE may keep a request back from the adapter. That thread wakes three\n"
+    {"MAX_HOLD_TIME", "200us", "How long COALESCE may keep a request back from the adapter. That thread wakes five\n"
      "times in this time while there are bursts.", AT(max_hold_time), NUMBER(RCX_VALUE_SECONDS, 50e-6, 100, 0)},
     {"COUNTERS", "n", "Count operations and bytes by kind, and print them when the interface\n"
      "closes. Slows the data path.", AT(counters), SWITCH},
