@@ -29,5 +29,16 @@ stage: all
 clean-local:
 	rm -rf stage
 
+# Written as it is installed, since the folders may differ from those that were configured.
+modulefiledir = $(datadir)/modulefiles/rcx
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(modulefiledir)'
+	$(SED) -e 's|[@]bindir@|$(bindir)|; s|[@]libdir@|$(libdir)|; s|[@]mandir@|$(mandir)|' \
+	    -e 's|[@]VERSION@|$(VERSION)|' $(srcdir)/contrib/modulefile.in >'$(DESTDIR)$(modulefiledir)/$(VERSION)'
+	chmod 644 '$(DESTDIR)$(modulefiledir)/$(VERSION)'
+
+uninstall-local:
+	rm -f '$(DESTDIR)$(modulefiledir)/$(VERSION)'
+
 uninstall-hook:
-	rmdir '$(DESTDIR)$(pkglibdir)' '$(DESTDIR)$(pkgincludedir)' '$(DESTDIR)$(docdir)' 2>/dev/null || :
+	rmdir '$(DESTDIR)$(pkglibdir)' '$(DESTDIR)$(pkgincludedir)' '$(DESTDIR)$(modulefiledir)' 2>/dev/null || :

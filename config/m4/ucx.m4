@@ -1,11 +1,12 @@
-# Finds UCX and refuses one whose private layouts src/uct/abi does not know.
-# Sets UCX_CPPFLAGS, UCX_LIBS (libuct and libucs), UCX_PREFIX and UCX_MINOR.
-m4_define([rcx_supported_ucx], [1.13 1.14 1.15 1.16 1.17 1.18 1.19 1.20 1.22])
+# Finds the UCX whose headers the build takes, and that the tests run on. The build serves them all.
+# Sets UCX_CPPFLAGS, UCX_LIBS (libuct and libucs), UCX_RUN_PATH, UCX_PREFIX and UCX_MINOR.
+m4_define([rcx_supported_ucx], [1.13 1.14 1.15 1.16 1.17 1.18 1.19 1.20 1.21 1.22 1.23])
 
 AC_DEFUN([RCX_CHECK_UCX], [
     AC_ARG_WITH([ucx], [AS_HELP_STRING([--with-ucx=DIR], [use the UCX installed under DIR])])
     UCX_PREFIX=/usr
     UCX_CPPFLAGS=
+    UCX_RUN_PATH=
     UCX_LIBS="-luct -lucs"
     AS_CASE([$with_ucx],
         [no], [AC_MSG_ERROR([rcx cannot be built without UCX])],
@@ -16,7 +17,8 @@ AC_DEFUN([RCX_CHECK_UCX], [
          rcx_libdir=$with_ucx/lib
          test -e "$with_ucx/lib64/libuct.so" && rcx_libdir=$with_ucx/lib64
          UCX_CPPFLAGS="-isystem $with_ucx/include"
-         UCX_LIBS="-L$rcx_libdir -Wl,-rpath,$rcx_libdir $UCX_LIBS"])
+         UCX_RUN_PATH=-Wl,-rpath,$rcx_libdir
+         UCX_LIBS="-L$rcx_libdir $UCX_RUN_PATH $UCX_LIBS"])
 
     rcx_saved_CPPFLAGS=$CPPFLAGS rcx_saved_LIBS=$LIBS
     CPPFLAGS="$UCX_CPPFLAGS $CPPFLAGS"
@@ -27,9 +29,7 @@ AC_DEFUN([RCX_CHECK_UCX], [
     AC_COMPUTE_INT([rcx_ucx_major], [UCT_VERNO_MAJOR], [#include <uct/api/version.h>])
     AC_COMPUTE_INT([UCX_MINOR], [UCT_VERNO_MINOR], [#include <uct/api/version.h>])
     AC_MSG_RESULT([$rcx_ucx_major.$UCX_MINOR])
-    AC_ARG_ENABLE([ucx-master],
-        [AS_HELP_STRING([--enable-ucx-master], [accept UCX's development branch, 1.23, for tests])])
-    AS_CASE([" rcx_supported_ucx $(test "$enable_ucx_master" = yes && echo 1.23) "], [*" $rcx_ucx_major.$UCX_MINOR "*], [],
+    AS_CASE([" rcx_supported_ucx "], [*" $rcx_ucx_major.$UCX_MINOR "*], [],
         [AC_MSG_ERROR([UCX $rcx_ucx_major.$UCX_MINOR is not supported; rcx supports rcx_supported_ucx])])
 
     LIBS="$UCX_LIBS $LIBS"
@@ -44,6 +44,7 @@ relies on; use a UCX built without it])])
 
     AC_SUBST([UCX_CPPFLAGS])
     AC_SUBST([UCX_LIBS])
+    AC_SUBST([UCX_RUN_PATH])
     AC_SUBST([UCX_PREFIX])
     AC_SUBST([UCX_MINOR])
 ])

@@ -25,10 +25,9 @@ AC_DEFUN([RCX_CHECK_VERBS], [
          AC_MSG_ERROR([libmlx5 not found: install libibverbs-dev or give --with-verbs=DIR])])
     AC_CHECK_FUNC([mlx5dv_devx_umem_reg_ex], [],
         [AC_MSG_ERROR([this rdma-core is too old: rcx needs version 35 or later])])
+    # The transport finds these at run time; the tests must know beforehand.
     AC_CHECK_DECLS([MLX5DV_QP_CREATE_OOO_DP, ibv_query_port_speed], [], [],
         [[#include <infiniband/mlx5dv.h>]])
-    AC_CHECK_MEMBERS([struct ibv_port_attr.active_speed_ex], [], [],
-        [[#include <infiniband/verbs.h>]])
     CPPFLAGS=$rcx_saved_CPPFLAGS LIBS=$rcx_saved_LIBS
 
     AC_SUBST([VERBS_CPPFLAGS])

@@ -7,7 +7,7 @@ import pytest
 
 from harness import Case
 
-SUPPORTED = "1.13 1.14 1.15 1.16 1.17 1.18 1.19 1.20 1.22"
+SUPPORTED = "1.13 1.14 1.15 1.16 1.17 1.18 1.19 1.20 1.21 1.22 1.23"
 
 
 def fake_ucx(t: Case, version: str, symbols: str = "") -> Path:
@@ -30,7 +30,7 @@ def refusal(t: Case, argument: str) -> str:
     return " ".join(configure.err.split())
 
 
-@pytest.mark.parametrize("version", ["1.12", "1.21", "2.13"])
+@pytest.mark.parametrize("version", ["1.12", "1.24", "2.13"])
 def test_unsupported_ucx(t: Case, version: str) -> None:
     message = refusal(t, f"--with-ucx={fake_ucx(t, version)}")
     assert f"UCX {version} is not supported" in message and SUPPORTED in message

@@ -16,8 +16,9 @@ from apps.perftest import UCT
 from harness import Case
 
 MAKE = ["make", f"-j{os.cpu_count()}"]
-# The two calls of UCX at which a preloaded rcx steps in.
-LOADER_SYMBOLS = {"uct_query_components", "ucp_init_version"}
+# Where the loaders step in: preloaded, as a module of UCX, and before AddressSanitizer starts.
+LOADER_SYMBOLS = {"ucs_load_modules", "ucs_config_sscanf_allow_list", "ucs_module_global_init",
+                  "__asan_default_options"}
 # `make dist` works in the build folder, so these tests take turns.
 makes_a_tarball = pytest.mark.xdist_group("tarball")
 NOT_SHIPPED = re.compile(r"\.gitignore|\.ci/.*")

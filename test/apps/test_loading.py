@@ -1,46 +1,16 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""How rcx gets into a process, and what it does in one that it cannot serve."""
+"""How rcx gets into a process, and that it does no harm there."""
 
-import os
 import re
-from pathlib import Path
 
 import pytest
 
-from apps import perftest
-from apps.jobs import INFO, assert_carried
+from apps import ucp
+from apps.jobs import INFO, assert_carried, posted
 from apps.perftest import ITERATIONS, UCT
 from harness import Case
-from harness.build import SYSTEM
 
 LOOP = ["-l", "-n", str(ITERATIONS), "-w", "10", "-f"]
-
-
-def other_ucx(t: Case) -> dict[str, Path]:
-    """The system's UCX and those of contrib/check-all-ucx, by version, without the build's own."""
-    collection = Path(os.environ.get("RCX_UCX_DIR", t.build.source / "build-ucx"))
-    versions = {}
-    for prefix in (*sorted(collection.glob("*")), SYSTEM):
-        if (prefix / "bin/ucx_info").exists():
-            found = re.search(r"[Vv]ersion:? (\d+\.\d+)", t.run([prefix / "bin/ucx_info", "-v"]).out)
-            assert found
-            versions[found[1]] = prefix
-    versions.pop(f"1.{t.build.ucx_minor}", None)
-    return versions or pytest.skip("no other version of UCX is installed; see contrib/check-all-ucx")
-
-
-@pytest.mark.parametrize("options", [
-    pytest.param(f"-t am_bw {UCT}", id="uct"),
-    pytest.param("-t tag_bw", id="ucp"),
-])
-def test_other_ucx_carries_on_with_stock(t: Case, options: str) -> None:
-    for version, prefix in other_ucx(t).items():
-        command = [str(prefix / "bin/ucx_perftest"), *options.split(), *LOOP]
-        job = t.run([*t.simulator(), "rcx", "run", "--", *command], INFO | {"UCX_TLS": "rc_x"})
-        said = [line for line in job.output.splitlines() if re.search(r"\brcx:", line)]
-        assert len(said) == 1, f"UCX {version}: {said}"
-        assert version in said[0] and f"1.{t.build.ucx_minor}" in said[0], said[0]
-        perftest.assert_result(job)
 
 
 def test_process_without_ucx_is_untouched(t: Case) -> None:
@@ -98,3 +68,67 @@ def test_tls_set_by_the_program_is_mended(t: Case) -> None:
     assert "auxiliary" in t.run([*t.simulator(), "./program"], status=1).output, "stock must fail"
     job = t.run([*t.simulator(), "rcx", "run", "--", "./program"], INFO)
     assert re.search(r"lane\[0\]: +\d+:rc_mlx5/", job.out) and "rcx:" in job.output
+
+
+def test_version_line_names_ucx_itself(t: Case) -> None:
+    def source(*launcher: str) -> list[str]:
+        job = t.run([*t.simulator(), *launcher, ucp.program(t, "exchange")], INFO | t.build.quick_start)
+        return re.findall(r"loaded from (\S+)", job.output + t.run([*launcher, "ucx_info", "-v"]).out)
+
+    assert source("rcx", "run", "--") == source() and (source() or t.build.ucx_minor < 14)
+
+
+def test_program_with_address_sanitizer(t: Case) -> None:
+    ucp.compile_to(t, "exchange", t.dir / "program", "-fsanitize=address")
+    env = INFO | {"UCX_TLS": "rc_x", "UCX_MEM_EVENTS": "n"}
+    t.env.pop("ASAN_OPTIONS", None)
+    assert_carried(t.run([*t.simulator(), "rcx", "run", "--", "./program"], env), "rcx", ucp.EXCHANGED)
+
+
+def test_loaders_need_no_more_than_glibc_2_28(t: Case) -> None:
+    for name in ("libuct_rcx", "libucs_rcx"):
+        needs = t.run([t.need("readelf"), "--version-info", t.build.stage / f"lib/ucx/{name}.so.0"]).out
+        minors = [int(minor) for minor in re.findall(r"Name: GLIBC_2\.(\d+)", needs)]
+        assert minors and max(minors) <= 28, name
+
+
+def test_no_file_names_ucx_or_verbs(t: Case) -> None:
+    files = [*t.build.stage.glob("lib/**/*rcx*.so.0"), *t.build.stage.glob("lib/rcx/rcx-*"), t.build.stage / "bin/rcx"]
+    assert len(files) == 8
+    needs = t.run([t.need("readelf"), "--dynamic", *files]).out
+    assert not re.findall(r"NEEDED.*\[lib(?:uc[mpst]|ibverbs|mlx5)\b.*", needs)
+
+
+@pytest.mark.parametrize("typed", ["off", " OFF\r", '"no"', "0"])
+def test_mode_off_does_nothing(t: Case, typed: str) -> None:
+    env = INFO | t.build.quick_start | {"RCX_MODE": typed, "UCX_TLS": "rc_x"}
+    command = [*t.simulator(), "rcx", "run", "--", str(ucp.program(t, "exchange"))]
+    assert_carried(t.run(command, env), "stock", 0)
+    assert "auxiliary" in t.run(command, env | {"UCX_TLS": "rc_mlx5"}, status=2).output
+
+
+def test_mistyped_mode_is_named(t: Case) -> None:
+    job = t.run([*t.simulator(), "rcx", "run", "--", ucp.program(t, "exchange")],
+                INFO | t.build.quick_start | {"RCX_MODE": "of", "UCX_TLS": "rc_x"})
+    assert job.err.count("rcx: RCX_MODE=of is not on, off or require; using on") == 1
+    assert_carried(job, "rcx", ucp.EXCHANGED)
+
+
+@pytest.mark.parametrize("tls", ["rc_mlx5", "dc_mlx5"])
+def test_interface_that_rcx_cannot_open_falls_back(t: Case, tls: str) -> None:
+    command = [*t.simulator(), "rcx", "run", "--", str(ucp.program(t, "exchange"))]
+    refusing = t.build.dir / "test/tools/.libs/librefuse.so"
+    env = INFO | t.build.quick_start | {"UCX_TLS": tls, "LD_PRELOAD": str(refusing)}
+    job = t.run(command, env)
+    [line] = re.findall(r".*(?:WARN|ERROR).*", job.output)
+    assert f"rcx: mlx5_0:1: stock's {tls} stays: " in line and "mlx5dv_init_obj" in line
+    assert "exchanged" in job.out and not posted(job)
+    job = t.run(command, env | {"RCX_MODE": "require"}, status=2)
+    assert re.search(r"ERROR rcx: mlx5_0:1: cannot open an interface: .*mlx5dv_init_obj", job.output)
+
+
+def test_ucx_without_stock_is_no_news_unless_rcx_is_required(t: Case) -> None:
+    command = ["rcx", "run", "--", str(ucp.program(t, "exchange"))]
+    env = t.build.quick_start | {"UCX_MODULES": "^ib", "UCX_TLS": "tcp"}
+    assert "rcx" not in t.run(command, env).output
+    assert "has loaded no rc_mlx5" in t.run(command, env | {"RCX_MODE": "require"}, status=125).err

@@ -16,16 +16,25 @@ SETTINGS: Env = {
 }
 
 
+EXCHANGED = 100  # messages that exchange.c sends
+
+
+def _sources(t: Case, name: str) -> list[Path]:
+    return [t.build.source / f"test/apps/{file}.c" for file in (name, "ucp_party")]
+
+
+def compile_to(t: Case, name: str, output: Path, *flags: str) -> None:
+    ucx = t.build.ucx_prefix
+    t.run([*t.build.cc, "-std=gnu11", "-D_GNU_SOURCE", "-O1", "-Wall", "-Wextra", "-Werror", *flags,
+           *_sources(t, name), "-o", output, f"-isystem{ucx}/include", f"-L{ucx}/lib", f"-Wl,-rpath,{ucx}/lib",
+           "-lucp", "-lucs", "-ldl"])
+
+
 def program(t: Case, name: str) -> Path:
     """Compiles NAME.c, once for all tests."""
-    folder = t.build.source / "test/apps"
-    sources = [folder / f"{name}.c", folder / "ucp_party.c"]
     built = t.build.dir / f"ucp_{name}"
-    if not built.exists() or built.stat().st_mtime < max(s.stat().st_mtime for s in sources):
-        ucx = t.build.ucx_prefix
+    if not built.exists() or built.stat().st_mtime < max(s.stat().st_mtime for s in _sources(t, name)):
         mine = built.with_suffix(f".{os.getpid()}")  # another worker may be running the program
-        t.run([*t.build.cc, "-std=gnu11", "-D_GNU_SOURCE", "-O1", "-Wall", "-Wextra", "-Werror",
-               *sources, "-o", mine, f"-isystem{ucx}/include", f"-L{ucx}/lib", f"-Wl,-rpath,{ucx}/lib",
-               "-lucp", "-lucs", "-ldl"])
+        compile_to(t, name, mine)
         mine.replace(built)
     return built

@@ -5,7 +5,7 @@ import pytest
 
 from harness.programs import Shard
 
-GROUPS = ["long", "install", "threads", "rdma-core"]
+GROUPS = ["long", "install", "packages", "threads", "rdma-core"]
 REPETITION = "#"  # begins the id of a repetition, which is no part of a name
 
 

@@ -45,7 +45,7 @@ def _row(build: Build, name: str, path: str, row: matrix.Row) -> Program:
     obstacle = build.lack_of_simulator() if simulated else ""
     if build.ucx_minor < row.since_ucx_minor:
         obstacle = f"it needs UCX 1.{row.since_ucx_minor}"
-    env = build.quick_start | row.environment() | {"RCX_TEST_EXPECT": row.transport}
+    env = build.quick_start | row.environment() | {"RCX_TEST_EXPECT": row.transport, "RCX_MODE": "require"}
     if simulated:
         env["RCX_TEST_LACKS"] = " ".join(sorted(row.lacks.split()))
     return Program(f"{name}/{row.transport}/{row.name}", [*adapter, *launcher, path], env, row.only,

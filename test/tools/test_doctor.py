@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from apps.test_loading import other_ucx
+from apps import copies, mpi, ucp
 from apps.test_stock_modern import known_to_ucx
 from harness import Case, Env
 from harness.build import SYSTEM
@@ -111,12 +111,60 @@ def test_missing_module(t: Case) -> None:
     assert "cannot find libuct_rcx" in found["module"]["detail"]
 
 
-def test_another_version_of_ucx(t: Case) -> None:
-    if t.build.ucx_prefix != SYSTEM:
-        pytest.skip("this build names its UCX by a run path")
-    version, prefix = other_ucx(t).popitem()
-    found = examine(t, [*t.simulator(), "rcx"], {"LD_LIBRARY_PATH": f"{prefix}/lib"}, status=1)
-    assert f"version {version}" in found["ucx"]["detail"] and "--with-ucx" in found["ucx"]["remedy"]
+def test_ucx_that_is_not_there(t: Case) -> None:
+    found = examine(t, [*t.simulator(), "rcx"], status=1, options=(f"--ucx={t.dir}",))
+    assert found["ucx"]["detail"] == f"there is no UCX in '{t.dir}': it has no libucp"
+
+
+def examine_job(t: Case, words: list[str], env: Env, uses_rcx: bool) -> Findings:
+    out = t.run([*t.simulator(), "rcx", "doctor", "--json", *words], {**t.build.quick_start, **env}, int(not uses_rcx)).out
+    report = json.loads(out)
+    assert report["works"] and report["job_uses_rcx"] == uses_rcx
+    return {f"{f['check']} {f['subject']}".strip(): f for f in report["findings"]}
+
+
+def test_job_and_its_traffic(t: Case) -> None:
+    program = str(ucp.program(t, "exchange"))
+    found = examine_job(t, ["--ranks=300", "--", "rcx", "run", "--", program], {}, uses_rcx=True)
+    assert "libuc" in found["program"]["detail"]
+    for kind in ("messages", "rendezvous", "puts-and-gets", "atomics"):
+        assert found[f"traffic {kind}"]["detail"].endswith("300 ranks: rcx's dc_mlx5")
+    found = examine_job(t, ["--", "UCX_TLS=ud", "rcx", "run", program], {}, uses_rcx=False)
+    assert "stock's ud" in found["traffic messages"]["detail"]
+
+
+@pytest.mark.parametrize("env, words", [
+    pytest.param({}, "rcx run", id="not-asked-for"),
+    pytest.param({"UCX_PLUGIN_PATH": "{stage}/lib/ucs"}, "UCX_PLUGIN_PATH", id="plugin-path"),
+    pytest.param({"UCX_PLUGIN_PATH": "{stage}/lib/ucx", "UCX_MODULES": "^rcx"}, "UCX_MODULES is '^rcx'", id="modules"),
+    pytest.param({"LD_PRELOAD": "{stage}/lib/librcx.so.0"}, "does not load rcx", id="preload"),
+    pytest.param({"LD_PRELOAD": "{stage}/lib/ucx/libuct_rcx.so.0", "RCX_MODE": "off"}, "RCX_MODE", id="off"),
+])
+def test_says_what_keeps_rcx_out_of_a_job(t: Case, env: Env, words: str) -> None:
+    env = {name: value.format(stage=t.build.stage) for name, value in env.items()}
+    found = examine_job(t, ["--", str(ucp.program(t, "exchange"))], env, uses_rcx=False)["activation"]
+    assert found["level"] == "warning" and words in found["detail"]
+
+
+def test_job_under_open_mpi(t: Case) -> None:
+    prefix = mpi.installation(t)
+    job = [str(prefix / "bin/mpirun"), "-n", "100", "rcx", "run", "--", str(mpi.verifier(t))]
+    found = examine_job(t, ["--", *job], {} if prefix == SYSTEM else {"OMPI_MCA_pml": "^ucx"}, uses_rcx=False)
+    assert "has UCX switched off" in found["mpi"]["detail"] and "--mca pml ucx" in found["mpi"]["remedy"]
+    found = examine_job(t, ["--", job[0], "--mca", "pml", "ucx", *job[1:]], {}, uses_rcx=True)
+    assert "libmpi" in found["program mpi"]["detail"]
+    assert found["traffic messages"]["detail"].endswith("100 ranks: rcx's dc_mlx5")
+
+
+def test_job_on_other_ucx(t: Case) -> None:
+    version, prefix = copies.others(t).popitem()
+    found = examine_job(t, ["--", "rcx", "run", str(prefix / "bin/ucx_perftest")], {"UCX_MEM_MMAP_HOOK_MODE": "none"}, True)
+    assert f"version {version}" in found["ucx"]["detail"]
+
+
+@pytest.mark.parametrize("program, words", [("./absent", "there is no program"), ("true", "is linked with UCX")])
+def test_job_that_cannot_use_ucx(t: Case, program: str, words: str) -> None:
+    assert words in examine_job(t, ["--", program], {}, uses_rcx=False)["program"]["detail"]
 
 
 def test_gpu(t: Case) -> None:

@@ -11,7 +11,7 @@ from harness import Case
 LOADER = "lib/ucx/libuct_rcx.so.0"
 
 
-@pytest.mark.parametrize("name", ["run", "doctor", "verify", "bench", "rcx"])
+@pytest.mark.parametrize("name", ["run", "stat", "doctor", "verify", "bench", "rcx"])
 def test_help_version_and_unknown_option(t: Case, name: str) -> None:
     command = "rcx" if name == "rcx" else f"rcx {name}"
     assert t.run([*command.split(), "--help"]).out.startswith(f"Usage: {command}")
@@ -21,7 +21,7 @@ def test_help_version_and_unknown_option(t: Case, name: str) -> None:
 
 def test_manual_has_every_option(t: Case) -> None:
     manual = (t.build.source / "src/tools/rcx/rcx.1").read_text().replace("\\-", "-")
-    for command in ("doctor", "verify", "bench"):
+    for command in ("stat", "doctor", "verify", "bench"):
         words = t.run(["rcx", command, "--help"]).out.split()
         options = {word.strip(",") for word in words if word.startswith("--")}
         assert options

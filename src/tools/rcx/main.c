@@ -3,6 +3,7 @@
 #include "tools/common/installation.h"
 #include "tools/common/launch.h"
 #include "tools/rcx/loader.h"
+#include "tools/rcx/version.h"
 
 #include <err.h>
 #include <stdio.h>
@@ -15,7 +16,8 @@ static const char usage[] =
     "\n"
     "Commands:\n"
     "  run     run a program with rcx in place of stock rc_mlx5 and dc_mlx5\n"
-    "  doctor  check that rcx can work on this machine\n"
+    "  stat    show what rcx is doing in your running processes\n"
+    "  doctor  check that rcx can work on this machine, and that a job would use it\n"
     "  verify  check data on an adapter, against a stock peer too, and write a report\n"
     "  bench   measure the cost of a message on rcx and on stock UCX\n"
     "\n"
@@ -38,7 +40,7 @@ static bool is_option(const char *argument, const char *short_form, const char *
 
 static int print_version(void)
 {
-    printf("%s (for UCX 1.%d)\n", PACKAGE_STRING, RCX_UCX_MINOR);
+    version_print(stdout);
     return EXIT_SUCCESS;
 }
 
@@ -66,7 +68,7 @@ static int run(char **argv)
     return launch_exec(argv);
 }
 
-/* The commands that need UCX are programs of their own. */
+/* The other commands are programs of their own. */
 static int hand_over(char **argv)
 {
     char file_name[32];
@@ -94,7 +96,7 @@ int main(int argc, char **argv)
         return run(argv + 2);
     }
     if (strcmp(command, "doctor") == 0 || strcmp(command, "verify") == 0 ||
-        strcmp(command, "bench") == 0) {
+        strcmp(command, "bench") == 0 || strcmp(command, "stat") == 0) {
         return hand_over(argv + 1);
     }
     errx(LAUNCH_USAGE, "unknown %s '%s'; see 'rcx --help'", *command == '-' ? "option" : "command",

@@ -12,7 +12,7 @@
 static const char *const with_ud[] = {"all",      "ib", "ud",   "ud_x", "ud_v", "ud_mlx5",
                                       "ud_verbs", "rc", "rc_x", "rc_v", "dc",   "dc_x"};
 
-static bool names(const char *tls, const char *transport)
+bool rcx_list_names(const char *tls, const char *transport)
 {
     size_t length = strlen(transport);
 
@@ -26,10 +26,10 @@ static bool names(const char *tls, const char *transport)
 
 static bool lacks_auxiliary_transport(const char *tls)
 {
-    if (tls[0] == '^' || !names(tls, "rc_mlx5"))
+    if (tls[0] == '^' || !rcx_list_names(tls, "rc_mlx5"))
         return false;
     for (size_t i = 0; i < sizeof(with_ud) / sizeof(with_ud[0]); i++) {
-        if (names(tls, with_ud[i]))
+        if (rcx_list_names(tls, with_ud[i]))
             return false;
     }
     return true;

@@ -8,6 +8,9 @@
 
 #include <stdbool.h>
 
+/* Whether one of UCX's lists has this item, perhaps after a backslash or before a colon. */
+bool rcx_list_names(const char *tls, const char *transport);
+
 /* Returns the list with that addition, to be freed, or NULL if it needs none. */
 char *rcx_with_auxiliary_transport(const char *tls);
 

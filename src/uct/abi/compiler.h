@@ -11,6 +11,9 @@
 #define RCX_COLD     __attribute__((cold, noinline))
 #define RCX_EXPORT   __attribute__((visibility("default")))
 
+/* For what only looks at another thread's state, and can stand a stale or torn view of it. */
+#define RCX_ONLOOKER __attribute__((no_sanitize("thread")))
+
 #define RCX_PRINTF(format_arg) __attribute__((format(printf, format_arg, (format_arg) + 1)))
 
 #define rcx_likely(condition)   __builtin_expect(!!(condition), 1)

@@ -13,8 +13,6 @@ enum {
     QUERIES_TO_FAIL = 2
 };
 
-double ucs_get_cpu_clocks_per_sec(void);
-
 static void on_event(rcx_last_wqe_t *event)
 {
     rcx_device_watch_t *watch = rcx_container_of(event, rcx_device_watch_t, event);
@@ -26,7 +24,7 @@ static bool await_event(rcx_device_watch_t *watch, const rcx_md_t *md, rcx_uct_w
 {
     static uint32_t impossible_qpn = 1 << 24;
 
-    if (RCX_UCX_MINOR < 14 || !md->settings.reads_events ||
+    if (!rcx_release.domain_passes_on_death || !md->settings.reads_events ||
         rcx_last_wqe_subscribe(&watch->event, md->device,
                                __atomic_fetch_add(&impossible_qpn, 1, __ATOMIC_RELAXED)) != UCS_OK)
         return false;

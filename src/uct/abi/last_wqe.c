@@ -2,6 +2,7 @@
 /* Calls the event functions of libuct_ib. */
 #include "uct/abi/last_wqe.h"
 
+#include "uct/abi/callbacks.h"
 #include "uct/abi/stock.h"
 
 #include <pthread.h>
@@ -18,7 +19,10 @@ static struct {
  */
 static struct {
     pthread_mutex_t lock;
-    ucs_callbackq_t queue;
+    union {
+        ucs_callbackq_t queue;
+        uint64_t room_for_any_version[64];
+    };
     bool exists;
 } siding = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -70,7 +74,7 @@ static void await(rcx_last_wqe_t *event, ucs_callback_t callback, ucs_callbackq_
 
 void rcx_last_wqe_await(rcx_last_wqe_t *event, rcx_uct_worker_t *worker)
 {
-    await(event, on_event, &worker->public_part.progress_q);
+    await(event, on_event, &rcx_worker_handle(worker)->progress_q);
 }
 
 bool rcx_last_wqe_poll(rcx_last_wqe_t *event)
@@ -92,7 +96,7 @@ void rcx_last_wqe_unsubscribe(rcx_last_wqe_t *event)
     /* A queue drops a removed callback only when it is next run. */
     if (event->queue == &siding.queue) {
         pthread_mutex_lock(&siding.lock);
-        ucs_callbackq_dispatch(&siding.queue);
+        rcx_run_callbacks(&siding.queue);
         pthread_mutex_unlock(&siding.lock);
     }
 }

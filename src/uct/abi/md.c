@@ -13,7 +13,6 @@
 
 /* The PD is followed by the device structure, which starts with the verbs context. */
 typedef struct {
-    char before[RCX_UCX_MINOR <= 14 ? 32 : RCX_UCX_MINOR == 15 ? 24 : 16];
     struct ibv_pd *pd;
     struct ibv_context *context;
 } stock_md_t;
@@ -27,7 +26,6 @@ typedef struct {
     ucs_list_link_t link;
     uct_md_h md;
     rcx_md_settings_t settings;
-    bool refusal_logged;
     unsigned port_count;
     struct {
         rcx_port_state_t state;
@@ -71,7 +69,7 @@ static rcx_md_settings_t read_settings(const uct_md_config_t *config)
         .gid_index = RCX_GID_INDEX_AUTO,
         .devx = UCS_TRY,
         .may_relax_ordering = setting(config, "PCI_RELAXED_ORDERING").text[0] != 'n',
-        .has_relaxed_keys_alone = RCX_RELAXING_DROPS_ORDERED_KEYS &&
+        .has_relaxed_keys_alone = rcx_release.relaxing_drops_ordered_keys &&
                                   setting(config, "PCI_RELAXED_ORDERING").text[0] == 'y',
         .reads_events = setting(config, "ASYNC_EVENTS").text[0] != 'n',
     };
@@ -109,35 +107,23 @@ static bool looks_like_pointer(const void *value)
            (uintptr_t)value >> 56 == 0;
 }
 
-static bool look_inside(uct_md_h md, bool complain, rcx_md_t *view)
+bool rcx_md_inspect(uct_md_h md, rcx_md_t *view)
 {
-    stock_md_t *stock = (stock_md_t *)md;
+    stock_md_t *stock = (stock_md_t *)((char *)md + rcx_release.layout.pd_in_md);
 
     pthread_mutex_lock(&records_lock);
     record_t *record = find_record(md);
     bool usable =
         record != NULL && looks_like_pointer(stock->pd) && stock->pd->context == stock->context;
-    if (usable) {
+    if (usable)
         *view = (rcx_md_t){stock->pd, (rcx_stock_device_t *)&stock->context, record->settings};
-    } else if (complain && (record == NULL || !record->refusal_logged)) {
-        ucs_warn("rcx: the ib memory domain is not laid out as in UCX 1.%d; "
-                 "leaving its device to stock",
-                 RCX_UCX_MINOR);
-        if (record != NULL)
-            record->refusal_logged = true;
-    }
     pthread_mutex_unlock(&records_lock);
     return usable;
 }
 
-bool rcx_md_inspect(uct_md_h md, rcx_md_t *view)
-{
-    return look_inside(md, true, view);
-}
-
 bool rcx_md_is_mlx5(uct_md_h md, rcx_md_t *view)
 {
-    return look_inside(md, false, view) && mlx5dv_is_supported(view->pd->context->device);
+    return rcx_md_inspect(md, view) && mlx5dv_is_supported(view->pd->context->device);
 }
 
 unsigned rcx_md_dc_version(const rcx_md_t *md)
@@ -159,15 +145,11 @@ unsigned rcx_md_dc_version(const rcx_md_t *md)
 
 uint64_t rcx_md_port_speed(const rcx_md_t *md, uint8_t port)
 {
-    uint64_t speed = 0;
+    int (*query)(struct ibv_context *, uint32_t, uint64_t *) =
+        rcx_release.asks_for_port_speed ? rcx_stock_function("ibv_query_port_speed") : NULL;
+    uint64_t speed;
 
-    (void)md;
-    (void)port;
-#if HAVE_DECL_IBV_QUERY_PORT_SPEED && RCX_UCX_MINOR >= 21
-    if (ibv_query_port_speed(md->pd->context, port, &speed) != 0)
-        return 0;
-#endif
-    return speed;
+    return query != NULL && query(md->pd->context, port, &speed) == 0 ? speed : 0;
 }
 
 static ucs_status_t recall_or_probe(record_t *record, const rcx_uct_worker_t *worker,

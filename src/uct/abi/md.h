@@ -57,10 +57,10 @@ typedef struct {
 
 void rcx_md_note(uct_md_h md, const uct_md_config_t *config);
 
-/* False, after one line in the log, if the domain is not laid out as this build expects. */
+/* False if the domain is not laid out as its version has it. */
 bool rcx_md_inspect(uct_md_h md, rcx_md_t *view);
 
-/* The same without a word, and false also for another vendor's device. */
+/* The same, and false also for another vendor's device. */
 bool rcx_md_is_mlx5(uct_md_h md, rcx_md_t *view);
 
 /* 1 or 2, by stock's table of adapters; peers must agree on it. 0 if that table does not say. */

@@ -25,9 +25,8 @@ typedef struct {
  * ours.
  */
 static const char *const frugal_settings[][2] = {
-    {"IB_RX_QUEUE_LEN", "32"}, {"IB_RX_BUFS_GROW", "64"}, {"IB_TX_QUEUE_LEN", "16"},
-    {"RC_TX_CQ_LEN", "32"},    {"IB_DM_COUNT", "0"},      {"ALLOC", "mmap,heap"},
-    {"IB_MMIO_MODE", "db"},
+    {"RX_QUEUE_LEN", "32"}, {"RX_BUFS_GROW", "64"}, {"TX_QUEUE_LEN", "16"}, {"TX_CQ_LEN", "32"},
+    {"DM_COUNT", "0"},      {"ALLOC", "mmap,heap"}, {"MMIO_MODE", "db"},
 };
 
 static ucs_status_t read_keys(const witness_t *witness, uct_iface_h iface, size_t address_length,
@@ -52,7 +51,7 @@ static ucs_status_t read_keys(const witness_t *witness, uct_iface_h iface, size_
     facts->flush_key_high = address[witness->flush_key] | address[witness->flush_key + 1] << 8;
     /* From 1.16, a domain without DEVX names an id by which it never shifted its keys. */
     facts->atomic_id =
-        RCX_UCX_MINOR >= 16 && !facts->has_flush_key ? 0 : address[witness->atomic_id];
+        rcx_release.names_idle_atomic_id && !facts->has_flush_key ? 0 : address[witness->atomic_id];
     return status;
 }
 
@@ -118,22 +117,24 @@ ucs_status_t rcx_probe_stock(uct_md_h md, const rcx_uct_worker_t *worker,
                              const rcx_port_state_t *port, rcx_md_facts_t *facts)
 {
     witness_t witness = choose_witness();
-    const ucs_config_global_list_entry_t *entry = &witness.transport->settings;
+    const rcx_settings_entry_t *entry = &witness.transport->settings;
     uct_iface_config_t *config = calloc(1, entry->size);
 
     if (config == NULL)
         return UCS_ERR_NO_MEMORY;
 
-    ucs_status_t status = ucs_config_parser_set_default_values(config, entry->table);
+    ucs_status_t status =
+        ucs_config_parser_set_default_values(config, (ucs_config_field_t *)entry->table);
     if (status == UCS_OK) {
         /* These only save memory, so a name that this version lacks does no harm. */
         for (size_t i = 0; i < RCX_COUNT_OF(frugal_settings); i++)
-            rcx_change_setting(config, entry, frugal_settings[i][0], frugal_settings[i][1]);
+            rcx_table_change(entry->table, config, frugal_settings[i][0], frugal_settings[i][1]);
         char paths[32];
         ucs_config_sprintf_ulunits(paths, sizeof(paths), &port->paths, NULL);
-        rcx_change_setting(config, entry, "IB_NUM_PATHS", paths);
-        status = probe_with(&witness, config, md, worker->async, port->name, facts);
-        ucs_config_parser_release_opts(config, entry->table);
+        rcx_table_change(entry->table, config, "NUM_PATHS", paths);
+        status =
+            probe_with(&witness, config, md, rcx_worker_state(worker)->async, port->name, facts);
+        rcx_table_release(entry->table, config);
     }
     free(config);
     return status;

@@ -3,37 +3,15 @@
 #include "uct/abi/stock.h"
 
 #include "uct/abi/auxiliary.h"
+#include "uct/abi/component.h"
 #include "uct/abi/md.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
 static rcx_uct_transport_t *stock_transports[RCX_SERVICES];
 static rcx_md_open_t stock_md_open;
-static void *stock_library;
-
-static rcx_uct_component_t *find_ib_component(void)
-{
-    rcx_uct_component_t *component;
-
-    ucs_list_for_each(component, &uct_components_list, link) {
-        if (strcmp(component->name, "ib") == 0)
-            return component;
-    }
-    return NULL;
-}
-
-static rcx_uct_transport_t *find_transport(rcx_uct_component_t *component, const char *name)
-{
-    rcx_uct_transport_t *transport;
-
-    ucs_list_for_each(transport, &component->transports, link) {
-        if (strcmp(transport->name, name) == 0)
-            return transport;
-    }
-    return NULL;
-}
+static rcx_library_t *stock_library;
 
 /* The domain keeps its settings where we cannot read them, so we note them as it opens. */
 static ucs_status_t open_and_note_md(uct_component_h component, const char *name,
@@ -60,28 +38,67 @@ static bool is_ours(const rcx_uct_transport_t *transport)
            strncmp(transport->settings.name, RCX_SETTINGS_TITLE, strlen(RCX_SETTINGS_TITLE)) == 0;
 }
 
-bool rcx_stock_attach(void)
+static bool allows_ib(const char *modules)
 {
-    rcx_uct_component_t *component = find_ib_component();
-    Dl_info library;
+    bool is_negated = modules[0] == '^';
+    bool names_ib = rcx_list_names(modules + is_negated, "ib");
+
+    return is_negated ? !names_ib : names_ib || strcmp(modules, "all") == 0;
+}
+
+/* Where UCX looks for it, with the ending that it gives its modules. */
+static bool open_ib_module_in(const char *folder, const char *subfolder)
+{
+    rcx_path_name_t libucs = rcx_library_path(dlsym(rcx_ucx.ucs, "ucs_mpool_grow"));
+    char path[2 * PATH_MAX];
+
+    snprintf(path, sizeof(path), "%s%s/libuct_ib%s", folder, subfolder,
+             strchrnul(basename(libucs.text), '.'));
+    return dlopen(path, RTLD_LAZY) != NULL;
+}
+
+void rcx_stock_open_module(void)
+{
+    char *modules = rcx_table_read_text("MODULES", "all");
+    char *module_dir = rcx_table_read_text("MODULE_DIR", "");
+
+    if (modules != NULL && module_dir != NULL && allows_ib(modules) &&
+        !open_ib_module_in(rcx_library_folder(dlsym(rcx_ucx.ucs, "ucs_mpool_grow")).text, "/ucx"))
+        open_ib_module_in(module_dir, "");
+    free(modules);
+    free(module_dir);
+}
+
+rcx_stock_state_t rcx_stock_find(void)
+{
+    rcx_uct_component_t *component = rcx_component_find("ib");
 
     for (rcx_service_t service = 0; service < RCX_SERVICES && component != NULL; service++) {
-        rcx_uct_transport_t *found = find_transport(component, rcx_service_name(service));
+        rcx_uct_transport_t *found = rcx_component_transport(component, rcx_service_name(service));
 
         if (is_ours(found))
-            return false;
+            return RCX_STOCK_REPLACED;
         stock_transports[service] = found;
     }
-    if (component == NULL || stock_transports[RCX_SERVICE_RC] == NULL) {
-        ucs_diag("rcx: this UCX has loaded no rc_mlx5 transport, so there is none to replace");
-        return false;
-    }
+    if (stock_transports[RCX_SERVICE_RC] == NULL)
+        return RCX_STOCK_ABSENT;
 
-    if (dladdr(component, &library) != 0)
-        stock_library = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    /* From 1.18 this is a module of its own, which needs libuct_ib. */
+    stock_library = rcx_library_holding(stock_transports[RCX_SERVICE_RC]);
+    return RCX_STOCK_FOUND;
+}
+
+rcx_library_t *rcx_stock_library(void)
+{
+    return stock_library;
+}
+
+void rcx_stock_attach(void)
+{
+    rcx_uct_component_t *component = rcx_component_find("ib");
+
     stock_md_open = component->md_open;
     component->md_open = open_and_note_md;
-    return true;
 }
 
 rcx_uct_transport_t *rcx_stock_transport(rcx_service_t service)
@@ -91,64 +108,47 @@ rcx_uct_transport_t *rcx_stock_transport(rcx_service_t service)
 
 void rcx_stock_replace(rcx_service_t service, rcx_uct_transport_t *replacement)
 {
-    replace_link(&stock_transports[service]->link, &replacement->link);
+    replace_link(rcx_transport_link(stock_transports[service]), rcx_transport_link(replacement));
     replace_link(&stock_transports[service]->settings.list, &replacement->settings.list);
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion): tables nest a few levels deep */
-static bool table_has(const ucs_config_field_t *field, const char *name)
-{
-    for (; field->name != NULL; field++) {
-        if (field->parser.read == ucs_config_sscanf_table
-                ? table_has(field->parser.arg, name)
-                : field->offset != UCS_CONFIG_DEPRECATED_FIELD_OFFSET &&
-                      strcmp(field->name, name) == 0)
-            return true;
-    }
-    return false;
 }
 
 bool rcx_stock_has_setting(rcx_service_t service, const char *name)
 {
-    return table_has(stock_transports[service]->settings.table, name);
+    return rcx_table_has(stock_transports[service]->settings.table, name);
 }
 
 void rcx_stock_list_settings(rcx_service_t service, rcx_uct_transport_t *replacement,
-                             ucs_config_field_t *listing)
+                             rcx_table_t *listing)
 {
-    static ucs_config_global_list_entry_t entries[RCX_SERVICES];
-    ucs_config_global_list_entry_t *entry = &entries[service];
+    enum {
+        TABLE_WAS_READ = 1 /* for a misspelt variable, UCX suggests only the names of those */
+    };
+    static rcx_settings_entry_t entries[RCX_SERVICES];
+    rcx_settings_entry_t *entry = &entries[service];
 
     *entry = replacement->settings;
     entry->table = listing;
-#if RCX_UCX_MINOR >= 15
-    /* For a misspelt variable, UCX suggests only the names of tables that have been read. */
-    entry->flags = UCS_CONFIG_TABLE_FLAG_LOADED;
-#endif
+    entry->flags = TABLE_WAS_READ;
     replace_link(&replacement->settings.list, &entry->list);
 }
 
 bool rcx_stock_wants_best_route(void)
 {
-    return RCX_UCX_MINOR > 20 || rcx_stock_function("ucs_netlink_is_best_route") != NULL;
+    return rcx_release.always_wants_best_route ||
+           rcx_stock_function("ucs_netlink_is_best_route") != NULL;
 }
 
 rcx_uct_transport_t *rcx_stock_sibling(const char *name)
 {
-    return find_transport(find_ib_component(), name);
+    return rcx_component_transport(rcx_component_find("ib"), name);
 }
 
 static bool has_ud_for_wireup_only(void)
 {
-    ucs_config_field_t tls_only[] = {{"TLS", "all", "", 0, UCS_CONFIG_TYPE_STRING}, {0}};
-    ucs_config_global_list_entry_t table = {.name = "", .table = tls_only, .size = sizeof(char *)};
-    char *tls;
+    char *tls = rcx_table_read_text("TLS", "all");
+    bool answer = tls != NULL && rcx_has_ud_for_wireup_only(tls);
 
-    if (rcx_read_settings(&tls, &table) != UCS_OK)
-        return false;
-
-    bool answer = rcx_has_ud_for_wireup_only(tls);
-    ucs_config_parser_release_opts(&tls, tls_only);
+    free(tls);
     return answer;
 }
 
@@ -157,26 +157,29 @@ static bool has_ud_for_wireup_only(void)
  * Without memory for it, the original.
  */
 /* NOLINTNEXTLINE(misc-no-recursion): tables nest a few levels deep */
-static ucs_config_field_t *with_small_defaults(const ucs_config_field_t *table)
+static rcx_table_t *with_small_defaults(rcx_table_t *table)
 {
     static const char *const small[][2] = {
         {"RX_QUEUE_LEN", "512"}, {"RX_BUFS_GROW", "64"}, {"TX_BUFS_GROW", "64"}};
     size_t count = 0;
 
-    while (table[count].name != NULL)
+    while (rcx_table_get(table, count).name != NULL)
         count++;
 
-    ucs_config_field_t *copy = calloc(count + 1, sizeof(*copy));
+    rcx_table_t *copy = rcx_table_create(count);
     if (copy == NULL)
-        return (ucs_config_field_t *)table;
+        return table;
+    memcpy(copy, table, count * rcx_release.layout.field);
     for (size_t i = 0; i < count; i++) {
-        copy[i] = table[i];
-        if (table[i].parser.read == ucs_config_sscanf_table)
-            copy[i].parser.arg = with_small_defaults(table[i].parser.arg);
+        rcx_setting_t field = rcx_table_get(table, i);
+
+        if (rcx_table_included(&field) != NULL)
+            field.parser.arg = with_small_defaults(rcx_table_included(&field));
         for (size_t j = 0; j < RCX_COUNT_OF(small); j++) {
-            if (strcmp(table[i].name, small[j][0]) == 0)
-                copy[i].dfl_value = small[j][1];
+            if (strcmp(field.name, small[j][0]) == 0)
+                field.dfl_value = small[j][1];
         }
+        rcx_table_set(copy, i, &field);
     }
     return copy;
 }
@@ -192,22 +195,4 @@ void rcx_stock_size_auxiliary_transport(void)
 void *rcx_stock_function(const char *name)
 {
     return stock_library != NULL ? dlsym(stock_library, name) : NULL;
-}
-
-ucs_status_t rcx_stock_open(rcx_service_t service, uct_md_h md, uct_worker_h worker,
-                            const uct_iface_params_t *params, uct_iface_h *iface)
-{
-    rcx_uct_transport_t *stock_transport = stock_transports[service];
-    uct_iface_config_t *config = calloc(1, stock_transport->settings.size);
-
-    if (config == NULL)
-        return UCS_ERR_NO_MEMORY;
-
-    ucs_status_t status = rcx_read_settings(config, &stock_transport->settings);
-    if (status == UCS_OK) {
-        status = stock_transport->open(md, worker, params, config, iface);
-        ucs_config_parser_release_opts(config, stock_transport->settings.table);
-    }
-    free(config);
-    return status;
 }

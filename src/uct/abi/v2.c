@@ -2,6 +2,8 @@
 /* Adapts rcx_v2_calls_t to the table and the performance request of this UCX version. */
 #include "uct/abi/v2.h"
 
+#include "uct/abi/slots.h"
+
 /* The operations come in groups of short, bcopy and zcopy: AM, put, get, then eager tags. */
 enum {
     OPERATION_PUT_ZCOPY = 5,
@@ -11,20 +13,28 @@ enum {
     OPERATION_ATOMIC_FETCH = 14
 };
 
-struct rcx_perf_request {
+/* From 1.19 the bandwidth of a path comes before this part, and its bit before these bits. */
+typedef struct {
+    ucs_linear_func_t latency;
+    size_t max_inflight_eps;
+    uint64_t flags;
+} perf_tail_t;
+
+typedef struct {
     uint64_t wanted;
     unsigned operation;
     ucs_memory_type_t memory_types[2];
     ucs_sys_device_t sys_devices[2];
     double before_send, after_send, on_receive;
     uct_ppn_bandwidth_t bandwidth;
-#if RCX_UCX_MINOR >= 19
-    uct_ppn_bandwidth_t path_bandwidth;
-#endif
-    ucs_linear_func_t latency;
-    size_t max_inflight_eps;
-    uint64_t flags;
-};
+    union {
+        perf_tail_t old_tail;
+        struct {
+            uct_ppn_bandwidth_t path_bandwidth;
+            perf_tail_t tail;
+        };
+    };
+} perf_request_t;
 
 /* Bit numbers in `wanted`. */
 enum {
@@ -33,50 +43,43 @@ enum {
     PERF_AFTER_SEND,
     PERF_ON_RECEIVE,
     PERF_BANDWIDTH,
-#if RCX_UCX_MINOR >= 19
     PERF_PATH_BANDWIDTH,
-#endif
     PERF_LATENCY,
     PERF_MAX_INFLIGHT_EPS,
     PERF_FLAGS
 };
 
+typedef ucs_status_t estimate_t(uct_iface_h, perf_request_t *);
+
 enum {
     SENDS_AND_RECEIVES_SHARE = 1 << 0
 };
-
-/* UCX 1.22 has lists of puts. Master has lists of gets too, and all that follows has moved. */
-enum {
-    KINDS_OF_LIST = RCX_UCX_MINOR >= 23 ? 2 : 1
-};
-
-struct rcx_v2_attributes {
-    uint64_t wanted; /* a bit for each of the words below */
-    size_t longest_lists[KINDS_OF_LIST];
-    uint64_t flags; /* a bit for each kind of list */
-};
-
-ucs_status_t uct_iface_base_query_v2(uct_iface_h iface, rcx_v2_attributes_t *attributes);
 
 static const rcx_v2_calls_t *calls_of(uct_iface_h iface)
 {
     return ((rcx_uct_iface_t *)iface)->internal_ops->calls;
 }
 
-#if RCX_UCX_MINOR >= 22
-static ucs_status_t query(uct_iface_h iface, rcx_v2_attributes_t *attributes)
+/*
+ * The attributes are words: a bit for each of those that follow, the longest list of each kind
+ * that this libuct has calls for, and then a bit for each kind.
+ */
+static ucs_status_t query(uct_iface_h iface, uint64_t *attributes)
 {
-    ucs_status_t status = uct_iface_base_query_v2(iface, attributes);
+    ucs_status_t (*query_base)(uct_iface_h, uint64_t *) =
+        dlsym(rcx_ucx.uct, "uct_iface_base_query_v2");
+    unsigned kinds = (rcx_slot_of(RCX_CALL_PUT_LIST) != RCX_NO_SLOT) +
+                     (rcx_slot_of(RCX_CALL_GET_LIST) != RCX_NO_SLOT);
+    ucs_status_t status = query_base != NULL ? query_base(iface, attributes) : UCS_ERR_UNSUPPORTED;
 
-    for (unsigned kind = 0; status == UCS_OK && kind < KINDS_OF_LIST; kind++) {
-        if (attributes->wanted >> kind & 1)
-            attributes->longest_lists[kind] = calls_of(iface)->longest_list(iface);
-        if (attributes->wanted >> KINDS_OF_LIST & 1)
-            attributes->flags |= 1U << kind;
+    for (unsigned kind = 0; status == UCS_OK && kind < kinds; kind++) {
+        if (attributes[0] >> kind & 1)
+            attributes[1 + kind] = calls_of(iface)->longest_list(iface);
+        if (attributes[0] >> kinds & 1)
+            attributes[1 + kinds] |= 1U << kind;
     }
     return status;
 }
-#endif
 
 static RCX_COLD ucs_status_t refuse_strides(void)
 {
@@ -106,12 +109,24 @@ static ucs_status_t get_list(uct_ep_h ep, void *const *buffers, const size_t *le
         ep, &(rcx_sgl_t){buffers, lengths, memhs, addresses, rkeys, count}, comp);
 }
 
-static bool wants(const rcx_perf_request_t *request, unsigned field)
+static uint64_t bit_of(unsigned field)
 {
-    return request->wanted >> field & 1;
+    if (rcx_release.layout.rates_paths || field < PERF_PATH_BANDWIDTH)
+        return 1U << field;
+    return field == PERF_PATH_BANDWIDTH ? 0 : 1U << (field - 1);
 }
 
-static rcx_payload_t payload_of(const rcx_perf_request_t *request)
+static bool wants(const perf_request_t *request, unsigned field)
+{
+    return request->wanted & bit_of(field);
+}
+
+static perf_tail_t *tail_of(perf_request_t *request)
+{
+    return rcx_release.layout.rates_paths ? &request->tail : &request->old_tail;
+}
+
+static rcx_payload_t payload_of(const perf_request_t *request)
 {
     if (!wants(request, PERF_OPERATION))
         return RCX_PAYLOAD_INLINE;
@@ -122,7 +137,7 @@ static rcx_payload_t payload_of(const rcx_perf_request_t *request)
                                                         : RCX_PAYLOAD_INLINE;
 }
 
-static ucs_status_t estimate(uct_iface_h iface, rcx_perf_request_t *request)
+static ucs_status_t estimate(uct_iface_h iface, perf_request_t *request)
 {
     bool is_get = wants(request, PERF_OPERATION) && request->operation >= OPERATION_GET_SHORT &&
                   request->operation <= OPERATION_GET_ZCOPY;
@@ -137,16 +152,14 @@ static ucs_status_t estimate(uct_iface_h iface, rcx_perf_request_t *request)
         request->on_receive = answer.on_receive;
     if (wants(request, PERF_BANDWIDTH))
         request->bandwidth = answer.bandwidth.whole;
-#if RCX_UCX_MINOR >= 19
     if (wants(request, PERF_PATH_BANDWIDTH))
         request->path_bandwidth = answer.bandwidth.of_path;
-#endif
     if (wants(request, PERF_LATENCY))
-        request->latency = answer.latency;
+        tail_of(request)->latency = answer.latency;
     if (wants(request, PERF_MAX_INFLIGHT_EPS))
-        request->max_inflight_eps = answer.max_inflight_eps;
+        tail_of(request)->max_inflight_eps = answer.max_inflight_eps;
     if (wants(request, PERF_FLAGS))
-        request->flags = answer.wants_path_for_messages ? SENDS_AND_RECEIVES_SHARE : 0;
+        tail_of(request)->flags = answer.wants_path_for_messages ? SENDS_AND_RECEIVES_SHARE : 0;
     return UCS_OK;
 }
 
@@ -155,52 +168,62 @@ static ucs_status_t unsupported(void)
     return UCS_ERR_UNSUPPORTED;
 }
 
-static void no_vfs_entries(uct_iface_h iface)
-{
-    (void)iface;
-}
-
 void rcx_internal_ops_init(rcx_internal_ops_t *ops, const rcx_v2_calls_t *calls)
 {
-    *ops = (rcx_internal_ops_t){
-        .estimate = estimate,
-        .refresh_vfs = no_vfs_entries,
-        .query_ep = unsupported,
-        .invalidate = calls->invalidate,
-        .connect = calls->connect,
-        .is_reachable = calls->is_reachable,
-        .is_connected = calls->is_connected,
-        .get_device_ep = unsupported,
-        .put_list = put_list,
-        .get_list = get_list,
-        .purge_outstanding = unsupported,
-        .calls = calls,
+    const rcx_slot_call_t ours[RCX_PRIVATE_CALLS] = {
+        [RCX_CALL_QUERY] = (rcx_slot_call_t)query,
+        [RCX_CALL_ESTIMATE] = (rcx_slot_call_t)estimate,
+        [RCX_CALL_INVALIDATE] = (rcx_slot_call_t)calls->invalidate,
+        [RCX_CALL_CONNECT] = (rcx_slot_call_t)calls->connect,
+        [RCX_CALL_IS_REACHABLE] = (rcx_slot_call_t)calls->is_reachable,
+        [RCX_CALL_IS_CONNECTED] = (rcx_slot_call_t)calls->is_connected,
+        [RCX_CALL_PUT_LIST] = (rcx_slot_call_t)put_list,
+        [RCX_CALL_GET_LIST] = (rcx_slot_call_t)get_list,
+        [RCX_CALL_REFRESH_VFS] = (rcx_slot_call_t)calls->refresh_vfs,
     };
-#if RCX_UCX_MINOR >= 22
-    ops->query = query;
-#elif RCX_UCX_MINOR >= 20
-    ops->query = uct_iface_base_query_v2;
-#endif
-#if RCX_UCX_MINOR == 20
-    ops->pack_memory_element = unsupported;
-#endif
+
+    ops->calls = calls;
+    for (size_t slot = 0; slot < RCX_PRIVATE_SLOTS; slot++)
+        ops->slots[slot] = (rcx_slot_call_t)unsupported;
+    for (rcx_private_call_t call = 0; call < RCX_PRIVATE_CALLS; call++) {
+        if (rcx_slot_of(call) != RCX_NO_SLOT && ours[call] != NULL)
+            ops->slots[rcx_slot_of(call)] = ours[call];
+    }
 }
 
 rcx_rating_t rcx_rating_of(uct_iface_h iface, bool for_gets, uct_ppn_bandwidth_t nominal)
 {
-    rcx_perf_request_t request = {
-        .wanted = 1 << PERF_OPERATION | 1 << PERF_BANDWIDTH,
+    const rcx_slot_call_t *slots = ((rcx_uct_iface_t *)iface)->internal_ops->slots;
+    perf_request_t request = {
+        .wanted = bit_of(PERF_OPERATION) | bit_of(PERF_BANDWIDTH) | bit_of(PERF_PATH_BANDWIDTH),
         .operation = for_gets ? OPERATION_GET_ZCOPY : OPERATION_PUT_ZCOPY,
     };
 
-#if RCX_UCX_MINOR >= 19
-    request.wanted |= 1 << PERF_PATH_BANDWIDTH;
-#endif
-    if (((rcx_uct_iface_t *)iface)->internal_ops->estimate(iface, &request) != UCS_OK)
+    if (((estimate_t *)slots[rcx_slot_of(RCX_CALL_ESTIMATE)])(iface, &request) != UCS_OK)
         return (rcx_rating_t){nominal, nominal};
-#if RCX_UCX_MINOR >= 19
-    return (rcx_rating_t){request.bandwidth, request.path_bandwidth};
-#else
-    return (rcx_rating_t){request.bandwidth, request.bandwidth};
-#endif
+    return (rcx_rating_t){request.bandwidth, rcx_release.layout.rates_paths ? request.path_bandwidth
+                                                                            : request.bandwidth};
+}
+
+static ucs_status_t query_dummy(uct_iface_h iface, uct_iface_attr_t *attr)
+{
+    (void)iface;
+    attr->overhead = 1;
+    attr->bandwidth = (uct_ppn_bandwidth_t){2, 3};
+    attr->latency = ucs_linear_func_make(4, 5);
+    return UCS_OK;
+}
+
+/* libuct's own estimate passes on what an interface says of itself. */
+bool rcx_v2_estimates_fit(void)
+{
+    estimate_t *estimate_base = dlsym(rcx_ucx.uct, "uct_base_iface_estimate_perf");
+    rcx_uct_iface_t dummy = {.public_part.ops.iface_query = query_dummy};
+    perf_request_t request[2] = {{.wanted = bit_of(PERF_ON_RECEIVE) | bit_of(PERF_BANDWIDTH) |
+                                            bit_of(PERF_LATENCY) | bit_of(PERF_MAX_INFLIGHT_EPS)}};
+
+    /* The second is room for a longer one. */
+    return estimate_base != NULL && estimate_base(&dummy.public_part, request) == UCS_OK &&
+           request->on_receive == 1 && request->bandwidth.shared == 3 &&
+           tail_of(request)->latency.c == 4 && tail_of(request)->max_inflight_eps == SIZE_MAX;
 }

@@ -82,37 +82,28 @@ typedef struct {
     ucs_status_t (*put_list)(uct_ep_h, const rcx_sgl_t *, uct_completion_t *);
     ucs_status_t (*get_list)(uct_ep_h, const rcx_sgl_t *, uct_completion_t *);
     size_t (*longest_list)(uct_iface_h);
+    void (*refresh_vfs)(uct_iface_h);
 } rcx_v2_calls_t;
 
-typedef ucs_status_t rcx_list_call_t(uct_ep_h, void *const *buffers, const size_t *lengths,
-                                     const uct_mem_h *, const uint64_t *addresses,
-                                     const uct_rkey_t *, const size_t *repeats,
-                                     const size_t *strides, size_t count, uct_completion_t *);
+enum {
+    RCX_PRIVATE_SLOTS = 32
+};
 
-typedef struct rcx_perf_request rcx_perf_request_t;
-typedef struct rcx_v2_attributes rcx_v2_attributes_t;
+typedef void (*rcx_slot_call_t)(void);
 
 struct rcx_internal_ops {
-#if RCX_UCX_MINOR >= 20
-    ucs_status_t (*query)(uct_iface_h, rcx_v2_attributes_t *);
-#endif
-    ucs_status_t (*estimate)(uct_iface_h, rcx_perf_request_t *);
-    void (*refresh_vfs)(uct_iface_h);
-#if RCX_UCX_MINOR == 20
-    ucs_status_t (*pack_memory_element)(void);
-#endif
-    ucs_status_t (*query_ep)(void);
-    ucs_status_t (*invalidate)(uct_ep_h);
-    /* An older UCX stops reading somewhere below. */
-    typeof(((rcx_v2_calls_t *)0)->connect) connect;
-    typeof(((rcx_v2_calls_t *)0)->is_reachable) is_reachable;
-    typeof(((rcx_v2_calls_t *)0)->is_connected) is_connected;
-    ucs_status_t (*get_device_ep)(void);
-    rcx_list_call_t *put_list, *get_list;
-    ucs_status_t (*purge_outstanding)(void);
-
+    rcx_slot_call_t slots[RCX_PRIVATE_SLOTS]; /* in the order of this libuct */
     const rcx_v2_calls_t *calls;
 };
+
+/*
+ * The table has changed in most versions, so rcx learns its order: it has each of libuct's calls
+ * run on a dummy, and sees which slot answers. False if one that every version has is missing.
+ */
+bool rcx_v2_find_slots(void);
+
+/* Whether libuct answers a performance request where this version's row expects it to. */
+bool rcx_v2_estimates_fit(void);
 
 void rcx_internal_ops_init(rcx_internal_ops_t *ops, const rcx_v2_calls_t *calls);
 

@@ -39,7 +39,9 @@ void Fixture::TearDown()
     if (sim::present()) {
         EXPECT_EQ(objects_before_, sim::counter("live_objects")) << "device objects have leaked";
     }
-    /* Another thread may have had a file open for a moment as the case began. */
+    /* Another thread, such as a sanitizer's, may have a file open for a moment, then or now. */
+    for (int tries = 0; tries < 1000 && open_files() > files_before_; tries++)
+        usleep(1000);
     EXPECT_LE(open_files(), files_before_) << "file descriptors have leaked";
     if (HasFailure() && !logs::text().empty())
         printf("The log held:\n%.6000s\n", logs::text().c_str());

@@ -177,11 +177,13 @@ TEST_F(Growth, IncastLosesNothingAndIsNotRefusedOnceTheQueueHasGrown)
 
     /* The receiver starts only once the adapter has delivered all that it can. */
     auto incast = [&] {
-        const sim::Delta refusals("rnr_naks"), taken("receives");
+        const sim::Delta refusals("rnr_naks");
         receiver->polled = false;
         for (; sent == arrived || sent % (senders * each) != 0; sent++)
             post(*endpoints[sent % senders], transfer(Op::am_short, 100));
-        progress_until([&] { return refusals() != 0 || taken() == senders * each; });
+        progress_until([&] {
+            return refusals() != 0 || uct_iface_flush(sender->iface, 0, nullptr) == UCS_OK;
+        });
         receiver->polled = true;
         await_all();
         return refusals();

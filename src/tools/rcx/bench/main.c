@@ -6,6 +6,7 @@
 #include "tools/rcx/support/adapter_control.h"
 #include "tools/rcx/support/child.h"
 #include "tools/rcx/support/cli.h"
+#include "tools/rcx/support/ucx.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -28,6 +29,7 @@ static const char usage[] =
     "                     (default: all; on a simulated adapter, counts and time)\n"
     "  --bursts N         count N bursts of 32 messages (default: 12; 4 in the sweep)\n"
     "  --device PORT      such as mlx5_0:1 (default: the first that is active)\n"
+    "  --ucx PATH         use the UCX that is installed there\n"
     "  --mmio-ns N        also print host time as a model in which each MMIO write costs N ns\n"
     "  --profile FILE     write how often each instruction ran\n"
     "  --json             print JSON instead of tables\n"
@@ -66,8 +68,7 @@ static struct bench_options parse_arguments(int argc, char **argv, struct plan *
         {"measure", required_argument, NULL, 'm'}, {"bursts", required_argument, NULL, 'b'},
         {"device", required_argument, NULL, 'd'},  {"mmio-ns", required_argument, NULL, 'M'},
         {"profile", required_argument, NULL, 'p'}, {"json", no_argument, NULL, 'j'},
-        {"quiet", no_argument, NULL, 'q'},         {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},       {NULL, 0, NULL, 0},
+        {"quiet", no_argument, NULL, 'q'},         CLI_COMMON_OPTIONS,
     };
 
     struct bench_options options = {
@@ -150,6 +151,7 @@ int main(int argc, char **argv)
 
     static struct plan plan;
     const struct bench_options options = parse_arguments(argc, argv, &plan);
+    ucx_load();
     plan.device = domain_choose_device(options.device);
     if (*options.profile_path != '\0') {
         start_profile(options.profile_path);

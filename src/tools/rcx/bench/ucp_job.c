@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The job that sends tagged messages through UCP, each to a receive posted before it. */
 #include "tools/rcx/bench/workload.h"
+#include "tools/rcx/support/ucx.h"
 
 #include <ucs/sys/compiler_def.h>
 
@@ -80,7 +81,7 @@ static ucp_ep_h connect_workers(struct ucp_workload *self)
     const ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES,
                                  .features = UCP_FEATURE_TAG};
     ucp_context_h context;
-    require(ucp_init(&params, NULL, &context), "start UCP");
+    require(ucx_start_ucp(&params, NULL, &context), "start UCP");
 
     const ucp_worker_params_t worker_params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                                .thread_mode = UCS_THREAD_MODE_SINGLE};

@@ -4,6 +4,7 @@
 #include "tools/rcx/bench/uct_calls.h"
 #include "tools/rcx/support/node.h"
 #include "tools/rcx/support/region.h"
+#include "tools/rcx/support/ucx.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -67,17 +68,17 @@ static ucs_status_t post_list(struct message *first)
 
 static unsigned progress_sender(struct workload *workload)
 {
-    return uct_worker_progress(uct_workload_of(workload)->nodes[SENDER].worker);
+    return ucx_progress(uct_workload_of(workload)->nodes[SENDER].worker);
 }
 
 static unsigned progress_receiver(struct workload *workload)
 {
-    return uct_worker_progress(uct_workload_of(workload)->nodes[RECEIVER].worker);
+    return ucx_progress(uct_workload_of(workload)->nodes[RECEIVER].worker);
 }
 
 static ucs_status_t progress_idly(struct message *message)
 {
-    uct_worker_progress(uct_workload_of(message->workload)->nodes[SENDER].worker);
+    ucx_progress(uct_workload_of(message->workload)->nodes[SENDER].worker);
     return UCS_OK;
 }
 

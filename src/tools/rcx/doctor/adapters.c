@@ -3,6 +3,7 @@
 #include "tools/rcx/doctor/adapters.h"
 
 #include "tools/rcx/doctor/findings.h"
+#include "tools/rcx/support/ucx.h"
 
 #include <errno.h>
 #include <infiniband/mlx5dv.h>
@@ -144,6 +145,13 @@ static void explain_absence(void)
 
 void examine_adapters(struct port_list *usable)
 {
+    if (!ucx_load_verbs()) {
+        found(LEVEL_ERROR, (struct topic){"adapter", NULL},
+              "Install rdma-core's libibverbs and libmlx5 (ibverbs-providers).",
+              "there is no libmlx5 to ask");
+        return;
+    }
+
     int count = 0;
     struct ibv_device **devices = ibv_get_device_list(&count);
     for (int i = 0; i < count; i++) {

@@ -2,23 +2,26 @@
 /* Has UCP make an endpoint as an MPI rank would for a peer on another node, and reads its lanes. */
 #include "tools/rcx/doctor/choice.h"
 
+#include "tools/rcx/support/ucx.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <ucp/api/ucp.h>
 
 static ucp_context_h open_context(const struct trial *trial)
 {
     const ucp_params_t params = {
         .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
-        .features = UCP_FEATURE_TAG,
+        .features = UCP_FEATURE_TAG | UCP_FEATURE_RMA | UCP_FEATURE_AMO64,
         .estimated_num_eps = trial->ranks,
     };
     ucp_config_t *config;
     ucp_context_h context;
     require(ucp_config_read(NULL, NULL, &config), "read UCP's settings");
-    require(ucp_config_modify(config, "NET_DEVICES", trial->port.text), "choose the port");
-    require(ucp_init(&params, config, &context), "start UCP");
+    if (trial->port.text[0] != '\0') {
+        require(ucp_config_modify(config, "NET_DEVICES", trial->port.text), "choose the port");
+    }
+    require(ucx_start_ucp(&params, config, &context), "start UCP");
     ucp_config_release(config);
     return context;
 }
@@ -31,17 +34,39 @@ static ucp_worker_h open_worker(ucp_context_h context)
 }
 
 /* A lane's line is like "#  lane[0]:  1:dc_mlx5/mlx5_0:1.0 md[0]  -> md[0]/ib am am_bw#0". */
-static void read_message_lane(char *description, struct trial *trial)
+static void read_lane(const char *lane, struct trial *trial)
 {
-    for (char *line; (line = strsep(&description, "\n")) != NULL;) {
-        const char *lane = strstr(line, "lane[");
-        const char *use = lane != NULL ? strstr(lane, " am") : NULL;
-        if (use != NULL && (use[3] == ' ' || use[3] == '\0') &&
-            sscanf(lane, "%*[^:]:%*[^:]:%9[^/]", trial->choice) == 1) {
-            return;
+    static const char *const uses[TRAFFIC_KINDS] = {" am", " rma_bw#0", " rma#0", " amo#0"};
+    for (size_t kind = 0; kind < TRAFFIC_KINDS; kind++) {
+        const size_t length = strlen(uses[kind]);
+        for (const char *use = lane; (use = strstr(use, uses[kind])) != NULL; use += length) {
+            if (use[length] == ' ' || use[length] == '\0') {
+                sscanf(lane, "%*[^:]:%*[^:]:%9[^/]", trial->choices[kind]);
+            }
         }
     }
-    fail("UCP names no lane for messages");
+}
+
+static void fall_back(struct trial *trial, enum traffic kind, enum traffic other)
+{
+    if (trial->choices[kind][0] == '\0') {
+        memcpy(trial->choices[kind], trial->choices[other], sizeof(trial->choices[kind]));
+    }
+}
+
+static void read_lanes(char *description, struct trial *trial)
+{
+    memset(trial->choices, 0, sizeof(trial->choices));
+    for (char *line; (line = strsep(&description, "\n")) != NULL;) {
+        read_lane(strstr(line, "lane[") ?: "", trial);
+    }
+    if (trial->choices[TRAFFIC_MESSAGES][0] == '\0') {
+        fail("UCP names no lane for messages");
+    }
+    /* What has no lane of its own takes that of large transfers, or is made of messages. */
+    fall_back(trial, TRAFFIC_RENDEZVOUS, TRAFFIC_MESSAGES);
+    fall_back(trial, TRAFFIC_RMA, TRAFFIC_RENDEZVOUS);
+    fall_back(trial, TRAFFIC_ATOMICS, TRAFFIC_MESSAGES);
 }
 
 /* Nothing is sent, so nothing needs closing before the child ends. */
@@ -67,6 +92,6 @@ void choice_ask_ucp(struct trial *trial)
     }
     ucp_ep_print_info(ep, stream);
     fclose(stream);
-    read_message_lane(description, trial);
+    read_lanes(description, trial);
     free(description);
 }

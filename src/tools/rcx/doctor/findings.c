@@ -27,6 +27,8 @@ struct finding {
 
 static STAILQ_HEAD(, finding) findings = STAILQ_HEAD_INITIALIZER(findings);
 
+static bool concerns_a_job, has_obstacle;
+
 static const char *const level_names[] = {"ok", "note", "warning", "error"};
 
 static void add(enum level level, struct topic topic, const char *remedy, const char *format,
@@ -56,6 +58,25 @@ void found(enum level level, struct topic topic, const char *remedy, const char 
     va_start(arguments, format);
     add(level, topic, remedy, format, arguments);
     va_end(arguments);
+}
+
+void found_obstacle(struct topic topic, const char *remedy, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add(LEVEL_WARNING, topic, remedy, format, arguments);
+    va_end(arguments);
+    has_obstacle = true;
+}
+
+void findings_concern_a_job(void)
+{
+    concerns_a_job = true;
+}
+
+bool findings_let_job_use_rcx(void)
+{
+    return !has_obstacle && findings_count(LEVEL_ERROR) == 0;
 }
 
 unsigned findings_count(enum level level)
@@ -106,6 +127,11 @@ void findings_print(FILE *output)
                 adapter_is_simulated() ? ", on a simulated adapter" : "",
                 findings_count(LEVEL_WARNING) > 0 ? ", but see the warnings" : "");
     }
+    if (concerns_a_job || has_obstacle) {
+        fprintf(output, "%s would %suse rcx.\n",
+                concerns_a_job ? "This job" : "As things are, a job",
+                findings_let_job_use_rcx() ? "" : "not ");
+    }
 }
 
 void findings_print_json(FILE *output)
@@ -114,6 +140,9 @@ void findings_print_json(FILE *output)
     json_open_object(&json, NULL);
     json_string(&json, "rcx", PACKAGE_VERSION);
     json_bool(&json, "works", findings_count(LEVEL_ERROR) == 0);
+    if (concerns_a_job || has_obstacle) {
+        json_bool(&json, "job_uses_rcx", findings_let_job_use_rcx());
+    }
     json_bool(&json, "simulated", adapter_is_simulated());
     json_open_array(&json, "findings");
     const struct finding *finding;

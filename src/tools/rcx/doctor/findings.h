@@ -5,6 +5,7 @@
 
 #include "tools/rcx/support/outcome.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 
 enum level {
@@ -23,6 +24,13 @@ struct topic {
 PRINTF_LIKE(2) void found_ok(struct topic topic, const char *format, ...);
 PRINTF_LIKE(4)
 void found(enum level level, struct topic topic, const char *remedy, const char *format, ...);
+
+/* A warning for which the job that is asked about would not use rcx. */
+PRINTF_LIKE(3) void found_obstacle(struct topic topic, const char *remedy, const char *format, ...);
+
+/* Makes the verdict one on a job too. */
+void findings_concern_a_job(void);
+bool findings_let_job_use_rcx(void);
 
 unsigned findings_count(enum level level);
 void findings_print(FILE *output);

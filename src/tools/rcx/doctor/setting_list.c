@@ -3,15 +3,15 @@
 #include "tools/rcx/doctor/setting_list.h"
 
 #include "tools/rcx/support/outcome.h"
+#include "tools/rcx/support/ucx.h"
+#include "uct/abi/table.h"
 
 #include <ctype.h>
-#include <dlfcn.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <ucs/config/parser.h>
 #include <unistd.h>
 
 static const char ucx_prefix[] = "UCX_";
@@ -88,15 +88,11 @@ static void collect_file(struct setting_list *list, const char *folder, const ch
 
 void settings_collect(struct setting_list *list)
 {
-    Dl_info libucs;
-    char library[PATH_MAX] = "";
-    if (dladdr((void *)ucs_status_string, &libucs) != 0) {
-        snprintf(library, sizeof(library), "%s", libucs.dli_fname);
-    }
+    rcx_path_name_t library = rcx_library_path(dlsym(RTLD_DEFAULT, "ucs_status_string"));
 
     /* In UCX's order: each overrides those before it. */
     collect_file(list, "/etc/ucx", "ucx.conf");
-    collect_file(list, dirname(library), "../etc/ucx/ucx.conf");
+    collect_file(list, dirname(library.text), "../etc/ucx/ucx.conf");
     collect_file(list, getenv("HOME"), "ucx.conf");
     collect_file(list, getenv("UCX_CONFIG_DIR"), "ucx.conf");
     collect_file(list, ".", "ucx.conf");
@@ -105,14 +101,14 @@ void settings_collect(struct setting_list *list)
     }
 }
 
-static void try_field(struct setting *setting, const ucs_config_field_t *field, size_t config_size)
+static void try_field(struct setting *setting, const rcx_setting_t *field, size_t config_size)
 {
     setting->is_unknown = false;
     const bool is_cut_short = strlen(setting->value) == sizeof(setting->value) - 1;
     if (is_cut_short || field->offset == UCS_CONFIG_DEPRECATED_FIELD_OFFSET) {
         return;
     }
-    const ucs_config_parser_t *parser = &field->parser;
+    const rcx_parser_t *parser = &field->parser;
     void *parsed = allocate(1, config_size);
     if (parser->read(setting->value, parsed, parser->arg) == 1) {
         parser->release(parsed, parser->arg);
@@ -124,28 +120,30 @@ static void try_field(struct setting *setting, const ucs_config_field_t *field, 
 
 /* A field answers to its name after the prefix of its own table, or of any table around that. */
 /* NOLINTNEXTLINE(misc-no-recursion): tables nest a few levels deep */
-static void try_table(struct setting *setting, const ucs_config_field_t *table, const char *prefix,
+static void try_table(struct setting *setting, const rcx_table_t *table, const char *prefix,
                       size_t config_size)
 {
     const char *name = after(after(setting->name, ucx_prefix), prefix);
-    for (const ucs_config_field_t *field = table; field != NULL && field->name != NULL; field++) {
-        if (field->parser.read == ucs_config_sscanf_table) {
-            try_table(setting, field->parser.arg, prefix, config_size);
-            try_table(setting, field->parser.arg, field->name, config_size);
-        } else if (name != NULL && strcmp(field->name, name) == 0) {
-            try_field(setting, field, config_size);
+    rcx_setting_t field;
+    for (size_t i = 0; table != NULL && (field = rcx_table_get(table, i)).name != NULL; i++) {
+        if (rcx_table_included(&field) != NULL) {
+            try_table(setting, rcx_table_included(&field), prefix, config_size);
+            try_table(setting, rcx_table_included(&field), field.name, config_size);
+        } else if (name != NULL && strcmp(field.name, name) == 0) {
+            try_field(setting, &field, config_size);
         }
     }
 }
 
 void settings_try(struct setting_list *list)
 {
+    ucs_list_link_t *tables = RCX_SYMBOL(RTLD_DEFAULT, ucs_config_global_list);
     for (struct setting *setting = list->items; setting < list->items + list->count; setting++) {
         /* UCX reads these two without a table. */
         setting->is_unknown = strcmp(setting->name, "UCX_CONFIG_DIR") != 0 &&
                               strcmp(setting->name, "UCX_PLUGIN_PATH") != 0;
-        const ucs_config_global_list_entry_t *entry;
-        ucs_list_for_each(entry, &ucs_config_global_list, list) {
+        const rcx_settings_entry_t *entry;
+        ucs_list_for_each(entry, tables, list) {
             try_table(setting, entry->table, entry->prefix != NULL ? entry->prefix : "",
                       entry->size);
         }

@@ -18,7 +18,6 @@ static bool list_has(const char *list, const char *wanted)
     return false;
 }
 
-/* Reads one of UCX's allow lists: "all", some names, or "^" and the names to leave out. */
 static bool allows_any(const char *list, const char *const *names, size_t count)
 {
     const bool is_negated = *list == '^';
@@ -28,6 +27,11 @@ static bool allows_any(const char *list, const char *const *names, size_t count)
         }
     }
     return is_negated || strcasecmp(list, "all") == 0;
+}
+
+bool list_allows(const char *list, const char *name)
+{
+    return allows_any(list, &name, 1);
 }
 
 static bool allows_rcx(const char *transports)
@@ -40,7 +44,7 @@ static bool allows_rcx(const char *transports)
 static bool allows_a_port(const char *devices, const struct port_list *usable)
 {
     for (unsigned i = 0; i < usable->count; i++) {
-        if (allows_any(devices, &(const char *){usable->names[i].text}, 1)) {
+        if (list_allows(devices, usable->names[i].text)) {
             return true;
         }
     }

@@ -8,11 +8,10 @@
 #include "tools/rcx/support/child.h"
 #include "tools/rcx/support/component.h"
 #include "tools/rcx/support/node.h"
+#include "tools/rcx/support/ucx.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <ucp/api/ucp.h>
 #include <unistd.h>
 
 enum {
@@ -27,19 +26,14 @@ struct failure {
 bool examine_ucx(void)
 {
     const struct topic topic = {"ucx", NULL};
-    Dl_info libuct = {.dli_fname = "?"};
-    dladdr((void *)uct_query_components, &libuct);
-
-    if (!ucx_is_as_built()) {
-        found(LEVEL_ERROR, topic,
-              "Build rcx again with --with-ucx for this UCX, or take the other out of "
-              "LD_LIBRARY_PATH.",
-              "%s is version %s, but rcx was built for %d.%d", libuct.dli_fname,
-              ucp_get_version_string(), UCT_VERNO_MAJOR, UCT_VERNO_MINOR);
+    const char *problem = ucx_try_load();
+    if (problem != NULL) {
+        found(LEVEL_ERROR, topic, "Use a UCX from " RCX_UCX_RANGE "; --ucx names one.", "%s",
+              problem);
         return false;
     }
-    found_ok(topic, "version %s, which rcx was built for, in %s", ucp_get_version_string(),
-             libuct.dli_fname);
+    found_ok(topic, "version %s, which rcx serves, in %s", ucp_get_version_string(),
+             ucx_library().text);
     return true;
 }
 
@@ -61,8 +55,14 @@ static bool run_trial(const struct mailbox *mailbox, struct failure *failure)
 {
     struct trial *trial = mailbox->contents;
     trial->outcome = (struct outcome){0};
+    /* A job falls back to stock where the other trials must show why. */
     const struct child_spec spec = {
-        .transport = TRANSPORT_RCX, .mailbox = mailbox, .output_fd = child_output_create()};
+        .transport = TRANSPORT_RCX,
+        .mailbox = mailbox,
+        .environment = trial->ranks != 0 ? (const char *[]){"RCX_MODE=on", NULL} : NULL,
+        .output_fd = child_output_create(),
+        .keeps_environment = trial->keeps_environment,
+    };
     child_wait(child_start(&spec), TRIAL_SECONDS, &trial->outcome);
 
     char output[4096];
@@ -86,12 +86,21 @@ bool examine_module(const struct mailbox *mailbox)
     return true;
 }
 
+bool loads_by_itself(const struct mailbox *mailbox)
+{
+    struct trial *trial = mailbox->contents;
+    struct failure failure;
+    trial->keeps_environment = true;
+    const bool loads = run_trial(mailbox, &failure);
+    trial->keeps_environment = false;
+    return loads;
+}
+
 static void examine_gpu(const struct trial *trial)
 {
     const struct topic topic = {"gpu", trial->port.text};
     if (trial->registers_gpu_memory && !trial->has_gpu_module) {
-        found(LEVEL_NOTE, topic,
-              "Use a UCX that was built with CUDA or ROCm, and build rcx for it.",
+        found(LEVEL_NOTE, topic, "Use a UCX that was built with CUDA or ROCm.",
               "the adapter can reach GPU memory, but this UCX loads no module for GPUs, so UCP and "
               "MPI cannot be given GPU buffers");
     } else if (trial->registers_gpu_memory) {
@@ -117,6 +126,9 @@ static void examine_adjustments(const struct trial *trial, const struct failure 
               warning + strlen(tag));
     }
 }
+
+static const char remedy_for_choice[] =
+    "Mend what is found above, or let UCX_TLS include dc_x. UCX_NUM_EPS=1 keeps a job on RC.";
 
 struct provided {
     bool rc, dc;
@@ -151,27 +163,61 @@ static bool examine_dc(const struct mailbox *mailbox)
     return false;
 }
 
+static bool is_provided(struct provided provided, const char *transport)
+{
+    return (provided.rc && strcmp(transport, "rc_mlx5") == 0) ||
+           (provided.dc && strcmp(transport, "dc_mlx5") == 0);
+}
+
 static void examine_choice(const struct mailbox *mailbox, unsigned long ranks,
                            struct provided provided)
 {
     struct trial *trial = mailbox->contents;
     const struct topic topic = {"ranks", trial->port.text};
+    const char *choice = trial->choices[TRAFFIC_MESSAGES];
     struct failure failure;
     trial->ranks = ranks;
     if (!run_trial(mailbox, &failure)) {
         found(LEVEL_WARNING, topic, "Check UCX_TLS, and the other settings above.",
               "UCP connects no job of %lu ranks: %s", ranks, failure.text);
-    } else if ((provided.rc && strcmp(trial->choice, "rc_mlx5") == 0) ||
-               (provided.dc && strcmp(trial->choice, "dc_mlx5") == 0)) {
-        found_ok(topic, "rcx carries a job of %lu ranks, over %s", ranks, trial->choice);
+    } else if (is_provided(provided, choice)) {
+        found_ok(topic, "rcx carries a job of %lu ranks, over %s", ranks, choice);
     } else {
-        found(LEVEL_WARNING, topic,
-              "Mend what is found above, or let UCX_TLS include dc_x. UCX_NUM_EPS=1 keeps a job on "
-              "RC.",
+        found(LEVEL_WARNING, topic, remedy_for_choice,
               "UCP gives the messages of %lu ranks to stock's %s, so the job will not use rcx",
-              ranks, trial->choice);
+              ranks, choice);
     }
     trial->ranks = 0;
+}
+
+/* With the ports that the job's own settings allow. */
+static void examine_traffic(const struct mailbox *mailbox, unsigned long ranks,
+                            struct provided provided)
+{
+    static const char *const kinds[TRAFFIC_KINDS] = {"messages", "rendezvous", "puts-and-gets",
+                                                     "atomics"};
+    struct trial *trial = mailbox->contents;
+    struct failure failure;
+    trial->port = (struct device_name){""};
+    trial->ranks = ranks;
+    if (!run_trial(mailbox, &failure)) {
+        found_obstacle((struct topic){"traffic", NULL}, "Check UCX_TLS and UCX_NET_DEVICES.",
+                       "UCP connects no job of %lu ranks: %s", ranks, failure.text);
+        return;
+    }
+    for (size_t kind = 0; kind < TRAFFIC_KINDS; kind++) {
+        const struct topic topic = {"traffic", kinds[kind]};
+        const char *choice = trial->choices[kind];
+        if (is_provided(provided, choice)) {
+            found_ok(topic, "between the nodes of %lu ranks: rcx's %s", ranks, choice);
+        } else if (kind == TRAFFIC_MESSAGES) {
+            found_obstacle(topic, remedy_for_choice, "between the nodes of %lu ranks: stock's %s",
+                           ranks, choice);
+        } else {
+            found(LEVEL_WARNING, topic, remedy_for_choice,
+                  "between the nodes of %lu ranks: stock's %s", ranks, choice);
+        }
+    }
 }
 
 static const char *remedy_for(const struct failure *failure)
@@ -192,7 +238,7 @@ void examine_loopback(const struct mailbox *mailbox, const struct port_list *por
     struct trial *trial = mailbox->contents;
     struct failure *failures = allocate(ports->count + 1, sizeof(*failures));
     bool works[MAX_PORTS] = {false};
-    bool any_works = false;
+    struct provided anywhere = {false, false};
     for (unsigned i = 0; i < ports->count; i++) {
         trial->port = ports->names[i];
         trial->transport = TRANSPORT_RCX;
@@ -209,7 +255,7 @@ void examine_loopback(const struct mailbox *mailbox, const struct port_list *por
 
         provided.dc = examine_dc(mailbox);
         works[i] = provided.rc || provided.dc;
-        any_works |= works[i];
+        anywhere = (struct provided){anywhere.rc || provided.rc, anywhere.dc || provided.dc};
         if (!provided.rc && provided.dc) {
             found(LEVEL_WARNING, topic, "Unset RCX_TRANSPORTS.",
                   "RC stays stock's, so small jobs will not use rcx");
@@ -218,6 +264,7 @@ void examine_loopback(const struct mailbox *mailbox, const struct port_list *por
             examine_choice(mailbox, ranks, provided);
         }
     }
+    const bool any_works = anywhere.rc || anywhere.dc;
     for (unsigned i = 0; i < ports->count; i++) {
         if (!works[i]) {
             found(any_works ? LEVEL_WARNING : LEVEL_ERROR,
@@ -226,4 +273,7 @@ void examine_loopback(const struct mailbox *mailbox, const struct port_list *por
         }
     }
     free(failures);
+    if (any_works && ranks != 0) {
+        examine_traffic(mailbox, ranks, anywhere);
+    }
 }

@@ -10,6 +10,9 @@
 bool examine_ucx(void);
 bool examine_module(const struct mailbox *mailbox);
 
+/* Whether a program gets rcx from the environment as it is. */
+bool loads_by_itself(const struct mailbox *mailbox);
+
 void examine_loopback(const struct mailbox *mailbox, const struct port_list *ports,
                       unsigned long ranks);
 

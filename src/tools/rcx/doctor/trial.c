@@ -9,6 +9,7 @@
 #include "tools/rcx/support/gpu.h"
 #include "tools/rcx/support/node.h"
 #include "tools/rcx/support/region.h"
+#include "tools/rcx/support/ucx.h"
 
 #include <link.h>
 #include <stdio.h>
@@ -46,7 +47,10 @@ static void load_module(struct trial *trial)
     if (component_find("ib") == NULL) {
         fail("UCX has no InfiniBand module");
     }
-    settings_try(&trial->settings);
+    if (!trial->keeps_environment) {
+        settings_try(&trial->settings);
+    }
+    trial->module[0] = '\0';
     dl_iterate_phdr(note_module, trial);
     if (trial->module[0] == '\0') {
         fail("librcx was not loaded");
@@ -76,8 +80,7 @@ static void await(struct loopback *loopback, const bool *flag, const char *what)
         if (deadline_passed(deadline)) {
             fail("%s did not arrive within %d s", what, TRANSFER_SECONDS);
         }
-        if (uct_worker_progress(loopback->nodes[0].worker) +
-                uct_worker_progress(loopback->nodes[1].worker) ==
+        if (ucx_progress(loopback->nodes[0].worker) + ucx_progress(loopback->nodes[1].worker) ==
             0) {
             adapter_yield();
         }
@@ -138,10 +141,10 @@ static void loop_back(struct trial *trial)
 void trial_run(struct trial *trial)
 {
     outcome_report_to(&trial->outcome);
-    if (trial->port.text[0] == '\0') {
-        load_module(trial);
-    } else if (trial->ranks != 0) {
+    if (trial->ranks != 0) {
         choice_ask_ucp(trial);
+    } else if (trial->port.text[0] == '\0') {
+        load_module(trial);
     } else {
         loop_back(trial);
     }

@@ -11,15 +11,25 @@
 
 #include <limits.h>
 
+/* The kinds of traffic that UCP chooses a transport for. */
+enum traffic {
+    TRAFFIC_MESSAGES,
+    TRAFFIC_RENDEZVOUS,
+    TRAFFIC_RMA,
+    TRAFFIC_ATOMICS,
+    TRAFFIC_KINDS,
+};
+
 struct trial {
     struct device_name port;  /* for a loopback transfer; empty to load the module only */
     enum transport transport; /* of that transfer */
     unsigned long ranks;      /* if not 0, UCP is asked for its choice instead */
+    bool keeps_environment;   /* and so may not get rcx */
     struct setting_list settings;
 
     struct outcome outcome;
     char module[PATH_MAX];
-    char choice[UCT_TL_NAME_MAX]; /* what UCP sends messages over */
+    char choices[TRAFFIC_KINDS][UCT_TL_NAME_MAX];
     struct opening opening;
     bool registers_gpu_memory;
     bool has_gpu_module;

@@ -6,6 +6,7 @@
 #include "tools/common/launch.h"
 #include "tools/rcx/loader.h"
 #include "tools/rcx/support/clock.h"
+#include "tools/rcx/support/ucx.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,40 +30,25 @@ static const char child_option[] = "--job-in";
 
 void *child_mailbox(int argc, char **argv, size_t size)
 {
-    return argc == 3 && strcmp(argv[1], child_option) == 0 ? mailbox_open(argv[2], size) : NULL;
+    if (argc != 3 || strcmp(argv[1], child_option) != 0) {
+        return NULL;
+    }
+    ucx_load();
+    return mailbox_open(argv[2], size);
 }
 
-static void drop_rcx_from_plugin_path(void)
-{
-    const char *rest = getenv("UCX_PLUGIN_PATH");
-    if (rest == NULL) {
-        return;
-    }
-    char *kept = allocate(strlen(rest) + 1, 1);
-    while (*rest != '\0') {
-        const size_t length = strcspn(rest, ":");
-        const size_t with_separator = length + (rest[length] == ':');
-        char loader[PATH_MAX];
-        snprintf(loader, sizeof(loader), "%.*s/%s", (int)length, rest, basename(RCX_LOADER));
-        if (access(loader, F_OK) != 0) {
-            strncat(kept, rest, with_separator);
-        }
-        rest += with_separator;
-    }
-    setenv("UCX_PLUGIN_PATH", kept, 1);
-    free(kept);
-}
-
+/* Stock must not stand in for rcx unseen; nor rcx for stock, where UCX loads it as a module. */
 static bool prepare_environment(const struct child_spec *spec)
 {
+    const bool is_rcx = transport_is_rcx(spec->transport);
+    if (spec->keeps_environment) {
+        return true;
+    }
+    setenv("RCX_MODE", is_rcx ? "require" : "off", 1);
     for (const char *const *entry = spec->environment; entry != NULL && *entry != NULL; entry++) {
         putenv((char *)*entry);
     }
-    if (transport_is_rcx(spec->transport)) {
-        return launch_preload(RCX_LOADER);
-    }
-    drop_rcx_from_plugin_path();
-    return launch_drop_preload(RCX_LOADER);
+    return is_rcx ? launch_preload(RCX_LOADER) : launch_drop_preload(RCX_LOADER);
 }
 
 pid_t child_start(const struct child_spec *spec)
@@ -145,21 +131,30 @@ void child_output_take(int fd, char *text, size_t size)
     close(fd);
 }
 
-bool child_run_command(const char *const argv[], char *text, size_t size)
+bool child_capture(const char *const argv[], char *text, size_t size)
 {
-    char *path = installation_find(argv[0]);
     const int fd = child_output_create();
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, fd, STDOUT_FILENO);
     pid_t child;
     int status = -1;
-    if (path != NULL &&
-        posix_spawn(&child, path, &actions, NULL, (char *const *)argv, environ) == 0) {
+    if (posix_spawn(&child, argv[0], &actions, NULL, (char *const *)argv, environ) == 0) {
         waitpid(child, &status, 0);
     }
     posix_spawn_file_actions_destroy(&actions);
-    free(path);
     child_output_take(fd, text, size);
     return status == 0;
+}
+
+bool child_run_command(const char *const argv[], char *text, size_t size)
+{
+    const char *words[MAX_ARGUMENTS] = {installation_find(argv[0])};
+    for (size_t i = 1; argv[i] != NULL; i++) {
+        words[i] = argv[i];
+    }
+    *text = '\0';
+    const bool succeeded = words[0] != NULL && child_capture(words, text, size);
+    free((char *)words[0]);
+    return succeeded;
 }

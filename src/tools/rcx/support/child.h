@@ -17,9 +17,10 @@ struct child_spec {
     const char *const *launcher;    /* words to put before the program, up to a NULL; optional */
     const char *const *environment; /* NAME=VALUE, up to a NULL; optional */
     int output_fd;                  /* takes all that the child prints; 0 for standard error */
+    bool keeps_environment;         /* so that it gets rcx only if a job here would */
 };
 
-/* In a child, gives the contents of its mailbox. NULL if the arguments are not a child's. */
+/* In a child, loads UCX and gives the contents of its mailbox. NULL in any other process. */
 void *child_mailbox(int argc, char **argv, size_t size);
 
 pid_t child_start(const struct child_spec *spec);
@@ -31,7 +32,8 @@ void child_wait(pid_t child, unsigned limit_seconds, struct outcome *outcome);
 int child_output_create(void);
 void child_output_take(int fd, char *text, size_t size);
 
-/* Runs another of rcx's commands, and keeps its standard output. True if it succeeded. */
+/* Runs a program by its path, or another of rcx's commands, and keeps its standard output. */
+bool child_capture(const char *const argv[], char *text, size_t size);
 bool child_run_command(const char *const argv[], char *text, size_t size);
 
 #endif

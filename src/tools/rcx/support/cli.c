@@ -3,6 +3,8 @@
 #include "tools/rcx/support/cli.h"
 
 #include "tools/common/launch.h"
+#include "tools/rcx/support/ucx.h"
+#include "tools/rcx/version.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -10,7 +12,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <uct/api/version.h>
 #include <unistd.h>
 
 static FILE *results;
@@ -44,29 +45,37 @@ void cli_refuse(const char *format, ...)
     exit(LAUNCH_USAGE);
 }
 
-int cli_next_option(int argc, char **argv, const struct option *options, const char *usage)
+int cli_next_before_operands(int argc, char **argv, const struct option *options, const char *usage)
 {
     const char *argument = argv[optind];
-    const int option = getopt_long(argc, argv, "+:hV", options, NULL);
+    int option;
+    while ((option = getopt_long(argc, argv, "+:hV", options, NULL)) == CLI_UCX) {
+        setenv(UCX_VARIABLE, optarg, 1);
+        argument = argv[optind];
+    }
     switch (option) {
     case 'h':
         fputs(usage, results);
         exit(EXIT_SUCCESS);
     case 'V':
-        fprintf(results, "%s (for UCX 1.%d)\n", PACKAGE_STRING, UCT_VERNO_MINOR);
+        version_print(results);
         exit(EXIT_SUCCESS);
     case ':':
         cli_refuse("%s needs a value", argument);
     case '?':
         cli_refuse("unknown option '%s'", argument);
-    case -1:
-        if (optind < argc) {
-            cli_refuse("unexpected argument '%s'", argv[optind]);
-        }
-        return option;
     default:
         return option;
     }
+}
+
+int cli_next_option(int argc, char **argv, const struct option *options, const char *usage)
+{
+    const int option = cli_next_before_operands(argc, argv, options, usage);
+    if (option == -1 && optind < argc) {
+        cli_refuse("unexpected argument '%s'", argv[optind]);
+    }
+    return option;
 }
 
 unsigned long cli_number(const char *what, const char *text, struct range range)

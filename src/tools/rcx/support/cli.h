@@ -23,8 +23,23 @@ FILE *cli_start(const char *command_name);
 /* Closes the stream for results, and fails if they could not be written. */
 void cli_finish(FILE *output);
 
-/* As getopt_long, but it answers --help ('h') and --version ('V') and refuses bad arguments. */
+enum {
+    CLI_UCX = 0x1000,
+};
+
+/* One of these ends every list of options; the second, those of the commands that load UCX. */
+/* clang-format off */
+#define CLI_LAST_OPTIONS                                                                           \
+    {"help", no_argument, NULL, 'h'}, {"version", no_argument, NULL, 'V'}, {NULL, 0, NULL, 0}
+#define CLI_COMMON_OPTIONS {"ucx", required_argument, NULL, CLI_UCX}, CLI_LAST_OPTIONS
+/* clang-format on */
+
+/* As getopt_long, but it deals with the common options and refuses bad arguments. */
 int cli_next_option(int argc, char **argv, const struct option *options, const char *usage);
+
+/* The same, but it leaves `optind` at the first argument that is no option. */
+int cli_next_before_operands(int argc, char **argv, const struct option *options,
+                             const char *usage);
 
 PRINTF_LIKE(1) __attribute__((noreturn)) void cli_refuse(const char *format, ...);
 

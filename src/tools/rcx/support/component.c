@@ -5,14 +5,6 @@
 #include "tools/rcx/support/outcome.h"
 
 #include <string.h>
-#include <ucp/api/ucp.h>
-
-bool ucx_is_as_built(void)
-{
-    unsigned major, minor, release;
-    ucp_get_version(&major, &minor, &release);
-    return major == UCT_VERNO_MAJOR && minor == UCT_VERNO_MINOR;
-}
 
 uct_component_h component_find(const char *name)
 {

@@ -14,9 +14,6 @@ struct domain_names {
     uct_md_resource_desc_t *items; /* for the caller to free */
 };
 
-/* Whether the UCX in this process has the layouts that the commands and rcx were built for. */
-bool ucx_is_as_built(void);
-
 /* Has UCX load its modules. NULL if there is no such component. */
 uct_component_h component_find(const char *name);
 

@@ -7,7 +7,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <ucp/api/ucp.h>
 
 static bool device_fits(const char *device, const char *wanted)
 {
@@ -62,10 +61,6 @@ void domain_close(struct domain *domain)
 
 struct device_name domain_choose_device(const char *wanted)
 {
-    if (!ucx_is_as_built()) {
-        fail("this is UCX %s, but rcx was built for %d.%d", ucp_get_version_string(),
-             UCT_VERNO_MAJOR, UCT_VERNO_MINOR);
-    }
     struct domain domain;
     if (!domain_open(&domain, "rc_mlx5", wanted)) {
         if (*wanted != '\0') {

@@ -101,8 +101,8 @@ void *gpu_allocate(const struct gpu *gpu, size_t size)
         .mds = {.mds = &md, .count = 1},
         .name = "rcx",
     };
-    uct_allocated_memory_t memory;
-    require(uct_mem_alloc(size, &(uct_alloc_method_t){UCT_ALLOC_METHOD_MD}, 1, &params, &memory),
+    uct_allocated_memory_t memory[2]; /* a newer UCX has a longer one */
+    require(uct_mem_alloc(size, &(uct_alloc_method_t){UCT_ALLOC_METHOD_MD}, 1, &params, memory),
             "allocate memory on the GPU");
-    return memory.address;
+    return memory->address;
 }

@@ -2,6 +2,7 @@
 /* Writes indented JSON. */
 #include "tools/rcx/support/json.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 /* Escapes bytes above ASCII too: the environment need not hold valid UTF-8. */
@@ -77,6 +78,12 @@ void json_bool(struct json *json, const char *key, bool value)
 {
     start_value(json, key);
     fputs(value ? "true" : "false", json->stream);
+}
+
+void json_integer(struct json *json, const char *key, uint64_t value)
+{
+    start_value(json, key);
+    fprintf(json->stream, "%" PRIu64, value);
 }
 
 void json_number(struct json *json, const char *key, double value)

@@ -4,6 +4,7 @@
 #define TOOLS_RCX_SUPPORT_JSON_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 struct json {
@@ -19,6 +20,8 @@ void json_close_array(struct json *json);
 
 void json_string(struct json *json, const char *key, const char *value);
 void json_bool(struct json *json, const char *key, bool value);
+
+void json_integer(struct json *json, const char *key, uint64_t value);
 
 /* Writes nothing if the value is not finite. */
 void json_number(struct json *json, const char *key, double value);

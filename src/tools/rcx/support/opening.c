@@ -2,6 +2,8 @@
 /* What an interface of rcx has chosen, from the line that it logs as it opens. */
 #include "tools/rcx/support/opening.h"
 
+#include "tools/rcx/support/ucx.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +12,11 @@
 /* For the log handler, which takes no argument of ours. */
 static struct opening opening;
 static ucs_log_level_t users_level;
+
+static ucs_log_level_t *log_level(void)
+{
+    return &RCX_SYMBOL(RTLD_DEFAULT, ucs_global_opts)->log_component.log_level;
+}
 
 static void read_line(const char *line)
 {
@@ -43,9 +50,9 @@ static ucs_log_func_rc_t on_log(const char *file, unsigned line, const char *fun
 void opening_watch(void)
 {
     opening = (struct opening){0};
-    users_level = ucs_global_opts.log_component.log_level;
+    users_level = *log_level();
     if (users_level < UCS_LOG_LEVEL_INFO) {
-        ucs_global_opts.log_component.log_level = UCS_LOG_LEVEL_INFO;
+        *log_level() = UCS_LOG_LEVEL_INFO;
     }
     ucs_log_push_handler(on_log);
 }
@@ -53,6 +60,6 @@ void opening_watch(void)
 struct opening opening_take(void)
 {
     ucs_log_pop_handler();
-    ucs_global_opts.log_component.log_level = users_level;
+    *log_level() = users_level;
     return opening;
 }

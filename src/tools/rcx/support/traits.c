@@ -2,6 +2,8 @@
 /* What a port can do beyond a ConnectX-5, as its firmware tells it and not as rcx does. */
 #include "tools/rcx/support/traits.h"
 
+#include "tools/rcx/support/ucx.h"
+
 #include <infiniband/mlx5dv.h>
 #include <stdlib.h>
 #include <string.h>
@@ -117,7 +119,7 @@ static bool read_traits(struct ibv_context *context, uint8_t port, struct traits
 bool traits_query(const struct device_name *port, struct traits *traits)
 {
     const size_t name_length = strcspn(port->text, ":");
-    struct ibv_device **devices = ibv_get_device_list(NULL);
+    struct ibv_device **devices = ucx_load_verbs() ? ibv_get_device_list(NULL) : NULL;
     struct ibv_context *context = NULL;
     if (devices == NULL) {
         return false;

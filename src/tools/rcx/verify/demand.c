@@ -3,6 +3,7 @@
 #include "tools/rcx/verify/demand.h"
 
 #include "tools/rcx/support/traits.h"
+#include "tools/rcx/support/ucx.h"
 
 enum {
     ORDERING_SINCE_MINOR = 18,
@@ -43,7 +44,7 @@ static enum lack lack_of_level(const struct traits *traits, unsigned highest, un
     if (level == 0 && traits->adaptive_sls == UINT16_MAX) {
         return LACKS_PLAIN_SL;
     }
-    if (highest > 0 && UCT_VERNO_MINOR < ORDERING_SINCE_MINOR) {
+    if (highest > 0 && rcx_release.minor < ORDERING_SINCE_MINOR) {
         return LACKS_NEWER_UCX;
     }
     return level < highest && !traits->can_force_ordering ? LACKS_FORCE : LACKS_NOTHING;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Checks that a side which sleeps on its event descriptor is woken. */
+#include "tools/rcx/support/ucx.h"
 #include "tools/rcx/verify/checks.h"
 #include "tools/rcx/verify/memory.h"
 #include "tools/rcx/verify/messages.h"
@@ -18,7 +19,7 @@ static void arm(struct side *side, unsigned events)
     ucs_status_t status;
     do {
         side_check_deadline(side);
-        while (uct_worker_progress(side->node.worker) != 0) {
+        while (ucx_progress(side->node.worker) != 0) {
         }
         status = uct_iface_event_arm(side->node.iface, events);
     } while (status == UCS_ERR_BUSY);

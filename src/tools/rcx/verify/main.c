@@ -2,6 +2,7 @@
 /* rcx verify: runs the scenarios, and writes the report. */
 #include "tools/rcx/support/adapter_control.h"
 #include "tools/rcx/support/cli.h"
+#include "tools/rcx/support/ucx.h"
 #include "tools/rcx/verify/options.h"
 
 #include <errno.h>
@@ -170,6 +171,7 @@ int main(int argc, char **argv)
     }
 
     const struct options options = options_parse(argc, argv, output);
+    ucx_load();
     static struct session session;
     session.role = options.role;
     session.address = options.address;

@@ -22,6 +22,7 @@ static const char usage[] =
     "stock peer; measures rcx beside stock; and writes one report.\n"
     "\n"
     "  --device PORT  such as mlx5_0:1 (default: the first that is active)\n"
+    "  --ucx PATH     use the UCX that is installed there\n"
     "  --report FILE  where the report goes (default: rcx-report.txt, or with --listen\n"
     "                 rcx-report-listener.txt)\n"
     "  --only LIST    run only these scenarios\n"
@@ -90,9 +91,7 @@ struct options options_parse(int argc, char **argv, FILE *output)
         {"patience", required_argument, NULL, 'p'},
         {"list", no_argument, NULL, 'L'},
         {"no-bench", no_argument, NULL, 'n'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},
-        {NULL, 0, NULL, 0},
+        CLI_COMMON_OPTIONS,
     };
     struct options options = {.device = "", .runs_bench = true};
     struct choice asked = {0};

@@ -3,6 +3,7 @@
 #include "tools/rcx/verify/side.h"
 
 #include "tools/rcx/support/adapter_control.h"
+#include "tools/rcx/support/ucx.h"
 #include "tools/rcx/verify/demand.h"
 
 #include <stdio.h>
@@ -152,7 +153,7 @@ void side_check_deadline(const struct side *side)
 
 void side_poll(struct side *side)
 {
-    if (uct_worker_progress(side->node.worker) != 0) {
+    if (ucx_progress(side->node.worker) != 0) {
         return;
     }
     adapter_yield();

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Loads the transport into a process, if its UCX is the one that rcx was built for. */
+/* Loads the transport into one copy of UCX. */
 #ifndef RCX_ABI_LOADER_LOAD_H
 #define RCX_ABI_LOADER_LOAD_H
 
-#include <stdbool.h>
+#include "uct/abi/library.h"
 
-/* Acts once; true if rcx is in place. libuct must be initialised and its `ib` module loaded. */
-bool rcx_load(void);
+/* Acts once for each copy, whose handle it takes over. RCX_MODE=require may end the process. */
+void rcx_load(rcx_library_t *libuct, bool has_loaded_modules);
 
 #endif

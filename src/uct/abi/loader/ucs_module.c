@@ -4,53 +4,52 @@
  * before UCP reads its settings; it opens the transport's module too late for that.
  */
 #include "uct/abi/auxiliary.h"
-#include "uct/abi/ucx.h"
+#include "uct/abi/compiler.h"
+#include "uct/abi/mode.h"
+#include "uct/abi/release.h"
+#include "uct/abi/table.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
+#include <string.h>
 
-/* libucp has not been initialised yet, so it must not be opened; its version needs nothing. */
-static bool ucx_known_to_match(void)
+RCX_EXPORT ucs_status_t ucs_module_global_init(void);
+
+/*
+ * Only the parser sees a TLS line in ucx.conf. libucp, which tells the version, must not be opened
+ * yet; but any UCX that has plugins is new, and its first table shows whether it is too new.
+ */
+static char *read_tls_from_files(rcx_library_t *libucs)
 {
-    void (*get_version)(unsigned *, unsigned *, unsigned *) =
-        dlsym(RTLD_DEFAULT, "ucp_get_version");
-    unsigned major = 0;
-    unsigned minor = 0;
-    unsigned patch;
+    ucs_list_link_t *tables = dlsym(libucs, "ucs_config_global_list");
+    Dl_info object;
 
-    if (get_version != NULL)
-        get_version(&major, &minor, &patch);
-    return major == UCT_VERNO_MAJOR && minor == UCT_VERNO_MINOR;
+    rcx_release_choose(RCX_NEWEST_UCX);
+    if (tables == NULL || ucs_list_is_empty(tables) || rcx_tables_bind(libucs) != NULL)
+        return NULL;
+
+    const rcx_table_t *first = rcx_container_of(tables->next, rcx_settings_entry_t, list)->table;
+    const char *second_name = rcx_table_get(first, 1).name;
+    if (dladdr(second_name, &object) == 0 || strncmp(second_name, "LOG_", strlen("LOG_")) != 0)
+        return NULL;
+    return rcx_table_read_text("TLS", "all");
 }
 
-static void mend(const char *tls)
+ucs_status_t ucs_module_global_init(void)
 {
-    char *longer = rcx_with_auxiliary_transport(tls);
+    rcx_library_t *libucs =
+        rcx_mode() != RCX_MODE_OFF ? rcx_library_holding(__builtin_return_address(0)) : NULL;
 
+    if (libucs == NULL)
+        return UCS_OK;
+
+    const char *variable = getenv("UCX_TLS");
+    char *tls = variable != NULL ? strdup(variable)
+                                 : read_tls_from_files(rcx_library_scope(libucs, "ucs_mpool_grow"));
+    char *longer = tls != NULL ? rcx_with_auxiliary_transport(tls) : NULL;
     if (longer != NULL)
         setenv("UCX_TLS", longer, 1);
     free(longer);
-}
-
-/* Only the parser sees a TLS line in ucx.conf. */
-static void mend_from_file(void)
-{
-    ucs_config_field_t fields[] = {{"TLS", "all", "", 0, UCS_CONFIG_TYPE_STRING}, {0}};
-    ucs_config_global_list_entry_t entry = {.name = "", .table = fields, .size = sizeof(char *)};
-    char *tls;
-
-    if (rcx_read_settings(&tls, &entry) == UCS_OK) {
-        mend(tls);
-        ucs_config_parser_release_opts(&tls, fields);
-    }
-}
-
-__attribute__((constructor)) static void start(void)
-{
-    const char *tls = getenv("UCX_TLS");
-
-    if (tls != NULL)
-        mend(tls);
-    else if (ucx_known_to_match())
-        mend_from_file();
+    free(tls);
+    dlclose(libucs);
+    return UCS_OK;
 }

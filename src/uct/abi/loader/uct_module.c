@@ -1,122 +1,83 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The two ways into a process: as a preloaded library that stands in front of two public UCX calls,
- * and as a module that UCX 1.22 opens from UCX_PLUGIN_PATH. It links with no UCX library, so a
- * process without UCX is untouched.
+ * The two ways into a process: as a preloaded library, and as a module that UCX 1.22 opens from
+ * UCX_PLUGIN_PATH. It links with no UCX library, so a process without UCX is untouched.
+ *
+ * Preloaded, it stands in front of two calls that UCX's libraries make of libucs. An argument of
+ * each points into the caller's own copy of UCX, which a public call could not promise.
  */
 #include "uct/abi/auxiliary.h"
 #include "uct/abi/compiler.h"
-#include "uct/abi/loader/libraries.h"
 #include "uct/abi/loader/load.h"
+#include "uct/abi/mode.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <ucp/api/ucp.h>
-#include <uct/api/uct.h>
+#include <ucs/type/status.h>
 
-#define FROM(stem, function) ((typeof(function) *)next_definition(stem, #function))
+RCX_EXPORT void ucs_load_modules(const char *framework, const char *modules, void *once,
+                                 unsigned flags);
+RCX_EXPORT int ucs_config_sscanf_allow_list(const char *text, void *list, const void *type);
+RCX_EXPORT ucs_status_t ucs_module_global_init(void);
+RCX_EXPORT const char *__asan_default_options(void); /* NOLINT(bugprone-reserved-identifier) */
 
-static void *next_definition(const char *stem, const char *name)
+/* What the dynamic loader would have bound the caller to, were we not there. */
+static void *next_definition(const char *name, const void *in_caller)
 {
     void *function = dlsym(RTLD_NEXT, name);
+    rcx_library_t *caller = function == NULL ? rcx_library_holding(in_caller) : NULL;
 
-    return function != NULL ? function : rcx_library_symbol(stem, name);
-}
-
-RCX_EXPORT ucs_status_t uct_query_components(uct_component_h **components_p,
-                                             unsigned *num_components_p)
-{
-    typeof(uct_query_components) *query = FROM("libuct", uct_query_components);
-
-    if (query == NULL)
-        return UCS_ERR_NO_ELEM;
-
-    ucs_status_t status = query(components_p, num_components_p);
-    if (status == UCS_OK)
-        rcx_load();
-    return status;
-}
-
-static bool load_before_ucp(void)
-{
-    uct_component_h *components;
-    unsigned count;
-
-    if (uct_query_components(&components, &count) != UCS_OK)
-        return false;
-    FROM("libuct", uct_release_component_list)(components);
-    return rcx_load();
-}
-
-/* Printing is the one public way to read TLS, wherever it was set: variable, file or program. */
-static void add_auxiliary_transport(ucp_config_t *config)
-{
-    static const char key[] = "UCX_TLS=";
-    char *listing = NULL;
-    size_t length;
-    FILE *stream = open_memstream(&listing, &length);
-
-    if (stream == NULL)
-        return;
-    FROM("libucp", ucp_config_print)(config, stream, "", UCS_CONFIG_PRINT_CONFIG);
-    fclose(stream);
-
-    for (char *rest = listing, *line; (line = strsep(&rest, "\n")) != NULL;) {
-        if (strncmp(line, key, strlen(key)) != 0)
-            continue;
-
-        char *tls = rcx_with_auxiliary_transport(line + strlen(key));
-        if (tls != NULL)
-            FROM("libucp", ucp_config_modify)(config, "TLS", tls);
-        free(tls);
-        break;
+    if (caller != NULL) {
+        function = dlsym(caller, name);
+        dlclose(caller);
     }
-    free(listing);
+    return function;
 }
 
-RCX_EXPORT ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api_minor_version,
-                                         const ucp_params_t *params, const ucp_config_t *config,
-                                         ucp_context_h *context_p)
+void ucs_load_modules(const char *framework, const char *modules, void *once, unsigned flags)
 {
-    typeof(ucp_init_version) *init = FROM("libucp", ucp_init_version);
-    ucp_config_t *own_config = NULL;
-    ucs_status_t status;
+    typeof(ucs_load_modules) *load_modules = next_definition(__func__, once);
 
-    if (init == NULL)
-        return UCS_ERR_NO_ELEM;
-
-    if (load_before_ucp()) {
-        if (config == NULL) {
-            status = FROM("libucp", ucp_config_read)(NULL, NULL, &own_config);
-            if (status != UCS_OK)
-                return status;
-            config = own_config;
-        }
-        add_auxiliary_transport((ucp_config_t *)config);
-    }
-
-    status = init(api_major_version, api_minor_version, params, config, context_p);
-    if (own_config != NULL)
-        FROM("libucp", ucp_config_release)(own_config);
-    return status;
-}
-
-/* A preloaded library starts before libuct does, and must wait for the calls above. */
-static bool preloaded(void)
-{
-    const char *preloads = getenv("LD_PRELOAD");
-
-    return preloads != NULL && strstr(preloads, "libuct_rcx") != NULL;
-}
-
-/* UCX opens plugins before `ib`, and asking it for its components from here would deadlock. */
-__attribute__((constructor)) static void start_as_plugin(void)
-{
-    if (preloaded())
+    load_modules(framework, modules, once, flags);
+    if (strcmp(framework, "uct") != 0 || rcx_mode() == RCX_MODE_OFF)
         return;
 
-    void *in_libuct = rcx_library_symbol("libuct", "uct_iface_open");
-    if (in_libuct != NULL && rcx_library_open_beside(in_libuct, "ucx/libuct_ib.so.0") != NULL)
-        rcx_load();
+    rcx_library_t *libuct = rcx_library_holding(once);
+    if (libuct != NULL)
+        rcx_load(libuct, true);
+}
+
+/* TLS is such a list, from a variable, a file or the program, and no other names a transport. */
+int ucs_config_sscanf_allow_list(const char *text, void *list, const void *type)
+{
+    typeof(ucs_config_sscanf_allow_list) *read = next_definition(__func__, type);
+    char *longer = rcx_mode() != RCX_MODE_OFF ? rcx_with_auxiliary_transport(text) : NULL;
+    int answer = read(longer != NULL ? longer : text, list, type);
+
+    free(longer);
+    return answer;
+}
+
+/* libucs calls this of each module that it opens, for each copy of UCX. */
+ucs_status_t ucs_module_global_init(void)
+{
+    static const char anchor[] = "ucs_mpool_grow";
+    rcx_library_t *libucs =
+        rcx_mode() != RCX_MODE_OFF ? rcx_library_holding(__builtin_return_address(0)) : NULL;
+
+    if (libucs == NULL)
+        return UCS_OK;
+
+    rcx_library_t *libuct = rcx_library_that_sees("libuct", anchor, dlsym(libucs, anchor));
+    dlclose(libucs);
+    if (libuct != NULL)
+        rcx_load(libuct, false);
+    return UCS_OK;
+}
+
+/* AddressSanitizer would refuse to follow a preloaded library. This one replaces none of its calls.
+ */
+__attribute__((no_sanitize("address", "undefined"))) const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
 }

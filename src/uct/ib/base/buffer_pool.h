@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     ucs_mpool_t mpool;
     uint64_t taken;
+    size_t element_size, pinned_bytes;
     double retry_at;
     /* In buffers. Each chunk doubles the pool, up to the largest; with a next of 0, libucs decides.
      */
@@ -43,7 +44,7 @@ static inline ucs_status_t rcx_buffer_pool_init(rcx_buffer_pool_t *pool, rcx_uct
 {
     rcx_uct_pool_config_t config = plan->uct;
 
-    *pool = (rcx_buffer_pool_t){.largest_chunk = plan->largest_chunk};
+    *pool = (rcx_buffer_pool_t){.element_size = element_size, .largest_chunk = plan->largest_chunk};
     if (config.buffers_per_chunk < plan->largest_chunk)
         pool->next_chunk = config.buffers_per_chunk;
     config.buffers_per_chunk = plan->largest_chunk;
@@ -51,11 +52,24 @@ static inline ucs_status_t rcx_buffer_pool_init(rcx_buffer_pool_t *pool, rcx_uct
                                 &config, config.buffers_per_chunk, prepare, name);
 }
 
+/* A free element starts with the link to the next. */
+static inline size_t rcx_buffer_pool_spares(const rcx_buffer_pool_t *pool)
+{
+    size_t count = 0;
+
+    for (void *const *spare = (void *const *)pool->mpool.freelist; spare != NULL;
+         spare = (void *const *)*spare)
+        count++;
+    return count;
+}
+
 static inline void *rcx_buffer_pool_get_or_grow(rcx_buffer_pool_t *pool)
 {
-    if (!rcx_buffer_pool_has_spare(pool) && pool->next_chunk != 0) {
+    if (rcx_buffer_pool_has_spare(pool))
+        return rcx_ucx.pool_get(&pool->mpool);
+    if (pool->next_chunk != 0) {
         /* UCX 1.13 would pin a whole chunk for the last few buffers of the quota. */
-        unsigned count = rcx_min(pool->next_chunk, pool->mpool.data->quota);
+        unsigned count = rcx_min(pool->next_chunk, rcx_pool_quota(&pool->mpool));
 
         ucs_mpool_grow(&pool->mpool, count);
         if (!rcx_buffer_pool_has_spare(pool))
@@ -63,7 +77,11 @@ static inline void *rcx_buffer_pool_get_or_grow(rcx_buffer_pool_t *pool)
         pool->doubled += count;
         pool->next_chunk = rcx_min(pool->doubled, pool->largest_chunk);
     }
-    return ucs_mpool_get(&pool->mpool);
+
+    void *element = rcx_ucx.pool_get(&pool->mpool);
+    if (element != NULL)
+        pool->pinned_bytes += (1 + rcx_buffer_pool_spares(pool)) * pool->element_size;
+    return element;
 }
 
 /* Each failure to grow costs a registration and two lines of libucs's log. */

@@ -3,6 +3,7 @@
 #include "uct/ib/base/port.h"
 
 #include "uct/abi/stock.h"
+#include "uct/abi/verbs.h"
 #include "uct/ib/base/gid.h"
 #include "uct/ib/base/ip.h"
 
@@ -149,17 +150,17 @@ static void choose_mtu(rcx_port_t *port, unsigned long choice, rcx_notes_t *note
 }
 
 /* The older field has no room for XDR, and shows NDR in its place. */
-static bool is_ndr(const struct ibv_port_attr *attr)
+static bool is_ndr(struct ibv_context *context, uint8_t number, const struct ibv_port_attr *attr)
 {
     enum {
         NDR = 128
     };
 
-#ifdef HAVE_STRUCT_IBV_PORT_ATTR_ACTIVE_SPEED_EX
-    if (RCX_STOCK_KNOWS_XDR && attr->active_speed_ex != 0)
-        return attr->active_speed_ex == NDR;
-#endif
-    return attr->active_speed == NDR;
+    if (attr->active_speed != NDR || !rcx_release.knows_xdr)
+        return attr->active_speed == NDR;
+
+    uint32_t speed = rcx_verbs_extended_speed(context, number);
+    return speed == 0 || speed == NDR;
 }
 
 static void choose_service_level(rcx_port_t *port, unsigned long wish, rcx_notes_t *notes)
@@ -236,7 +237,7 @@ ucs_status_t rcx_port_open(rcx_port_t *port, const rcx_md_t *md, const char *nam
         .pd = md->pd,
         .number = number,
         .max_message = rcx_min(attr.max_msg_sz, 1U << 30),
-        .is_ndr = is_ndr(&attr),
+        .is_ndr = is_ndr(md->pd->context, number, &attr),
         .link_mtu = attr.active_mtu,
         .flid_route = settings->flid_route,
         .address = {.ethernet = ethernet, .lid = ethernet ? 0 : attr.lid, .source_gid_index = -1},

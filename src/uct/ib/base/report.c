@@ -75,7 +75,7 @@ static bool is_mpi_job(void)
 
 static void stop_grace(rcx_reporter_t *reporter)
 {
-    uct_worker_progress_unregister_safe(&reporter->iface->worker->public_part,
+    uct_worker_progress_unregister_safe(rcx_worker_handle(reporter->iface->worker),
                                         &reporter->grace.callback);
     __atomic_store_n(&reporter->grace.running, false, __ATOMIC_RELAXED);
 }
@@ -120,7 +120,7 @@ static void start_grace(rcx_reporter_t *reporter, rcx_diagnosis_t *diagnosis, uc
     rcx_lost_eps_add(&reporter->grace.eps, worker);
     reporter->grace.idle_since = reporter->grace.last_look = rcx_seconds();
     /* This does nothing the second time. */
-    uct_worker_progress_register_safe(&reporter->iface->worker->public_part, look_at_program,
+    uct_worker_progress_register_safe(rcx_worker_handle(reporter->iface->worker), look_at_program,
                                       reporter, 0, &reporter->grace.callback);
     __atomic_store_n(&reporter->grace.running, true, __ATOMIC_RELAXED);
 }

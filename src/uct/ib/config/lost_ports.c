@@ -6,17 +6,13 @@
 
 #include <fnmatch.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Two settings of UCP, as the environment and ucx.conf have them. */
 typedef struct {
     ucs_config_allow_list_t transports, devices;
 } choice_t;
-
-static ucs_config_field_t choice_fields[] = {
-    {"TLS", "all", "", offsetof(choice_t, transports), UCS_CONFIG_TYPE_ALLOW_LIST},
-    {"NET_DEVICES", "all", "", offsetof(choice_t, devices), UCS_CONFIG_TYPE_ALLOW_LIST},
-    {0}};
 
 /* `names` ends with NULL. An item may hold a range, such as mlx5_[0-3]:1. */
 static bool allows(const ucs_config_allow_list_t *list, const char *const *names)
@@ -102,14 +98,24 @@ static void explain(const rcx_md_t *md, unsigned port, const choice_t *choice)
 
 void rcx_explain_lost_ports(const rcx_md_t *md)
 {
-    ucs_config_global_list_entry_t entry = {
-        .name = "", .prefix = "", .table = choice_fields, .size = sizeof(choice_t)};
-    choice_t choice = {0};
-
-    if (md->settings.gid_index == RCX_GID_INDEX_AUTO ||
-        rcx_read_settings(&choice, &entry) != UCS_OK)
+    if (md->settings.gid_index == RCX_GID_INDEX_AUTO)
         return;
-    for (unsigned port = 1; port <= MAX_PORTS; port++)
-        explain(md, port, &choice);
-    ucs_config_parser_release_opts(&choice, choice_fields);
+
+    rcx_parser_t list = rcx_stock_parser(RCX_PARSER_OF_ALLOW_LIST);
+    rcx_settings_entry_t entry = {
+        .name = "", .prefix = "", .table = rcx_table_create(2), .size = sizeof(choice_t)};
+    choice_t choice = {0};
+    if (entry.table == NULL)
+        return;
+
+    rcx_table_set(entry.table, 0,
+                  &(rcx_setting_t){"TLS", "all", "", offsetof(choice_t, transports), list});
+    rcx_table_set(entry.table, 1,
+                  &(rcx_setting_t){"NET_DEVICES", "all", "", offsetof(choice_t, devices), list});
+    if (rcx_table_read(&entry, &choice) == UCS_OK) {
+        for (unsigned port = 1; port <= MAX_PORTS; port++)
+            explain(md, port, &choice);
+        rcx_table_release(entry.table, &choice);
+    }
+    free(entry.table);
 }

@@ -360,8 +360,8 @@ static void plan_ece(rcx_plan_t *plan, const rcx_plan_input_t *in)
     if (in->caps->devx && !in->caps->ece)
         return;
     plan->reliability.ece = (rcx_ece_t){
-        .word = wish == RCX_AUTO ? RCX_AUTO_ECE_WORD : rcx_min(wish, UINT32_MAX),
-        .takes_offer = wish == RCX_AUTO && RCX_AUTO_ECE_WORD != UINT32_MAX,
+        .word = wish == RCX_AUTO ? rcx_release.auto_ece_word : rcx_min(wish, UINT32_MAX),
+        .takes_offer = wish == RCX_AUTO && rcx_release.auto_ece_word != UINT32_MAX,
     };
 }
 

@@ -24,7 +24,7 @@ void rcx_plan_note_unused_settings(const rcx_plan_t *plan, const rcx_plan_input_
         {!input->devx && plan->tx.scatter == 0 && settings->tx.scatter != 0,
          "without DEVX, RX_INLINE=0 turns it off too.",
          {"TX_INLINE_RESP"}},
-        {!RCX_POOLS_HAVE_GROWTH_SETTINGS,
+        {!rcx_release.pools_have_growth_settings,
          "the memory pools of UCX 1.13 grow by a fixed step.",
          {"TX_MAX_CHUNK_SIZE", "TX_GROW_FACTOR", "RX_MAX_CHUNK_SIZE", "RX_GROW_FACTOR"}},
         {address->ethernet,

@@ -10,7 +10,7 @@ static const char *lack_of(const rcx_plan_input_t *in, rcx_ordering_level_t leve
     bool needs_verbs =
         !in->connects_by_devx || (!in->devx && in->settings->service == RCX_SERVICE_DC);
 
-    if (!RCX_STOCK_ASKS_FOR_ORDERING)
+    if (!rcx_release.asks_for_ordering)
         return "UCX before 1.18 leaves the order of data to the adapter's own setting";
     if (in->connects_by_devx && in->caps->ordering < level)
         return level == RCX_UNORDERED_ALL ? "the adapter has no direct data placement"

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-static void note_reading(const rcx_settings_t *settings, const ucs_config_field_t *field,
+static void note_reading(const rcx_settings_t *settings, const rcx_setting_t *field,
                          const rcx_reading_t *reading)
 {
     const rcx_value_type_t *type = field->parser.arg;
@@ -23,7 +23,7 @@ static void note_reading(const rcx_settings_t *settings, const ucs_config_field_
         rcx_note(notes, field->name, RCX_NOTE_READING, "is read as %s", used.text);
 }
 
-static rcx_value_t read_setting(const ucs_config_field_t *field, const char *typed,
+static rcx_value_t read_setting(const rcx_setting_t *field, const char *typed,
                                 const rcx_settings_t *settings)
 {
     const rcx_value_type_t *type = field->parser.arg;
@@ -46,7 +46,7 @@ static rcx_value_t read_setting(const ucs_config_field_t *field, const char *typ
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): tables nest three deep */
-static void read_table(const ucs_config_field_t *field, const rcx_config_t *config,
+static void read_table(const rcx_setting_t *field, const rcx_config_t *config,
                        rcx_settings_t *settings)
 {
     for (; field->name != NULL; field++) {

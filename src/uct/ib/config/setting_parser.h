@@ -8,7 +8,7 @@
 
 #include "uct/ib/config/setting_type.h"
 
-/* The calls of a ucs_config_parser_t. A value is a `char *`, and `type` an rcx_value_type_t. */
+/* The calls of a rcx_parser_t. A value is a `char *`, and `type` an rcx_value_type_t. */
 int rcx_setting_read(const char *text, void *value, const void *type);
 int rcx_setting_write(char *text, size_t size, const void *value, const void *type);
 ucs_status_t rcx_setting_clone(const void *from, void *to, const void *type);
@@ -22,19 +22,29 @@ int rcx_setting_read_anything(const char *text, void *value, const void *type);
     {                                                                                              \
         .read = rcx_setting_read, .write = rcx_setting_write, .clone = rcx_setting_clone,          \
         .release = rcx_setting_release, .help = rcx_setting_help,                                  \
-        RCX_PARSER_WITHOUT_DOC.arg = &(const rcx_value_type_t){__VA_ARGS__},                       \
+        .arg = &(const rcx_value_type_t){__VA_ARGS__},                                             \
     }
 
-static inline bool rcx_is_our_setting(const ucs_config_field_t *field)
+static inline bool rcx_is_our_setting(const rcx_setting_t *field)
 {
     return field->parser.write == rcx_setting_write;
 }
 
-/* The table that a field includes, or NULL. */
-static inline ucs_config_field_t *rcx_included_table(const ucs_config_field_t *field)
+/* In a parser's place: another of rcx's tables, or with NULL the one that libuct gives them all. */
+#define RCX_INCLUDING(table)                                                                       \
+    {                                                                                              \
+        .arg = (table)                                                                             \
+    }
+
+static inline bool rcx_field_includes(const rcx_setting_t *field)
 {
-    return field->parser.read == ucs_config_sscanf_table ? (ucs_config_field_t *)field->parser.arg
-                                                         : NULL;
+    return field->parser.read == NULL;
+}
+
+/* The table of rcx's that a field includes, or NULL. */
+static inline const rcx_setting_t *rcx_included_table(const rcx_setting_t *field)
+{
+    return rcx_field_includes(field) ? field->parser.arg : NULL;
 }
 
 #endif

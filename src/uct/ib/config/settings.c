@@ -45,9 +45,9 @@ static const char *const stocks_dci_policies[] = {"dcs", "dcs_quota", "dcs_quota
 static const char *const vector_sets[] = {"auto", "avx2", "portable", NULL};
 
 /* clang-format off */
-static ucs_config_field_t ib_fields[] = {
-    {"", RCX_DEFAULT_ALLOC, NULL, AT(base),
-     UCS_CONFIG_TYPE_TABLE(uct_iface_config_table)},
+static const rcx_setting_t ib_fields[] = {
+    {"", rcx_release.defaults.allocators, NULL, AT(base),
+     RCX_INCLUDING(NULL)},
 
     {"SEG_SIZE", "8256", "Size of a send or receive buffer, which bounds an active message.\n"
      "It must be the same on both sides.", AT(segment_size),
@@ -154,19 +154,19 @@ static ucs_config_field_t ib_fields[] = {
      AT(dm_size), BYTES(0, 64 * KIB, 0)},
     {"DM_COUNT", "1", "Send buffers in device memory for each worker; 0 turns them off.",
      AT(dm_count), COUNT(0, 4096, 0)},
-    {"SEND_OVERHEAD", RCX_DEFAULT_SEND_OVERHEAD,
+    {"SEND_OVERHEAD", rcx_release.defaults.send_overhead,
      "Costs of a send, from which UCP chooses its protocols. A time without a name sets all.\n"
      "As in stock, the default on UCX 1.13 counts wqe_post alone.",
      AT(send_overhead), TEXT},
     {0}};
 
 /* uct_config_get of UCX 1.13 joins the prefixes, and stock has RC_ twice before IB_. */
-static ucs_config_field_t inner_rc_fields[] = {
-    {"IB_", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(ib_fields)},
+static const rcx_setting_t inner_rc_fields[] = {
+    {"IB_", "", NULL, 0, RCX_INCLUDING(ib_fields)},
     {0}};
 
-static ucs_config_field_t rc_fields[] = {
-    {"RC_", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(inner_rc_fields)},
+static const rcx_setting_t rc_fields[] = {
+    {"RC_", "", NULL, 0, RCX_INCLUDING(inner_rc_fields)},
 
     {"TIMEOUT", "1s", "Time to wait for an acknowledgement before a retry, rounded to 4.096 us times\n"
      "a power of two. inf waits for ever.", AT(timeout), SECONDS(8800, RCX_OR_INF | RCX_SIGNED)},
@@ -182,7 +182,7 @@ static ucs_config_field_t rc_fields[] = {
      "Needs DEVX.", AT(log_ack_frequency), COUNT(0, 8, 0)},
     {"MAX_RD_ATOMIC", "auto", "Reads and atomics that a connection has on the wire. auto is the\n"
      "device's maximum. It must be the same on both sides.", AT(reads), COUNT(1, 128, RCX_OR_AUTO)},
-    {"ECE", RCX_DEFAULT_ECE, "Options of enhanced connection establishment, such as selective repeat, in\n"
+    {"ECE", rcx_release.defaults.ece, "Options of enhanced connection establishment, such as selective repeat, in\n"
      "the adapter's encoding. 0 asks for none; auto and inf, for all. As in stock, the default is 0\n"
      "before UCX 1.22, then auto.", AT(ece), COUNT(0, UINT32_MAX, RCX_OR_AUTO | RCX_OR_INF)},
     {"DDP_ENABLE", "try", "Direct data placement: sends too may arrive out of order. y also overrides\n"
@@ -230,7 +230,7 @@ static ucs_config_field_t rc_fields[] = {
      COUNT(8, 16, RCX_OR_AUTO)},
     {0}};
 
-static ucs_config_field_t rc_only_fields[] = {
+static const rcx_setting_t rc_only_fields[] = {
     {"FC_SOFT_THRESH", "0.5", "With this share of credits left, ask for more with the peer's next\n"
      "message. Must lie between FC_HARD_THRESH and 1.", AT(soft_threshold), REAL(0, 1, RCX_UNBOUNDED)},
     {"TX_CQ_MODERATION", "64", "Ask for a send completion at least once in this many WQEBBs, rounded\n"
@@ -242,9 +242,9 @@ static ucs_config_field_t rc_only_fields[] = {
 
 enum { FIRST_OF_RCX = 2 };
 
-static ucs_config_field_t rc_mlx5_fields[] = {
-    {"RC_", "MAX_NUM_EPS=256", NULL, 0, UCS_CONFIG_TYPE_TABLE(rc_fields)},
-    {"RC_", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(rc_only_fields)},
+static const rcx_setting_t rc_mlx5_fields[] = {
+    {"RC_", "MAX_NUM_EPS=256", NULL, 0, RCX_INCLUDING(rc_fields)},
+    {"RC_", "", NULL, 0, RCX_INCLUDING(rc_only_fields)},
 
     [FIRST_OF_RCX] =
     {"SIMD", "auto", "Vector instructions of the data path. portable is SSE2 on x86-64 and NEON on\n"
@@ -261,12 +261,12 @@ static ucs_config_field_t rc_mlx5_fields[] = {
     {"TRACE", "n", "Print each WQE and CQE, decoded. Slows the data path a lot.", AT(trace), SWITCH},
     {0}};
 
-static ucs_config_field_t dc_fields[] = {
+static const rcx_setting_t dc_fields[] = {
     /* Here stock has RC_ once before IB_. */
-    {"RC_", "IB_TX_QUEUE_LEN=128", NULL, 0, UCS_CONFIG_TYPE_TABLE(inner_rc_fields)},
-    {"RC_", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(&rc_fields[1])},
+    {"RC_", "IB_TX_QUEUE_LEN=128", NULL, 0, RCX_INCLUDING(inner_rc_fields)},
+    {"RC_", "", NULL, 0, RCX_INCLUDING(&rc_fields[1])},
 
-    {"NUM_DCI", RCX_DEFAULT_DCIS, "Most DC initiators, and so most peers with requests in flight at one\n"
+    {"NUM_DCI", rcx_release.defaults.initiators, "Most DC initiators, and so most peers with requests in flight at one\n"
      "time. They are made as they are needed. As in stock, the default is 8 before UCX 1.18, then 32.",
      AT(dc.initiators), COUNT(1, 4096, 0)},
     {"TX_POLICY", "dcs_quota", "How initiators are lent. With dcs, an endpoint keeps one while it has\n"
@@ -294,23 +294,23 @@ static ucs_config_field_t dc_fields[] = {
      TEXT},
     {0}};
 
-static ucs_config_field_t ud_fields[] = {
+static const rcx_setting_t ud_fields[] = {
     {"COMPACT_AV", "y", "Name the peer in 16 bytes of each DC request, and not in 48, where the adapter\n"
      "and the route allow it.", AT(dc.short_av), SWITCH},
     {0}};
 
-static ucs_config_field_t dc_mlx5_fields[] = {
-    {"DC_", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(dc_fields)},
-    {"UD_", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(ud_fields)},
+static const rcx_setting_t dc_mlx5_fields[] = {
+    {"DC_", "", NULL, 0, RCX_INCLUDING(dc_fields)},
+    {"UD_", "", NULL, 0, RCX_INCLUDING(ud_fields)},
     /* What a user asks of rcx holds for both transports, unless DC is told otherwise. */
-    {"RC_MLX5_", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(&rc_mlx5_fields[FIRST_OF_RCX])},
+    {"RC_MLX5_", "", NULL, 0, RCX_INCLUDING(&rc_mlx5_fields[FIRST_OF_RCX])},
     {0}};
 /* clang-format on */
 
-ucs_config_field_t *const rcx_settings_tables[RCX_SERVICES] = {
+const rcx_setting_t *const rcx_settings_tables[RCX_SERVICES] = {
     [RCX_SERVICE_RC] = rc_mlx5_fields, [RCX_SERVICE_DC] = dc_mlx5_fields};
 
-bool rcx_setting_is_rcx_only(const ucs_config_field_t *field)
+bool rcx_setting_is_rcx_only(const rcx_setting_t *field)
 {
     return (uintptr_t)field - (uintptr_t)rc_mlx5_fields < sizeof(rc_mlx5_fields);
 }

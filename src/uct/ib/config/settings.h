@@ -74,10 +74,10 @@ typedef union {
     char *typed[sizeof(rcx_settings_t) / sizeof(char *)];
 } rcx_config_t;
 
-extern ucs_config_field_t *const rcx_settings_tables[RCX_SERVICES];
+extern const rcx_setting_t *const rcx_settings_tables[RCX_SERVICES];
 
 /* Whether no version of stock has it. */
-bool rcx_setting_is_rcx_only(const ucs_config_field_t *field);
+bool rcx_setting_is_rcx_only(const rcx_setting_t *field);
 
 /* Starts the help of a setting that never has one. */
 #define RCX_NO_EFFECT "No effect: "

@@ -14,6 +14,7 @@ typedef struct {
     ucs_status_t error; /* the first reason why it stopped */
     uint32_t peer_qpn;  /* or the number of its DCT */
     bool has_failed;
+    rcx_motion_t motion;
 } rcx_conn_t;
 
 RCX_INLINE rcx_conn_t *rcx_conn_of(rcx_sender_t *sender)

@@ -149,6 +149,7 @@ bool rcx_conn_fail(rcx_conn_t *conn, rcx_symptom_t symptom)
     rcx_diagnosis_t diagnosis = {0};
     symptom.invalidated = was == RCX_EP_INVALIDATED;
     if (was != RCX_EP_CANCELLED) {
+        iface->failed_eps++;
         diagnosis = rcx_diagnose(conn, &symptom);
         rcx_report_begin(&iface->monitor.reporter, &diagnosis);
     }

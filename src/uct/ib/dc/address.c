@@ -31,7 +31,7 @@ static uint8_t own_flags(const rcx_iface_t *iface)
 {
     const rcx_plan_t *plan = &iface->plan;
     bool fewer_reads =
-        RCX_DC_ADDRESS_TELLS_OF_READS && plan->reliability.reads == RCX_DC_FEWER_READS;
+        rcx_release.dc_address_tells_of_reads && plan->reliability.reads == RCX_DC_FEWER_READS;
 
     return (plan->tags != 0 ? MATCHES_TAGS : 0) | plan->dc.version * VERSION_1 |
            (iface->publishes_flush_key ? HAS_FLUSH_KEY : 0) |
@@ -172,6 +172,7 @@ static ucs_status_t create(rcx_dc_iface_t *dc, const uct_ep_params_t *params, uc
     };
     if (route.is_global)
         ep->global[0] = route.global;
+    __atomic_fetch_add(&dc->endpoints, 1, __ATOMIC_RELAXED);
     *created = &ep->public_part;
     return UCS_OK;
 }

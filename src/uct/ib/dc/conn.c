@@ -48,7 +48,12 @@ static void count(rcx_dc_iface_t *dc, int change)
 
 static void free_a_spare(rcx_dc_iface_t *dc)
 {
-    free(rcx_list_take_first(&dc->conns.spare, rcx_dc_conn_t, link));
+    rcx_dc_conn_t *conn = rcx_list_take_first(&dc->conns.spare, rcx_dc_conn_t, link);
+
+    pthread_mutex_lock(&dc->lock);
+    ucs_list_del(&conn->in_all);
+    pthread_mutex_unlock(&dc->lock);
+    free(conn);
     count(dc, -1);
 }
 
@@ -69,6 +74,11 @@ static RCX_COLD bool add_a_spare(rcx_dc_iface_t *dc)
         ucs_error("rcx: %s: %s", dc->common.port.name, fault.text);
         return false;
     }
+    conn->common.motion = (rcx_motion_t){0};
+    init(dc, conn, 0);
+    pthread_mutex_lock(&dc->lock);
+    ucs_list_add_tail(&dc->all_conns, &conn->in_all);
+    pthread_mutex_unlock(&dc->lock);
     ucs_list_add_head(&dc->conns.spare, &conn->link);
     count(dc, 1);
     return true;
@@ -167,6 +177,7 @@ void rcx_dc_release(rcx_dc_conn_t *conn)
     if (ep != NULL) {
         unload(dc, sender, ep);
         ep->conn = &dc->nobody;
+        conn->common.ep = NULL;
     }
     ucs_list_del(&sender->link);
     ucs_list_del(&sender->pending.link);

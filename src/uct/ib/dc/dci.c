@@ -3,6 +3,7 @@
 #include "uct/ib/dc/dci.h"
 
 #include "uct/abi/heap.h"
+#include "uct/ib/dc/onlookers.h"
 #include "uct/ib/iface/queues.h"
 
 #include <stdlib.h>
@@ -26,6 +27,7 @@ static void destroy(rcx_dci_t *dci)
 {
     rcx_iface_t *iface = &rcx_dci_pool_iface(dci->pool)->common;
 
+    rcx_dci_hide(dci);
     rcx_tx_unmap_qp(&iface->tx, dci->qp.handle.number, &dci->sq);
     iface->adapter.driver->destroy_qp(&iface->adapter, &dci->qp);
     /* Only buffers can be left, and a slot of device memory outlasts the interface. */
@@ -96,6 +98,7 @@ ucs_status_t rcx_dci_create(rcx_dci_pool_t *pool, rcx_fault_t *fault)
     if (dci == NULL)
         return rcx_fail_allocation(fault, "a DC initiator", sizeof(*dci));
     *dci = (rcx_dci_t){.pool = pool};
+    ucs_list_head_init(&dci->in_all);
 
     ucs_status_t status = rcx_sq_init(&dci->sq, &iface->tx, fault);
     if (status == UCS_OK)
@@ -111,6 +114,7 @@ ucs_status_t rcx_dci_create(rcx_dci_pool_t *pool, rcx_fault_t *fault)
                         dci->sq.format.max_bbs;
     ucs_list_add_head(&pool->free, &dci->link);
     pool->count++;
+    rcx_dci_show(dci);
     return UCS_OK;
 }
 

@@ -162,6 +162,7 @@ static void destroy(uct_ep_h tl_ep)
 
     if (has_conn(ep))
         close_conn(ep->conn);
+    __atomic_fetch_sub(&rcx_dc_ep_iface(ep)->endpoints, 1, __ATOMIC_RELAXED);
     free(ep);
 }
 

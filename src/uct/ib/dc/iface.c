@@ -9,6 +9,7 @@
 #include "uct/ib/dc/ep.h"
 #include "uct/ib/dc/failure.h"
 #include "uct/ib/dc/lend.h"
+#include "uct/ib/dc/onlookers.h"
 #include "uct/ib/dc/post.h"
 #include "uct/ib/dc/receive.h"
 #include "uct/ib/iface/lists.h"
@@ -17,7 +18,11 @@
 
 static void init(rcx_iface_t *iface, uct_iface_ops_t *ops)
 {
-    rcx_dc_iface_of(iface)->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    rcx_dc_iface_t *dc = rcx_dc_iface_of(iface);
+
+    dc->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    ucs_list_head_init(&dc->all_conns);
+    ucs_list_head_init(&dc->all_dcis);
     ops->iface_get_address = rcx_dc_iface_address;
     ops->iface_get_device_address = rcx_device_address;
     ops->ep_create = rcx_dc_ep_create;
@@ -163,7 +168,9 @@ const rcx_transport_t rcx_dc_transport = {
            .is_connected = rcx_dc_ep_is_connected,
            .put_list = rcx_ep_put_list,
            .get_list = rcx_ep_get_list,
-           .longest_list = rcx_iface_longest_list},
+           .longest_list = rcx_iface_longest_list,
+           .refresh_vfs = rcx_dc_refresh_vfs},
+    .survey = rcx_dc_survey,
     .peer_takes_packs = rcx_dc_peer_takes_packs,
     .halt = rcx_dc_halt,
     .finish_failure = rcx_finish_failure,

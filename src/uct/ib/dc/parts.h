@@ -49,6 +49,7 @@ struct rcx_dc_conn {
     rcx_conn_t common; /* it has no endpoint if it carries a grant, or that has been destroyed */
     rcx_dci_pool_t *pool;
     ucs_list_link_t link;
+    ucs_list_link_t in_all;
     bool needs_verdict; /* a post has found that its pool can make no DCI */
 
     /* Its request for credits. */
@@ -73,6 +74,8 @@ typedef struct {
     ucs_list_link_t link;
     rcx_dci_pool_t *pool;
     rcx_qp_t qp;
+    ucs_list_link_t in_all;
+    unsigned number; /* in the order of their making */
 } __attribute__((aligned(RCX_CACHE_LINE))) rcx_dci_t;
 
 /* Initiators that are made alike. Each is in one of the three lists. */
@@ -129,6 +132,12 @@ typedef struct {
     /* UCP creates endpoints from its own thread, beside progress. */
     pthread_mutex_t lock;
     rcx_neighbours_t neighbours;
+    uint32_t endpoints;
+
+    /* For onlookers. The lock covers these, which change only as memory is taken or freed. */
+    ucs_list_link_t all_conns, all_dcis;
+    unsigned dcis_made;
+    bool is_in_vfs;
 } rcx_dc_iface_t;
 
 RCX_INLINE rcx_dc_iface_t *rcx_dc_iface_of(rcx_iface_t *iface)

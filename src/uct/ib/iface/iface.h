@@ -4,6 +4,7 @@
 #define RCX_IFACE_IFACE_H
 
 #include "uct/abi/v2.h"
+#include "uct/ib/iface/survey.h"
 #include "uct/ib/mlx5/dev/monitor.h"
 #include "uct/ib/ops/calls.h"
 #include "uct/ib/ops/limits.h"
@@ -46,6 +47,9 @@ typedef struct {
     void (*describe)(const rcx_iface_t *iface, uct_iface_attr_t *attr);
     rcx_v2_calls_t v2;
     bool (*peer_takes_packs)(uct_ep_h ep);
+
+    /* For another thread than the worker's. False if it would have to wait for that. */
+    bool (*survey)(rcx_iface_t *iface, rcx_survey_t *survey);
 
     /* Moves the sender's QPs to the error state, where they touch no buffer. */
     ucs_status_t (*halt)(rcx_sender_t *sender, rcx_fault_t *fault);
@@ -103,6 +107,8 @@ struct rcx_iface {
     rcx_plan_t plan;
     rcx_adapter_t adapter;
     rcx_monitor_t monitor;
+    rcx_surveyor_t surveyor;
+    uint64_t failed_eps;
     unsigned paths;
     bool publishes_flush_key;
     bool wants_puts;

@@ -3,7 +3,9 @@
 #include "uct/ib/iface/open.h"
 
 #include "uct/abi/heap.h"
+#include "uct/abi/mode.h"
 #include "uct/abi/stock.h"
+#include "uct/ib/config/fallback.h"
 #include "uct/ib/iface/coalesce.h"
 #include "uct/ib/iface/counters.h"
 #include "uct/ib/iface/dispatch.h"
@@ -17,7 +19,7 @@
 static ucs_status_t check_params(const uct_iface_params_t *params, const rcx_uct_worker_t *worker,
                                  rcx_fault_t *fault)
 {
-    if (worker->thread_mode == UCS_THREAD_MODE_MULTI)
+    if (rcx_worker_state(worker)->thread_mode == UCS_THREAD_MODE_MULTI)
         return rcx_fail(fault, UCS_ERR_INVALID_PARAM,
                         "the worker is UCS_THREAD_MODE_MULTI; use one worker for each thread, or "
                         "UCS_THREAD_MODE_SERIALIZED and a lock");
@@ -128,6 +130,7 @@ static ucs_status_t set_up(rcx_iface_t *iface, const uct_iface_params_t *params,
     rcx_monitor_start(&iface->monitor, &iface->base, &iface->adapter, settings->failure_grace,
                       note_breakdown);
     rcx_speed_watch(iface, params);
+    rcx_surveyor_start(iface);
     log_opening(iface, why_no_device_memory);
     return UCS_OK;
 }
@@ -140,64 +143,77 @@ static void tear_down(rcx_iface_t *iface)
     free(iface);
 }
 
-static void log_failure(const uct_iface_params_t *params, const rcx_fault_t *fault)
-{
-    bool names_port = params->open_mode & UCT_IFACE_OPEN_MODE_DEVICE;
-
-    ucs_error("rcx: %s: cannot open an interface: %s",
-              names_port ? params->mode.device.dev_name : "", fault->text);
-}
-
-ucs_status_t rcx_iface_open(const rcx_transport_t *transport, uct_md_h md, uct_worker_h worker,
-                            const uct_iface_params_t *params, const uct_iface_config_t *config,
-                            uct_iface_h *opened)
+static ucs_status_t open_ours(const rcx_transport_t *transport, uct_md_h md, uct_worker_h worker,
+                              const uct_iface_params_t *params, const rcx_config_t *config,
+                              uct_iface_h *opened, rcx_fault_t *fault)
 {
     rcx_settings_t settings;
     rcx_notes_t notes = {0};
     uct_iface_ops_t ops;
-    rcx_fault_t fault = {0};
     rcx_md_t view;
     int classes_begun = 1;
 
     if (!rcx_md_inspect(md, &view))
-        return rcx_stock_open(transport->service, md, worker, params, opened);
+        return rcx_fail(fault, UCS_ERR_UNSUPPORTED,
+                        "the ib memory domain is not laid out as in UCX 1.%u", rcx_release.minor);
 
     rcx_iface_t *iface = rcx_allocate_cache_lines(transport->iface_size);
-    if (iface == NULL) {
-        rcx_fail_allocation(&fault, "an interface", transport->iface_size);
-        log_failure(params, &fault);
-        return UCS_ERR_NO_MEMORY;
-    }
+    if (iface == NULL)
+        return rcx_fail_allocation(fault, "an interface", transport->iface_size);
     memset(iface, 0, transport->iface_size);
     iface->md = view;
     iface->transport = transport;
     rcx_iface_common_ops(&ops);
     ops.iface_close = rcx_iface_close;
     transport->init(iface, &ops);
-    rcx_settings_read(transport->service, (const rcx_config_t *)config, &settings, &notes);
+    rcx_settings_read(transport->service, config, &settings, &notes);
     rcx_internal_ops_init(&iface->internal_ops, &transport->v2);
 
     ucs_status_t status =
-        uct_base_iface_t_init(&iface->base, &uct_base_iface_t_class, &classes_begun, &ops,
+        uct_base_iface_t_init(&iface->base, rcx_ucx.iface_class, &classes_begun, &ops,
                               &iface->internal_ops, md, worker, params, &settings.base);
     if (status == UCS_OK)
-        status = set_up(iface, params, &settings, &fault);
-    if (status == UCS_OK) {
-        rcx_notes_submit(&notes);
-        *opened = &iface->base.public_part;
-        return UCS_OK;
+        status = set_up(iface, params, &settings, fault);
+    if (status != UCS_OK) {
+        rcx_notes_discard(&notes);
+        tear_down(iface);
+        return status;
     }
+    rcx_notes_submit(&notes);
+    *opened = &iface->base.public_part;
+    return UCS_OK;
+}
 
-    rcx_notes_discard(&notes);
-    tear_down(iface);
-    if (transport->service == RCX_SERVICE_DC && rcx_fault_is_refusal(&fault) &&
-        rcx_stock_open(transport->service, md, worker, params, opened) == UCS_OK) {
-        ucs_diag("rcx: %s: stock's %s stays: %s", params->mode.device.dev_name,
-                 rcx_service_name(transport->service), fault.text);
+/* A bad setting or argument is one that stock refuses too, or on which it would corrupt data. */
+static bool may_leave_to_stock(rcx_service_t service, ucs_status_t status, const rcx_fault_t *fault)
+{
+    return rcx_mode() != RCX_MODE_REQUIRE && rcx_stock_transport(service) != NULL &&
+           fault->text[0] != '\0' && (status != UCS_ERR_INVALID_PARAM || fault->error != 0);
+}
+
+ucs_status_t rcx_iface_open(const rcx_transport_t *transport, uct_md_h md, uct_worker_h worker,
+                            const uct_iface_params_t *params, const uct_iface_config_t *config,
+                            uct_iface_h *opened)
+{
+    static bool has_warned;
+    const rcx_config_t *ours = (const rcx_config_t *)config;
+    const char *port =
+        params->open_mode & UCT_IFACE_OPEN_MODE_DEVICE ? params->mode.device.dev_name : "";
+    rcx_fault_t fault = {0};
+    ucs_status_t status = open_ours(transport, md, worker, params, ours, opened, &fault);
+
+    if (status == UCS_OK)
+        return UCS_OK;
+    if (may_leave_to_stock(transport->service, status, &fault) &&
+        rcx_open_stock(transport->service, md, worker, params, ours, opened) == UCS_OK) {
+        bool is_first = !__atomic_exchange_n(&has_warned, true, __ATOMIC_RELAXED);
+
+        ucs_log(is_first ? UCS_LOG_LEVEL_WARN : UCS_LOG_LEVEL_DIAG, "rcx: %s: stock's %s stays: %s",
+                port, rcx_service_name(transport->service), fault.text);
         return UCS_OK;
     }
     if (fault.text[0] != '\0')
-        log_failure(params, &fault);
+        ucs_error("rcx: %s: cannot open an interface: %s", port, fault.text);
     return status;
 }
 
@@ -209,6 +225,7 @@ void rcx_iface_close(uct_iface_h tl_iface)
     uct_base_iface_progress_disable(tl_iface, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
     rcx_gatherer_stop(&iface->tx.gatherer);
     rcx_speed_unwatch(iface);
+    rcx_surveyor_stop(iface);
     rcx_monitor_stop(&iface->monitor);
     iface->transport->destroy_eps(iface);
     rcx_counters_log(iface);

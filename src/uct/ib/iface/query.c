@@ -78,14 +78,14 @@ ucs_status_t rcx_iface_query(uct_iface_h tl_iface, uct_iface_attr_t *attr)
     uint8_t packed[RCX_ADDRESS_MAX_LENGTH];
 
     uct_base_iface_query(&iface->base, attr);
-    attr->cap.flags = UCT_IFACE_FLAG_INTER_NODE | UCT_IFACE_FLAG_CB_SYNC | UCT_IFACE_FLAG_PENDING |
-                      UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY | UCT_IFACE_FLAG_AM_ZCOPY |
-                      UCT_IFACE_FLAG_PUT_SHORT | UCT_IFACE_FLAG_PUT_BCOPY |
-                      UCT_IFACE_FLAG_PUT_ZCOPY | UCT_IFACE_FLAG_GET_BCOPY |
-                      UCT_IFACE_FLAG_GET_ZCOPY | UCT_IFACE_FLAG_EP_CHECK |
-                      UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE | UCT_IFACE_FLAG_ERRHANDLE_REMOTE_MEM |
-                      UCT_IFACE_FLAG_ERRHANDLE_ZCOPY_BUF;
-    attr->cap.flags |= UCT_IFACE_FLAG_PUT_AM_ORDER;
+    attr->cap.flags = rcx_release.inter_node_flag | UCT_IFACE_FLAG_CB_SYNC |
+                      UCT_IFACE_FLAG_PENDING | UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY |
+                      UCT_IFACE_FLAG_AM_ZCOPY | UCT_IFACE_FLAG_PUT_SHORT |
+                      UCT_IFACE_FLAG_PUT_BCOPY | UCT_IFACE_FLAG_PUT_ZCOPY |
+                      UCT_IFACE_FLAG_GET_BCOPY | UCT_IFACE_FLAG_GET_ZCOPY |
+                      UCT_IFACE_FLAG_EP_CHECK | UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE |
+                      UCT_IFACE_FLAG_ERRHANDLE_REMOTE_MEM | UCT_IFACE_FLAG_ERRHANDLE_ZCOPY_BUF;
+    attr->cap.flags |= rcx_release.put_am_order_flag;
     attr->cap.event_flags =
         UCT_IFACE_FLAG_EVENT_FD | UCT_IFACE_FLAG_EVENT_RECV | UCT_IFACE_FLAG_EVENT_SEND_COMP;
     describe_transfers(iface, attr);

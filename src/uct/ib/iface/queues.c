@@ -82,7 +82,7 @@ static ucs_status_t open_with(rcx_iface_t *iface, const uct_iface_params_t *para
         .ring_bbs = iface->plan.ring_bbs,
         .connects_by_devx = input->connects_by_devx,
         .offers_ece =
-            iface->caps.ece && (RCX_STOCK_HAS_ECE || iface->plan.reliability.ece.word != 0),
+            iface->caps.ece && (rcx_release.has_ece || iface->plan.reliability.ece.word != 0),
         .counter_set = iface->plan.counter_set,
     };
 

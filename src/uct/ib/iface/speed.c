@@ -46,7 +46,7 @@ void rcx_speed_unwatch(rcx_iface_t *iface)
 void rcx_speed_tell(rcx_iface_t *iface)
 {
     rcx_task_drop(&iface->slow, RCX_TASK_SPEED_CHANGED);
-    iface->speed.on_change(iface->speed.arg, RCX_EVENT_SPEED_CHANGE);
+    iface->speed.on_change(iface->speed.arg, rcx_release.speed_change_event);
 }
 
 rcx_rating_t rcx_speed_rating(const rcx_iface_t *iface, bool for_gets)

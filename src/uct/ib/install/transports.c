@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* rcx's transports as those of UCX's `ib` component. */
+#include "uct/ib/install/transports.h"
+
 #include "uct/abi/stock.h"
 #include "uct/ib/config/listing.h"
 #include "uct/ib/config/lost_ports.h"
@@ -43,30 +45,33 @@ static rcx_uct_transport_t transports[RCX_SERVICES] = {
                         .settings.name = RCX_SETTINGS_TITLE "dc_mlx5) transport"},
 };
 
-static void install(rcx_service_t service)
+bool rcx_transports_install(void)
 {
-    rcx_uct_transport_t *transport = &transports[service];
-
-    transport->settings.prefix = rcx_service_prefix(service);
-    transport->settings.table = rcx_settings_tables[service];
-    transport->settings.size = sizeof(rcx_config_t);
-    rcx_stock_replace(service, transport);
-    rcx_stock_list_settings(service, transport, rcx_make_listing(service));
-}
-
-/* The library's entry point. The loader calls it once it knows that the UCX version is right. */
-void rcx_transport_install(void);
-
-void rcx_transport_install(void)
-{
-    if (!rcx_stock_attach())
-        return;
-
     rcx_services_t wanted = rcx_wanted_services();
+    rcx_table_t *listings[RCX_SERVICES];
+
     for (rcx_service_t service = 0; service < RCX_SERVICES; service++) {
-        if (wanted.has[service] && rcx_stock_transport(service) != NULL)
-            install(service);
+        rcx_settings_entry_t *settings = &transports[service].settings;
+
+        wanted.has[service] &= rcx_stock_transport(service) != NULL;
+        if (!wanted.has[service])
+            continue;
+        settings->prefix = rcx_service_prefix(service);
+        settings->size = sizeof(rcx_config_t);
+        settings->table = rcx_make_table(service, RCX_TABLE_FOR_READING);
+        listings[service] = rcx_make_table(service, RCX_TABLE_FOR_LISTING);
+        if (settings->table == NULL || listings[service] == NULL)
+            return false;
+    }
+
+    rcx_stock_attach();
+    for (rcx_service_t service = 0; service < RCX_SERVICES; service++) {
+        if (wanted.has[service]) {
+            rcx_stock_replace(service, &transports[service]);
+            rcx_stock_list_settings(service, &transports[service], listings[service]);
+        }
     }
     rcx_stock_size_auxiliary_transport();
     rcx_wireup_watch_install(rcx_report_wireup_failure);
+    return true;
 }

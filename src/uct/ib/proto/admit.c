@@ -9,6 +9,8 @@ ucs_status_t rcx_sender_refill(rcx_sender_t *sender, rcx_pool_t *pool)
 {
     ucs_status_t status = rcx_tx_refill(sender->proto->tx, pool);
 
+    if (status == UCS_ERR_NO_RESOURCE)
+        return rcx_sender_stall(sender, RCX_STALL_BUFFER);
     return status == UCS_ERR_NO_MEMORY ? rcx_fail_request(sender, status) : status;
 }
 

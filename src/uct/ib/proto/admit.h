@@ -43,6 +43,12 @@ RCX_INLINE bool rcx_sender_has_turn(const rcx_sender_t *sender)
     return rcx_scheduler_gives_turn(&sender->proto->scheduler, &sender->pending);
 }
 
+RCX_INLINE ucs_status_t rcx_sender_stall(rcx_sender_t *sender, rcx_stall_t lack)
+{
+    sender->proto->stalls[lack]++;
+    return UCS_ERR_NO_RESOURCE;
+}
+
 RCX_INLINE ucs_status_t rcx_sender_check_request(rcx_sender_t *sender, rcx_kind_t kind,
                                                  rcx_pool_t *pool)
 {
@@ -56,14 +62,14 @@ RCX_INLINE ucs_status_t rcx_sender_check_request(rcx_sender_t *sender, rcx_kind_
         return UCS_ERR_NO_RESOURCE;
     if (rcx_kind_has(kind, RCX_COSTS_CREDIT) &&
         rcx_fc_credits(&sender->fc, sender->user.messages) <= 0)
-        return UCS_ERR_NO_RESOURCE;
+        return rcx_sender_stall(sender, RCX_STALL_CREDIT);
     if (rcx_kind_has(kind, RCX_COSTS_GET_BYTES) &&
         (tx->get_bytes_left <= 0 || !rcx_sender_has_turn(sender)))
         return UCS_ERR_NO_RESOURCE;
     if (pool == NULL)
         return UCS_OK;
     if (rcx_unlikely(tx->starved) && pool->kind != RCX_POOL_HEAP && !rcx_sender_has_turn(sender))
-        return UCS_ERR_NO_RESOURCE;
+        return rcx_sender_stall(sender, RCX_STALL_BUFFER);
     return pool->free == NULL ? rcx_sender_refill(sender, pool) : UCS_OK;
 }
 
@@ -77,6 +83,8 @@ RCX_INLINE bool rcx_sender_admit_inline(rcx_sender_t *sender, rcx_slot_t *slot)
     if (rcx_unlikely(rcx_sq_is_held_by_other(sq, &sender->user))) {
         if (sender->status != UCS_OK && !rcx_kind_has(slot->kind, RCX_IS_INTERNAL))
             slot->status = rcx_refuse_for_status(sender);
+        else
+            rcx_sender_stall(sender, RCX_STALL_QUEUE);
         return false;
     }
     rcx_sq_take_over(sq, &sender->user);
@@ -93,8 +101,10 @@ RCX_INLINE bool rcx_sender_admit_inline(rcx_sender_t *sender, rcx_slot_t *slot)
     }
 
     slot->wqe = rcx_sq_reserve(sq, bbs);
-    if (slot->wqe == NULL)
+    if (slot->wqe == NULL) {
+        rcx_sender_stall(sender, RCX_STALL_QUEUE);
         return false;
+    }
     slot->position = sq->txwq.head;
     rcx_fence_catch_up(&sender->fence, proto->fence_epoch);
     slot->fenced = sender->fence.due && rcx_kind_has(slot->kind, RCX_ACCESSES_MEMORY);

@@ -36,7 +36,7 @@ RCX_INLINE void rcx_fence_use(rcx_fence_t *fence, uint64_t end)
 /* Only a message that takes the slow path can loosen it. */
 RCX_INLINE bool rcx_fence_awaits_loosening(const rcx_fence_t *fence)
 {
-    return RCX_SEND_LOOSENS_FENCE && rcx_unlikely(fence->due) && !fence->is_loose;
+    return rcx_unlikely(fence->due) && !fence->is_loose && rcx_release.send_loosens_fence;
 }
 
 /* A message needs no flag, since its CQE follows the data of all that came before it. */
@@ -44,7 +44,7 @@ RCX_INLINE void rcx_fence_pass(rcx_fence_t *fence, uint64_t end)
 {
     if (!rcx_fence_awaits_loosening(fence))
         return;
-    fence->due = !RCX_SEND_ENDS_FENCE;
+    fence->due = !rcx_release.send_ends_fence;
     fence->is_loose = true;
     fence->used_end = end;
 }

@@ -15,9 +15,7 @@ RCX_INLINE void rcx_sender_fence(rcx_sender_t *sender)
 {
     /* Whoever holds the budget gets it back on its next post. */
     rcx_fence_raise(&sender->fence);
-    sender->sq->budget.accesses = sender->sq->held_budget.accesses = 0;
-    if (RCX_SEND_LOOSENS_FENCE)
-        sender->sq->budget.messages = sender->sq->held_budget.messages = 0;
+    rcx_sq_revoke_budget(sender->sq);
 }
 
 void rcx_proto_fence(rcx_proto_t *proto);

@@ -23,6 +23,7 @@ static void push_front(rcx_pending_t *queue, uct_pending_req_t *request)
         queue->last = request;
     set_next(request, queue->first);
     queue->first = request;
+    queue->length++;
 }
 
 void rcx_scheduler_init(rcx_scheduler_t *scheduler, const rcx_pending_calls_t *calls,
@@ -82,6 +83,7 @@ ucs_status_t rcx_pending_add(rcx_scheduler_t *scheduler, rcx_pending_t *queue,
         set_next(request, NULL);
         set_next(queue->last, request);
         queue->last = request;
+        queue->length++;
         return UCS_OK;
     }
 
@@ -99,6 +101,7 @@ void rcx_pending_purge(rcx_pending_t *queue, uct_pending_purge_callback_t purge,
 
     /* The callback may queue requests again; those stay. */
     queue->first = NULL;
+    queue->length = 0;
     while (request != NULL) {
         uct_pending_req_t *next = next_of(request);
 
@@ -128,6 +131,7 @@ static ucs_status_t run_first(rcx_pending_t *queue)
     uct_pending_req_t *request = queue->first;
 
     queue->first = next_of(request);
+    queue->length--;
     queue->running = true;
     ucs_status_t status = request->func(request);
     queue->running = false;

@@ -14,8 +14,9 @@
 typedef struct {
     uct_pending_req_t *first, *last;
     ucs_list_link_t link; /* in the line, or among the retries */
-    bool running;         /* one of its callbacks */
-    bool closed;          /* it keeps no request any more */
+    uint32_t length;
+    bool running; /* one of its callbacks */
+    bool closed;  /* it keeps no request any more */
 } rcx_pending_t;
 
 typedef enum {

@@ -25,6 +25,14 @@ typedef struct {
     size_t (*ask_for_credits)(rcx_sender_t *sender, rcx_segment_t *body, rcx_ctrl_t *ctrl);
 } rcx_sender_calls_t;
 
+/* What a post that is refused has lacked. */
+typedef enum {
+    RCX_STALL_CREDIT,
+    RCX_STALL_BUFFER,
+    RCX_STALL_QUEUE, /* room in its ring, or a DCI */
+    RCX_STALLS
+} rcx_stall_t;
+
 /* What the senders of an interface share. */
 typedef struct {
     rcx_fc_policy_t fc;
@@ -36,6 +44,7 @@ typedef struct {
     unsigned control_backlog; /* senders whose control messages wait for room */
     rcx_tx_t *tx;
     const rcx_sender_calls_t *calls;
+    uint64_t stalls[RCX_STALLS];
 } rcx_proto_t;
 
 typedef enum {

@@ -12,6 +12,7 @@
 #include "uct/ib/proto/lifecycle.h"
 
 #include <stdlib.h>
+#include <ucs/vfs/base/vfs_obj.h>
 
 /* The event never comes if the memory domain reads none (UCX_IB_ASYNC_EVENTS=n). */
 #define LAST_WQE_PATIENCE_SECONDS 5.0
@@ -122,6 +123,7 @@ void rcx_rc_ep_destroy(uct_ep_h tl_ep)
 
     pthread_mutex_lock(&rc->lock);
     ucs_list_del(&ep->link);
+    ucs_vfs_obj_remove(ep);
     if (retired) {
         ucs_list_add_tail(&rc->retired, &ep->link);
         rcx_task_add(&rc->common.slow, RCX_TASK_RETIRED_EPS);

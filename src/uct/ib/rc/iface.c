@@ -11,6 +11,7 @@
 #include "uct/ib/proto/lifecycle.h"
 #include "uct/ib/rc/connect.h"
 #include "uct/ib/rc/failure.h"
+#include "uct/ib/rc/onlookers.h"
 #include "uct/ib/rc/post.h"
 #include "uct/ib/tag/rendezvous.h"
 
@@ -173,7 +174,9 @@ const rcx_transport_t rcx_rc_transport = {
            .is_connected = rcx_rc_ep_is_connected,
            .put_list = rcx_ep_put_list,
            .get_list = rcx_ep_get_list,
-           .longest_list = rcx_iface_longest_list},
+           .longest_list = rcx_iface_longest_list,
+           .refresh_vfs = rcx_rc_refresh_vfs},
+    .survey = rcx_rc_survey,
     .peer_takes_packs = peer_takes_packs,
     .halt = rcx_rc_halt,
     .finish_failure = rcx_finish_failure,

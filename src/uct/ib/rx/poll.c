@@ -16,6 +16,7 @@ void rcx_rx_drop(rcx_rx_t *rx, const rcx_cqe_t *cqe, const char *why, ...)
     va_start(arguments, why);
     vsnprintf(text, sizeof(text), why, arguments);
     va_end(arguments);
+    rx->counters.dropped++;
     ucs_error("rcx: %s: dropped a message from %s: %s (%s)", rcx_rx_name(rx),
               peer != NULL                          ? rcx_address_text(peer).text
               : rx->plan->service == RCX_SERVICE_DC ? "a DC initiator"

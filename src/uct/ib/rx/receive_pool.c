@@ -23,7 +23,7 @@ typedef struct {
 
 static void release(uct_recv_desc_t *self, void *headroom)
 {
-    ucs_mpool_put((uint8_t *)headroom - ((release_t *)self)->header_size - sizeof(element_t));
+    rcx_ucx.pool_put((uint8_t *)headroom - ((release_t *)self)->header_size - sizeof(element_t));
 }
 
 static release_t releases[] = {
@@ -78,7 +78,7 @@ static void give_back(rcx_buffer_source_t *source, uint8_t *buffer)
 {
     rcx_receive_pool_t *pool = rcx_container_of(source, rcx_receive_pool_t, source);
 
-    ucs_mpool_put(buffer - pool->headroom - sizeof(element_t));
+    rcx_ucx.pool_put(buffer - pool->headroom - sizeof(element_t));
 }
 
 ucs_status_t rcx_receive_pool_init(rcx_receive_pool_t *pool, rcx_uct_iface_t *iface,

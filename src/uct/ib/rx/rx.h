@@ -55,6 +55,7 @@ struct rcx_rx {
 
     struct {
         uint64_t messages, bytes; /* if the plan has counters */
+        uint64_t dropped;
     } counters;
 
     rcx_receive_pool_t pool;

@@ -19,6 +19,9 @@
 int main(int argc, char **argv)
 {
     testing::InitGoogleTest(&argc, argv);
+    rcx_release_choose(UCT_VERNO_MINOR);
+    if (rcx_ucx_bind(static_cast<rcx_library_t *>(dlopen(nullptr, RTLD_LAZY))) != nullptr)
+        return EXIT_FAILURE;
     logs::install();
     return RUN_ALL_TESTS();
 }

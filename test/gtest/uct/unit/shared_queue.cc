@@ -235,10 +235,10 @@ protected:
         Posted posted = {&peer, &request, 0, request.accesses && peer.fence_due};
 
         posted.flagged = posted.fenced && (!peer.fence_is_loose || request.responds);
-        posted.loosens_fence =
-            RCX_SEND_LOOSENS_FENCE && !request.accesses && peer.fence_due && !peer.fence_is_loose;
+        posted.loosens_fence = rcx_release.send_loosens_fence && !request.accesses &&
+                               peer.fence_due && !peer.fence_is_loose;
         peer.fence_is_loose |= posted.loosens_fence;
-        peer.fence_due &= !posted.fenced && !(posted.loosens_fence && RCX_SEND_ENDS_FENCE);
+        peer.fence_due &= !posted.fenced && !(posted.loosens_fence && rcx_release.send_ends_fence);
         if (request.costs_credit) {
             require(peer.credits > 0, "a message has a credit");
             posted.fc_bits = (std::exchange(peer.grant_wanted, false) ? 0x80 : 0) |

@@ -64,8 +64,7 @@ uint64_t rcx_adapter_activity(rcx_adapter_t *adapter)
 
     pthread_mutex_lock(&adapter->events_lock);
     for (const rcx_completion_queue_t *cq = adapter->cqs; cq != NULL; cq = cq->next_in_adapter)
-        sum += cq->ring.lap_start +
-               (((uintptr_t)cq->ring.next - (uintptr_t)cq->ring.first) >> cq->ring.log_stride);
+        sum += rcx_cq_consumed(&cq->ring);
     pthread_mutex_unlock(&adapter->events_lock);
     return sum;
 }
@@ -120,7 +119,7 @@ ucs_status_t rcx_adapter_resolve(const rcx_adapter_t *adapter, struct ibv_ah_att
 
 rcx_mmio_mode_t rcx_adapter_choose_mmio(const rcx_adapter_t *adapter, rcx_notes_t *notes)
 {
-    bool one_thread = adapter->worker->thread_mode == UCS_THREAD_MODE_SINGLE;
+    bool one_thread = rcx_worker_state(adapter->worker)->thread_mode == UCS_THREAD_MODE_SINGLE;
     rcx_mmio_mode_t wish = adapter->mmio_mode;
     rcx_mmio_mode_t best = !adapter->blueflame      ? RCX_MMIO_DB
                            : !adapter->own_register ? RCX_MMIO_DB_LOCK

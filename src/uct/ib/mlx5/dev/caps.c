@@ -2,6 +2,7 @@
 /* Asks verbs, and then the firmware, for the adapter's capabilities. */
 #include "uct/ib/mlx5/dev/caps.h"
 
+#include "uct/abi/verbs.h"
 #include "uct/ib/base/buffer_pool.h"
 #include "uct/ib/mlx5/dev/prm.h"
 
@@ -155,20 +156,6 @@ static bool pages_by_qp(const rcx_port_t *port, const __be32 *general)
            (rcx_field_get(reply.words, CAP_UD_ODP_CAPS) & SEND);
 }
 
-static bool verbs_place_directly(const rcx_port_t *port, rcx_service_t service)
-{
-    (void)port;
-    (void)service;
-#if HAVE_DECL_MLX5DV_QP_CREATE_OOO_DP
-    struct mlx5dv_context device = {.comp_mask = MLX5DV_CONTEXT_MASK_OOO_RECV_WRS};
-
-    if (mlx5dv_query_device(port->pd->context, &device) == 0)
-        return (service == RCX_SERVICE_DC ? device.ooo_recv_wrs_caps.max_dct
-                                          : device.ooo_recv_wrs_caps.max_rc) != 0;
-#endif
-    return false;
-}
-
 static int query_firmware(const rcx_port_t *port, rcx_service_t service, bool has_paging,
                           rcx_caps_t *caps)
 {
@@ -221,7 +208,7 @@ ucs_status_t rcx_caps_query(const rcx_port_t *port, rcx_service_t service, bool 
         .max_send_requests = device.orig_attr.max_qp_wr,
         .max_reads = device.orig_attr.max_qp_rd_atom,
         .tag_list_size = device.tm_caps.flags & IBV_TM_CAP_RC ? device.tm_caps.max_num_tags : 0,
-        .verbs_place_directly = verbs_place_directly(port, service),
+        .verbs_place_directly = rcx_verbs_place_directly(port->pd->context, service),
         .lag_mode = RCX_LAG_OTHERWISE,
         .tag_header_size = device.tm_caps.max_rndv_hdr_size,
     };

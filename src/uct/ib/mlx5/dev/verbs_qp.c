@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Makes and connects QPs, DC initiators and DC targets through verbs. */
+#include "uct/abi/verbs.h"
 #include "uct/ib/mlx5/dev/devx.h"
 #include "uct/ib/mlx5/dev/verbs.h"
 
@@ -15,16 +16,6 @@ static ucs_status_t modify_qp(rcx_handle_t *handle, const char *step, struct ibv
     int error = ibv_modify_qp(handle->qp, attr, mask | IBV_QP_STATE);
 
     return error == 0 ? UCS_OK : rcx_fail_call(fault, step, error, (rcx_demand_t){0});
-}
-
-static uint32_t placement_flag(bool places_directly)
-{
-    (void)places_directly;
-#if HAVE_DECL_MLX5DV_QP_CREATE_OOO_DP
-    if (places_directly)
-        return MLX5DV_QP_CREATE_OOO_DP;
-#endif
-    return 0;
 }
 
 /* For the move to RTR. */
@@ -111,7 +102,7 @@ ucs_status_t rcx_verbs_create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx
         .port_num = adapter->port->number,
     };
 
-    of_mlx5.create_flags |= placement_flag(spec->places_directly);
+    of_mlx5.create_flags |= (spec->places_directly ? RCX_QP_CREATE_OOO_DP : 0);
     qp->handle.qp = mlx5dv_create_qp(rcx_verbs_context(adapter), &attr, &of_mlx5);
     if (qp->handle.qp == NULL)
         return rcx_fail_call(fault, "mlx5dv_create_qp", errno,
@@ -208,8 +199,9 @@ ucs_status_t rcx_verbs_create_dct(rcx_adapter_t *adapter, rcx_handle_t *handle,
     };
     struct mlx5dv_qp_init_attr target = {
         .comp_mask = MLX5DV_QP_INIT_ATTR_MASK_DC | MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS,
-        .create_flags = (spec->scatters ? 0 : MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE) |
-                        placement_flag(spec->reliability.ordering.level == RCX_UNORDERED_ALL),
+        .create_flags =
+            (spec->scatters ? 0 : MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE) |
+            (spec->reliability.ordering.level == RCX_UNORDERED_ALL ? RCX_QP_CREATE_OOO_DP : 0),
         .dc_init_attr = {.dc_type = MLX5DV_DCTYPE_DCT, .dct_access_key = spec->key},
     };
     struct ibv_qp_attr attr = {

@@ -67,6 +67,12 @@ RCX_INLINE bool rcx_cqe_state_is_usual(uint32_t state)
     return !(state & (0xf0 | MLX5_CQE_OWNER_MASK));
 }
 
+/* The consumer index. In a burst it is off. */
+RCX_INLINE uint32_t rcx_cq_consumed(const rcx_cq_t *cq)
+{
+    return cq->lap_start + (((uintptr_t)cq->next - (uintptr_t)cq->first) >> cq->log_stride);
+}
+
 /* At first, the usual CQE is that of a send. */
 RCX_INLINE void rcx_cq_set_usual(rcx_cq_t *cq, unsigned opcode)
 {
