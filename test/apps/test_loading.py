@@ -129,6 +129,6 @@ def test_interface_that_rcx_cannot_open_falls_back(t: Case, tls: str) -> None:
 
 def test_ucx_without_stock_is_no_news_unless_rcx_is_required(t: Case) -> None:
     command = ["rcx", "run", "--", str(ucp.program(t, "exchange"))]
-    env = t.build.quick_start | {"UCX_MODULES": "^ib", "UCX_TLS": "tcp"}
+    env = t.build.quick_start | {"UCX_MODULES": "^ib,rdmacm", "UCX_TLS": "tcp"}
     assert "rcx" not in t.run(command, env).output
     assert "has loaded no rc_mlx5" in t.run(command, env | {"RCX_MODE": "require"}, status=125).err

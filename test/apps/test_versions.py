@@ -62,7 +62,7 @@ def test_other_ucx_passes_the_tools(t: Case) -> None:
 def test_ucx_with_renamed_libraries(t: Case, way: str) -> None:
     if way == "plugin" and t.build.ucx_minor < 22:
         pytest.skip("UCX_PLUGIN_PATH needs UCX 1.22")
-    env = INFO | NO_HOOKS | {"UCX_TLS": "rc_mlx5"}
+    env = INFO | NO_HOOKS | {"UCX_TLS": "rc_mlx5", "UCX_MODULE_DIR": str(t.dir)}
     if way == "plugin":
         env["UCX_PLUGIN_PATH"] = f"{t.build.stage}/lib/ucx"
     renamed = copies.as_in_a_wheel(t, t.build.ucx_prefix, "1a2b3c4d", client(t))

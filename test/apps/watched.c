@@ -65,6 +65,18 @@ static void print_tree(const char *path)
     ucs_string_buffer_cleanup(&text);
 }
 
+static void print_pinned_memory(void)
+{
+    FILE *status = fopen("/proc/self/status", "re");
+
+    REQUIRE(status != NULL);
+    for (char line[256]; fgets(line, sizeof(line), status) != NULL;) {
+        if (strstr(line, "VmPin:") == line)
+            fputs(line, stdout);
+    }
+    fclose(status);
+}
+
 int main(int argc, char **argv)
 {
     REQUIRE(argc == 2);
@@ -83,6 +95,7 @@ int main(int argc, char **argv)
     bool is_busy = strcmp(argv[1], "busy") == 0, is_deaf = strcmp(argv[1], "deaf") == 0;
     for (int i = 0; i < BEYOND_THE_CREDITS && !is_busy; i++)
         REQUIRE(!UCS_PTR_IS_ERR(post()));
+    print_pinned_memory();
     puts("ready");
     fflush(stdout);
     for (;; usleep(1000)) {

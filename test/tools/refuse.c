@@ -12,6 +12,6 @@ __attribute__((visibility("default"))) int mlx5dv_init_obj(struct mlx5dv_obj *ob
     if (dladdr(__builtin_return_address(0), &caller) != 0 && strstr(caller.dli_fname, "librcx"))
         return ENOTSUP;
 
-    typeof(mlx5dv_init_obj) *real = dlsym(RTLD_NEXT, __func__);
+    typeof(mlx5dv_init_obj) *real = dlsym(dlopen("libmlx5.so.1", RTLD_LAZY), __func__);
     return real(object, type);
 }

@@ -48,7 +48,7 @@ def test_running_process(t: Case, service: str) -> None:
     assert sender["posted"] > first["posted"] and receiver["received_per_second"] > 0
     assert abs(receiver["received"] - sender["posted"]) < sender["posted"] / 10
     assert (sender["errors"], sender["pending"], sender["stuck"]) == (0, 0, [])
-    pinned = re.search(r"VmPin:\s+(\d+)", Path(f"/proc/{job.pid}/status").read_text())
+    pinned = re.search(r"VmPin:\s+(\d+)", job.out)
     assert pinned and 1 << 18 < sender["pinned_bytes"] + receiver["pinned_bytes"] <= int(pinned[1]) * 1024
     table = t.run(["rcx", "stat"]).out
     assert "POST/s" in table and len(re.findall(rf"^ *{job.pid} ucp_watched +mlx5_0:1 +{service}_mlx5", table, re.M)) == 2
@@ -118,7 +118,7 @@ def test_vfs_has_what_stock_publishes(t: Case, service: str) -> None:
         return found
 
     def forms(texts: set[str]) -> set[str]:
-        return {re.sub(r"^-?\d+$", "N", re.sub(r"^0x[\da-f]+$", "X", text)) for text in texts}
+        return {re.sub(r"[-\da-f]+$", "N", text) for text in texts}
 
     stocks, ours = values("stock"), values("rcx")
     assert len([name for name in stocks if re.match("ep/|dci|reads_|cq_", name)]) >= 11

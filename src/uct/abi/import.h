@@ -41,4 +41,11 @@ static inline const char *rcx_import(rcx_library_t *scope, const rcx_import_t *i
     return NULL;
 }
 
+/* Lets the global scope's definitions go first, as they do for a library that names these. */
+static inline void rcx_import_overrides(const rcx_import_t *imports)
+{
+    for (; imports->name != NULL; imports++)
+        *imports->slot = dlsym(RTLD_DEFAULT, imports->name) ?: *imports->slot;
+}
+
 #endif

@@ -42,6 +42,7 @@ void rcx_release_choose(unsigned minor)
         .has_remote_flush = minor >= 14,
         .has_flush_feature = minor >= 15,
         .pools_have_growth_settings = minor >= 14,
+        .marks_hexadecimal = minor >= 14,
         .has_reach_v2 = minor >= 15,
         .domain_passes_on_death = minor >= 14,
         .names_idle_atomic_id = minor >= 16,

@@ -34,6 +34,7 @@ typedef struct {
 
     uint32_t auto_ece_word;
     bool has_ece, has_remote_flush, has_flush_feature, pools_have_growth_settings;
+    bool marks_hexadecimal;      /* in its VFS */
     bool has_reach_v2;           /* before that, libuct exports the call but aborts in it */
     bool domain_passes_on_death; /* of its device, to every awaited event */
     bool names_idle_atomic_id;   /* without DEVX, an id by which it never shifted its keys */

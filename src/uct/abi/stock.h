@@ -6,9 +6,6 @@
 #include "uct/abi/service.h"
 #include "uct/abi/ucx.h"
 
-/* Starts the titles of our tables of settings, by which a second copy of rcx knows the first. */
-#define RCX_SETTINGS_TITLE "rcx ("
-
 typedef enum {
     RCX_STOCK_FOUND,
     RCX_STOCK_ABSENT,  /* UCX has no rc_mlx5, as on a build without InfiniBand support */

@@ -36,6 +36,9 @@ typedef struct {
     uint8_t flags;
 } rcx_settings_entry_t;
 
+/* Starts the titles of our tables of settings, by which a second copy of rcx knows the first. */
+#define RCX_SETTINGS_TITLE "rcx ("
+
 typedef enum {
     RCX_PARSER_OF_TABLE,
     RCX_PARSER_OF_STRING,

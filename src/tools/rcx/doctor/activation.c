@@ -52,7 +52,7 @@ static void explain_plugin_path(const struct setting *path)
                                                     : "holds no module of rcx");
 }
 
-static void explain_absence(const struct setting_list *settings)
+static void explain_absence(const struct command *command, const struct setting_list *settings)
 {
     const struct setting *modules = find_setting(settings, "UCX_MODULES");
     const struct setting *plugin_path = find_setting(settings, "UCX_PLUGIN_PATH");
@@ -66,6 +66,10 @@ static void explain_absence(const struct setting_list *settings)
                        modules->value, modules->source);
     } else if (plugin_path != NULL) {
         explain_plugin_path(plugin_path);
+    } else if (command->is_given) {
+        found_obstacle(topic,
+                       "Put 'rcx run --' just before the program, or load rcx's module file.",
+                       "nothing gives the program rcx: neither 'rcx run' nor the environment");
     } else {
         found_ok(topic, "a program gets rcx when 'rcx run' starts it, and not otherwise");
     }
@@ -89,6 +93,6 @@ void examine_activation(const struct command *command, const struct setting_list
     } else if (command->has_rcx_run) {
         found_ok(topic, "'rcx run' gives the program rcx");
     } else {
-        explain_absence(settings);
+        explain_absence(command, settings);
     }
 }

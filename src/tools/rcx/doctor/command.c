@@ -152,7 +152,7 @@ static bool is_launcher(const char *word)
 /* The value of an option may be the name of a program too, but hardly of one that needs MPI. */
 void command_read(char *const *words, struct command *command)
 {
-    *command = (struct command){0};
+    *command = (struct command){.is_given = true};
     for (size_t used; *words != NULL; words += used != 0 ? used : 1) {
         /* What follows the program is its own, up to the colon before another. */
         if (command->program != NULL) {

@@ -12,6 +12,7 @@ struct needs {
 };
 
 struct command {
+    bool is_given;
     const char *program;                  /* the word that needs MPI or UCX, or NULL */
     struct needs needs;                   /* of that */
     rcx_path_name_t launcher;             /* mpirun, or the like */

@@ -152,7 +152,7 @@ static bool examine_dc(const struct mailbox *mailbox)
               "the adapter has no DC, so UCP gives large jobs to stock's UD");
     } else if (strstr(failure.text, STOCK_STAYS) != NULL) {
         found(LEVEL_WARNING, topic,
-              "Unset RCX_TRANSPORTS. If it is not set, UCX_LOG_LEVEL=diag shows the reason.",
+              "Unset RCX_TRANSPORTS. If it is not set, a job's warning gives the reason.",
               "DC stays stock's, so large jobs will not use rcx");
     } else {
         found(LEVEL_WARNING, topic,

@@ -10,6 +10,7 @@
 #include "tools/rcx/support/node.h"
 #include "tools/rcx/support/region.h"
 #include "tools/rcx/support/ucx.h"
+#include "uct/abi/table.h"
 
 #include <link.h>
 #include <stdio.h>
@@ -42,6 +43,19 @@ static int note_module(struct dl_phdr_info *object, size_t size, void *arg)
     return 0;
 }
 
+/* librcx may be in the process and have declined, or never have been asked. */
+static bool has_replaced_stock(void)
+{
+    ucs_list_link_t *tables = dlsym(RTLD_DEFAULT, "ucs_config_global_list");
+    for (const ucs_list_link_t *link = tables->next; link != tables; link = link->next) {
+        const char *title = ucs_container_of(link, rcx_settings_entry_t, list)->name;
+        if (strncmp(title, RCX_SETTINGS_TITLE, strlen(RCX_SETTINGS_TITLE)) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void load_module(struct trial *trial)
 {
     if (component_find("ib") == NULL) {
@@ -52,7 +66,7 @@ static void load_module(struct trial *trial)
     }
     trial->module[0] = '\0';
     dl_iterate_phdr(note_module, trial);
-    if (trial->module[0] == '\0') {
+    if (trial->module[0] == '\0' || !has_replaced_stock()) {
         fail("librcx was not loaded");
     }
 }

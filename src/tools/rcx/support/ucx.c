@@ -63,7 +63,8 @@ static bool open_in(const char *folder)
             snprintf(problem, sizeof(problem), "%s has no %s", folder, stems[i]);
             return false;
         }
-        if ((libucp = dlopen(path.text, RTLD_LAZY | RTLD_GLOBAL)) == NULL) {
+        /* A libucm that is bound at once needs libucs, and comes with that. */
+        if ((libucp = dlopen(path.text, RTLD_LAZY | RTLD_GLOBAL)) == NULL && i > 0) {
             snprintf(problem, sizeof(problem), "%s", dlerror());
             return false;
         }

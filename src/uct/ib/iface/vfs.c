@@ -12,13 +12,15 @@ typedef enum {
     QEND,
     BB_MAX,
     SIG_PI,
+    HW_CI,
     UNSIGNALED,
     AVAILABLE,
     QUEUE_VALUES
 } queue_value_t;
 
-static const char *const queue_names[QUEUE_VALUES] = {
-    "sw_pi", "prev_sw_pi", "qstart", "qend", "bb_max", "sig_pi", "unsignaled", "available"};
+static const char *const queue_names[QUEUE_VALUES] = {"sw_pi", "prev_sw_pi", "qstart",
+                                                      "qend",  "bb_max",     "sig_pi",
+                                                      "hw_ci", "unsignaled", "available"};
 
 /* Where the newest WQE starts, and how many have followed the newest that is signalled. */
 RCX_INLINE uint64_t find_newest(const rcx_sq_t *sq, uint64_t *unsignalled)
@@ -43,6 +45,7 @@ static RCX_ONLOOKER void show_queue(void *folder, ucs_string_buffer_t *text, voi
         [PREV_SW_PI] = (uint16_t)newest,
         [BB_MAX] = sq.tx->max_in_flight,
         [SIG_PI] = (uint16_t)sq.signals.newest,
+        [HW_CI] = (uint16_t)(sq.txwq.reported - 1),
         [UNSIGNALED] = (int64_t)unsignalled,
         [AVAILABLE] = (int64_t)(sq.tx->max_in_flight - (sq.txwq.head - rcx_txwq_tail(&sq.txwq))),
     };
@@ -66,7 +69,8 @@ static void show_hexadecimal(void *folder, ucs_string_buffer_t *text, void *unus
 {
     (void)folder;
     (void)unused;
-    ucs_string_buffer_appendf(text, "0x%" PRIx64 "\n", value);
+    ucs_string_buffer_appendf(text, "%s%" PRIx64 "\n", rcx_release.marks_hexadecimal ? "0x" : "",
+                              value);
 }
 
 static RCX_ONLOOKER void show_reads(void *folder, ucs_string_buffer_t *text, void *tx,

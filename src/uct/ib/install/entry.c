@@ -39,11 +39,11 @@ static bool bind_ucx(const rcx_host_t *host, rcx_objection_t *objection)
 /* They must be those that stock's memory domain uses, whatever else the process has loaded. */
 static bool bind_verbs(rcx_objection_t *objection)
 {
-    const char *missing =
-        rcx_import(rcx_library_scope(rcx_stock_library(), "mlx5dv_init_obj"), rcx_verbs_imports);
+    const char *missing = rcx_import(rcx_stock_library(), rcx_verbs_imports);
 
     if (missing != NULL)
         OBJECT(objection, "uses an rdma-core without %s; rcx needs version 35 or later", missing);
+    rcx_import_overrides(rcx_verbs_imports);
     return missing == NULL;
 }
 

@@ -17,8 +17,12 @@ static bool has_own_resources(rcx_sender_t *sender)
     if (sq->user == &sender->user && sq->txwq.head + sq->tx->format.max_bbs <= sq->budget.messages)
         return true;
     rcx_sq_settle(sq);
-    return !rcx_sq_is_held_by_other(sq, &sender->user) &&
-           rcx_fc_credits(&sender->fc, sender->user.messages) > 0 && rcx_sq_has_room(sq);
+    if (rcx_fc_credits(&sender->fc, sender->user.messages) <= 0) {
+        /* A request that is not yet in the queue was counted when it was refused. */
+        sender->proto->stalls[RCX_STALL_CREDIT] += sender->pending.first != NULL;
+        return false;
+    }
+    return !rcx_sq_is_held_by_other(sq, &sender->user) && rcx_sq_has_room(sq);
 }
 
 /* With no CQE to come, what it lacks are spare CQ entries, which other queues give back. */
