@@ -53,7 +53,7 @@ def test_other_ucx_passes_the_tools(t: Case) -> None:
         assert f"version {version}" in found and not [f for f in report["findings"] if f["level"] == "warning"
                                                       and f["check"] != "limit"]
         t.run([*t.simulator(), "rcx", "verify", "--only=defaults,dc,tags", "--messages=600", "--no-bench",
-               "--checks=am_short,put_zcopy,get_bcopy,atomics64,flush,stream,pending,wakeup_receive,eager_short_expected"],
+               "--checks=am_short,put_zcopy,get_bcopy,atomics64,flush,stream,pending,wakeup_receive,eager_expected"],
               NO_HOOKS | {"RCX_UCX": str(prefix)})
         assert f"version {version}" in (t.dir / "rcx-report.txt").read_text()
 

@@ -47,11 +47,12 @@ static void print_tree(const char *path)
         dlsym(RTLD_DEFAULT, "ucs_vfs_path_list_dir");
     ucs_status_t (*read)(const char *, ucs_string_buffer_t *) =
         dlsym(RTLD_DEFAULT, "ucs_vfs_path_read_file");
+    typeof(read) read_link = dlsym(RTLD_DEFAULT, "ucs_vfs_path_get_link");
     ucs_string_buffer_t text;
     char names[4096], inner[512];
 
     ucs_string_buffer_init(&text);
-    if (read(path, &text) == UCS_OK) {
+    if (read(path, &text) == UCS_OK || read_link(path, &text) == UCS_OK) {
         const char *value = ucs_string_buffer_cstr(&text);
 
         printf("%s=%.*s\n", path, (int)strcspn(value, "\n"), value);

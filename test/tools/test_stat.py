@@ -114,7 +114,9 @@ def test_vfs_has_what_stock_publishes(t: Case, service: str) -> None:
                     t.build.quick_start | {"UCX_TLS": f"{service}_x"}).out
         found: dict[str, set[str]] = {}
         for path, value in re.findall(r"^/uct/worker/\S+?/iface/\w+/(\S+)=(.*)", out, re.M):
-            found.setdefault(re.sub(r"/(0x[\da-f]+|\d+)\b", "/N", path), set()).add(value)
+            # An older stock has an initiator's folder where a later one has a link to it.
+            name = re.sub(r"/(0x[\da-f]+|\d+)\b", "/N", path).replace("dci_pool/N/N/", "dci/N/")
+            found.setdefault(name, set()).add(value)
         return found
 
     def forms(texts: set[str]) -> set[str]:
@@ -124,5 +126,5 @@ def test_vfs_has_what_stock_publishes(t: Case, service: str) -> None:
     assert len([name for name in stocks if re.match("ep/|dci|reads_|cq_", name)]) >= 11
     assert {name: forms(texts) for name, texts in stocks.items() if "/" not in name or re.match("ep/|dc", name)}.items() \
         <= {name: forms(texts) for name, texts in ours.items()}.items()
-    assert stocks.keys() <= ours.keys()
+    assert stocks.keys() <= ours.keys() and ("dci_pool/N/N" in ours) == (service == "dc")
     assert max(int(text) for name in ours if name.endswith("/sw_pi") for text in ours[name]) in range(10, 40)

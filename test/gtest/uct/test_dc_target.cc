@@ -2,6 +2,7 @@
 /* A DC interface as its peers see it: its address, its queues, and what it makes of their input. */
 #include "common/extensions.h"
 #include "common/rerun.h"
+#include "common/variables.h"
 #include "uct/dc_fixture.h"
 
 #include <infiniband/mlx5dv.h>
@@ -231,6 +232,7 @@ TEST_F(DcTarget, OffersPutsOnlyToAProgramThatAsksForThem)
 ONLY_IF(profile().multi_packet, "the adapter has no multi-packet queues");
 TEST_F(DcTarget, StaysStocksWhereFragmentsWouldComeThroughARouter)
 {
+    ScopedVariable mode("RCX_MODE", "on");
     logs::capture();
     NodeOptions options(Settings{{"TM_ENABLE", "y"}, {"IS_GLOBAL", "y"}});
     options.adjust = [](uct_iface_params_t &params) {

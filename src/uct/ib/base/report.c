@@ -11,6 +11,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <string.h>
+#include <stdlib.h>
 
 #define SECONDS_BETWEEN_LOOKS 0.1
 /* A program that stays away from progress for so long is working, not waiting. */
@@ -33,10 +34,16 @@ static void show(rcx_diagnosis_t *diagnosis, ucs_log_level_t level)
 }
 
 /* The program may exit from a completion, before its error handler can tell us anything. */
-__attribute__((destructor)) static void show_untold(void)
+static void show_untold(void)
 {
     if (untold.status != UCS_OK)
         show(&untold, UCS_LOG_LEVEL_ERROR);
+}
+
+/* A destructor could come after that of libucs, which closes the log. */
+static void show_untold_at_exit(void)
+{
+    atexit(show_untold);
 }
 
 static void end_process(rcx_diagnosis_t *diagnosis, const char *reason)
@@ -159,6 +166,9 @@ static ucs_log_level_t level_if_handled(const rcx_reporter_t *reporter, ucs_stat
 
 void rcx_report_begin(rcx_reporter_t *reporter, rcx_diagnosis_t *diagnosis)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, show_untold_at_exit);
     show(diagnosis, level_if_handled(reporter, diagnosis->status));
     if (reporter->iface->on_error == NULL)
         show(diagnosis, UCS_LOG_LEVEL_ERROR);
