@@ -62,7 +62,8 @@ def test_other_ucx_passes_the_tools(t: Case) -> None:
 def test_ucx_with_renamed_libraries(t: Case, way: str) -> None:
     if way == "plugin" and t.build.ucx_minor < 22:
         pytest.skip("UCX_PLUGIN_PATH needs UCX 1.22")
-    env = INFO | NO_HOOKS | {"UCX_TLS": "rc_mlx5", "UCX_MODULE_DIR": str(t.dir)}
+    # With its memory hooks, since libucm then calls libucs, which it does not depend on.
+    env = INFO | {"UCX_TLS": "rc_mlx5", "UCX_MODULE_DIR": str(t.dir)}
     if way == "plugin":
         env["UCX_PLUGIN_PATH"] = f"{t.build.stage}/lib/ucx"
     renamed = copies.as_in_a_wheel(t, t.build.ucx_prefix, "1a2b3c4d", client(t))
@@ -111,5 +112,5 @@ def test_ucx_that_is_declined_carries_on(t: Case, version: str, words: str) -> N
     assert f"UCX {version}.0 in {folder} {words}" in line and line.endswith("; carrying on without rcx")
     assert "exchanged" in job.out and not posted(job)
     assert words in t.run(command, env | {"RCX_MODE": "require"}, status=125).err
-    assert words.replace("is not one that rcx serves, ", "").replace("is not one that ", "") in t.run(
-        [*t.simulator(), "rcx", "doctor"], env, status=1).out
+    report = " ".join(t.run([*t.simulator(), "rcx", "doctor"], env, status=1).out.split())
+    assert words.replace("is not one that rcx serves, ", "").replace("is not one that ", "") in report

@@ -9,9 +9,10 @@ __attribute__((visibility("default"))) int mlx5dv_init_obj(struct mlx5dv_obj *ob
 {
     Dl_info caller;
 
-    if (dladdr(__builtin_return_address(0), &caller) != 0 && strstr(caller.dli_fname, "librcx"))
+    if (dladdr(__builtin_return_address(0), &caller) == 0 || strstr(caller.dli_fname, "librcx"))
         return ENOTSUP;
 
-    typeof(mlx5dv_init_obj) *real = dlsym(dlopen("libmlx5.so.1", RTLD_LAZY), __func__);
+    void *its_scope = dlopen(caller.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    typeof(mlx5dv_init_obj) *real = dlvsym(its_scope, __func__, "MLX5_1.2");
     return real(object, type);
 }

@@ -24,13 +24,21 @@ RCX_EXPORT const char *__asan_default_options(void); /* NOLINT(bugprone-reserved
 /* What the dynamic loader would have bound the caller to, were we not there. */
 static void *next_definition(const char *name, const void *in_caller)
 {
+    static const char of_libucm[] = "ucm_set_event_handler";
     void *function = dlsym(RTLD_NEXT, name);
     rcx_library_t *caller = function == NULL ? rcx_library_holding(in_caller) : NULL;
 
-    if (caller != NULL) {
-        function = dlsym(caller, name);
-        dlclose(caller);
-    }
+    if (caller == NULL)
+        return function;
+
+    /* libucm does not depend on libucs, which depends on it. */
+    rcx_library_t *libucs = dlsym(caller, name) == NULL
+                                ? rcx_library_that_sees("libucs", of_libucm, dlsym(caller, of_libucm))
+                                : NULL;
+    function = dlsym(libucs != NULL ? libucs : caller, name);
+    if (libucs != NULL)
+        dlclose(libucs);
+    dlclose(caller);
     return function;
 }
 
