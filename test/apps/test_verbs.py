@@ -39,3 +39,19 @@ def test_perftest(t: Case, operation: str) -> None:
     client, _ = client_and_server(t, command, command)
     assert re.search(rf"^ *\d+ +{ITERATIONS} +[\d.]+ +[\d.]+", client.out, re.M), "no result row"
     assert statistics(client)["doorbells"] > 0
+
+
+@pytest.mark.parametrize("mode", ["--stats", "--strict", "--loss=0.05"])
+def test_xsrq_pingpong(t: Case, mode: str) -> None:
+    command = [*t.simulator("--stats", mode), str(t.need("ibv_xsrq_pingpong")), "-n", "20"]
+    for side in client_and_server(t, command, command):
+        assert "success" in side.out
+        assert statistics(side)["wqes_xrc"] >= 20
+
+
+@pytest.mark.parametrize("operation", ["send", "write", "read", "atomic"])
+def test_perftest_on_xrc(t: Case, operation: str) -> None:
+    command = [*t.simulator("--stats"), str(t.need(f"ib_{operation}_bw")), "-F", "-c", "XRC", "-n", str(ITERATIONS)]
+    client, _ = client_and_server(t, command, command)
+    assert re.search(rf"^ *\d+ +{ITERATIONS} +[\d.]+ +[\d.]+", client.out, re.M), "no result row"
+    assert statistics(client)["wqes_xrc"] >= ITERATIONS

@@ -15,6 +15,9 @@ from harness.build import SYSTEM
 
 RDMA_CORE_TESTS = Path("/usr/share/doc/rdma-core/tests")
 TAGS = {"UCX_TLS": "rc_x", "UCX_RC_TM_ENABLE": "y", "UCX_TM_THRESH": "0"}
+XRC_AND_KEYS = ["test_qp_ex_xrc_send", "test_mw_type1", "test_invalidate_mw_type1", "test_mw_type2_invalidate_local",
+                "test_mw_type2_invalidate_remote", "test_mkey_list", "test_mkey_interleaved_new_api",
+                "test_mkey_remote_invalidate"]
 UCT = "-x rc_mlx5 -d mlx5_0:1"
 
 # The simulator's options, UCX's settings, ucx_perftest's arguments, and the counter that must move.
@@ -82,6 +85,6 @@ def test_rdma_core_suite(t: Case, adapter: str, must_pass: list[str]) -> None:
     command = [*t.simulator(*adapter.split()), "/usr/bin/python3", "tests/run_tests.py", "-v", "--dev", "mlx5_0"]
     report = t.run(command, {"PYTHONPATH": str(t.dir)}, cwd=t.dir).err
     counts = re.search(r"Ran (\d+) tests.*OK \(skipped=(\d+)\)", report, re.S)
-    assert counts and int(counts[1]) - int(counts[2]) >= 100
-    for name in ("test_dc_rdma_write", "test_dc_send", *must_pass):
-        assert re.search(rf"^{name} .* ok$", report, re.M), name
+    assert counts and int(counts[1]) - int(counts[2]) >= 130
+    for name in ("test_dc_rdma_write", "test_dc_send", *XRC_AND_KEYS, *must_pass):
+        assert re.search(rf"^{name} .*\n?.* ok$", report, re.M), name

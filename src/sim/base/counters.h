@@ -21,7 +21,8 @@
     X(live_qps) X(live_cqs) X(live_mkeys) X(live_uars) X(pinned_bytes) X(engine_rounds) \
     X(engine_steps) X(wqes_dc) X(dc_connects) X(dc_key_violations) X(dc_aborts) \
     X(live_dc_connections) X(reads_reordered) X(receives_reordered) X(writes_unflushed) \
-    X(bond_link1_packets) X(bond_link2_packets) X(bond_failovers) X(cm_connections)
+    X(bond_link1_packets) X(bond_link2_packets) X(bond_failovers) X(cm_connections) \
+    X(wqes_xrc) X(wqes_umr) X(wqes_send_invalidate) X(keys_invalidated)
 /* clang-format on */
 
 enum counter {

@@ -88,5 +88,7 @@ const char *const feature_names[] = {
     "port-speed",
     "relaxed-only",
     "bond-hash",
+    "xrc",
+    "windows",
     NULL,
 };

@@ -32,6 +32,8 @@ enum feature {
     FEATURE_PORT_SPEED = 1 << 23, /* the kernel's newer queries of a port */
     FEATURE_RELAXED_ONLY = 1 << 24,
     FEATURE_BOND_HASH = 1 << 25,
+    FEATURE_XRC = 1 << 26,
+    FEATURE_WINDOWS = 1 << 27, /* and all else that takes a UMR */
 };
 
 enum link_speed {

@@ -11,15 +11,19 @@
 #define MKC_FREE                   PRM_FIELD(0x081, 1)
 #define MKC_ACCESS_MODE_4_2        PRM_FIELD(0x083, 3)
 #define MKC_RELAXED_ORDERING_WRITE PRM_FIELD(0x08d, 1)
+#define MKC_UMR_EN                 PRM_FIELD(0x090, 1)
 #define MKC_A                      PRM_FIELD(0x091, 1)
 #define MKC_RW                     PRM_FIELD(0x092, 1)
 #define MKC_RR                     PRM_FIELD(0x093, 1)
 #define MKC_LW                     PRM_FIELD(0x094, 1)
 #define MKC_ACCESS_MODE_1_0        PRM_FIELD(0x096, 2)
 #define MKC_MKEY_7_0               PRM_FIELD(0x0b8, 8)
+#define MKC_EN_RINVAL              PRM_FIELD(0x0e7, 1)
+#define MKC_BSF_EN                 PRM_FIELD(0x0e1, 1)
 #define MKC_PD                     PRM_FIELD(0x0e8, 24)
 #define MKC_START_ADDR             PRM_FIELD(0x100, 64)
 #define MKC_LEN                    PRM_FIELD(0x140, 64)
+#define MKC_TRANSLATIONS_OCTWORDS  PRM_FIELD(0x220, 32)
 #define MKC_LOG_ENTITY_SIZE        PRM_FIELD(0x25b, 5)
 #define MKEY_TRANSLATIONS_OCTWORDS PRM_FIELD(0x300, 32)
 #define MKEY_KLM_PAS_MTT           0x110 /* in bytes */
@@ -59,14 +63,24 @@
 #define WQ_UMEM_ID                PRM_FIELD(0x160, 32)
 #define WQ_UMEM_OFFSET            PRM_FIELD(0x180, 64)
 
-#define MODE_KLM        2 /* KLM */
-#define MODE_KSM        3 /* KSM */
-#define LAYOUT_ENHANCED 1
-#define RMP_READY       1
-#define TOPOLOGY_TAGS   1
-#define WQ_TYPE_CYCLIC  1 /* a bit */
-#define WQ_TYPE_STRIDES 2 /* a bit */
-#define LOG_MIN_STRIDES 3
+#define MODE_KLM         2 /* KLM */
+#define MODE_KSM         3 /* KSM */
+#define MAX_FREE_ENTRIES (1 << 16)
+#define LAYOUT_ENHANCED  1
+#define RMP_READY        1
+#define TOPOLOGY_TAGS    1
+#define WQ_TYPE_CYCLIC   1 /* a bit */
+#define WQ_TYPE_STRIDES  2 /* a bit */
+#define LOG_MIN_STRIDES  3
+
+size_t devx_mkey_capacity(const uint8_t *in, size_t in_size)
+{
+    size_t given = (in_size - MKEY_KLM_PAS_MTT) / sizeof(struct mlx5_wqe_data_seg);
+
+    return prm_get(in, MKC_FREE)
+               ? MAX(given, MIN(prm_get(in, MKC_TRANSLATIONS_OCTWORDS), MAX_FREE_ENTRIES))
+               : given;
+}
 
 enum prm_status devx_create_mkey(struct firmware_call *call)
 {
@@ -75,7 +89,8 @@ enum prm_status devx_create_mkey(struct firmware_call *call)
     unsigned mode = prm_get(in, MKC_ACCESS_MODE_4_2) << 2 | prm_get(in, MKC_ACCESS_MODE_1_0);
     struct mkey *mkey = call->mkey;
 
-    if ((mode != MODE_KLM && mode != MODE_KSM) || prm_get(in, MKC_FREE))
+    if ((mode != MODE_KLM && mode != MODE_KSM) || prm_get(in, MKC_BSF_EN) ||
+        (prm_get(in, MKC_FREE) && (mode != MODE_KLM || !has_feature(FEATURE_WINDOWS))))
         return STATUS_NOT_MODELLED;
     *mkey = (struct mkey){
         .key = prm_get(in, MKC_MKEY_7_0),
@@ -86,21 +101,26 @@ enum prm_status devx_create_mkey(struct firmware_call *call)
                   (prm_get(in, MKC_A) ? IBV_ACCESS_REMOTE_ATOMIC : 0),
         .is_relaxed =
             prm_get(in, MKC_RELAXED_ORDERING_WRITE) && has_feature(FEATURE_RELAXED_ORDERING),
+        .is_free = prm_get(in, MKC_FREE),
+        .allows_umr = prm_get(in, MKC_UMR_EN) && mode == MODE_KLM,
+        .allows_remote_invalidation = prm_get(in, MKC_EN_RINVAL),
+        .qpn = ANY_QP,
+        .capacity = devx_mkey_capacity(in, call->in_size),
         .start = prm_get(in, MKC_START_ADDR),
         .length = prm_get(in, MKC_LEN),
         .num_pieces = prm_get(in, MKEY_TRANSLATIONS_OCTWORDS),
     };
     if (mkey->num_pieces > (call->in_size - MKEY_KLM_PAS_MTT) / sizeof(*pieces))
         return STATUS_BAD_INPUT_LENGTH;
-    if (!mkey->num_pieces || prm_get(in, COMMAND_NUMBER))
+    if (!(mkey->is_free ? mkey->capacity : mkey->num_pieces) || prm_get(in, COMMAND_NUMBER))
         return STATUS_BAD_PARAMETER;
     if (!call->use->pd(call, mkey->pd))
         return STATUS_BAD_RESOURCE;
 
     for (uint32_t i = 0; i < mkey->num_pieces; i++) {
-        mkey->pieces[i] = segment_range(&pieces[i]);
+        mkey->pieces[i].piece = segment_range(&pieces[i]);
         if (mode == MODE_KSM)
-            mkey->pieces[i].length = 1ULL << prm_get(in, MKC_LOG_ENTITY_SIZE);
+            mkey->pieces[i].piece.length = 1ULL << prm_get(in, MKC_LOG_ENTITY_SIZE);
     }
     return STATUS_OK;
 }

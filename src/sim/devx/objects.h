@@ -5,6 +5,9 @@
 
 #include "sim/devx/call.h"
 
+/* The entries for which the key of this command needs room. */
+size_t devx_mkey_capacity(const uint8_t *in, size_t in_size);
+
 enum prm_status devx_create_mkey(struct firmware_call *call);
 enum prm_status devx_create_cq(struct firmware_call *call);
 enum prm_status devx_query_cq(struct firmware_call *call);

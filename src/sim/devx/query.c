@@ -78,6 +78,7 @@ static void fill_general(uint8_t *page, unsigned device)
         {{0x208, 1}, !has_indirect},                      /* umr_modify_atomic_disabled */
         {{0x215, 1}, 1},                                  /* sctr_data_cqe */
         {{0x21a, 1}, has_dc},                             /* dct */
+        {{0x23c, 1}, has_feature(FEATURE_XRC)}, /* xrc */
         {{0x21d, 1}, is_roce},                            /* roce */
         {{0x21e, 1}, 1},                                  /* atomic */
         {{0x220, 1}, 1},                                  /* cq_oi */

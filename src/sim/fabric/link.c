@@ -181,6 +181,11 @@ unsigned link_node(void)
     return fabric.node;
 }
 
+const char *link_fabric(void)
+{
+    return fabric.name;
+}
+
 struct packet *link_reserve(unsigned node, uint32_t length)
 {
     struct peer *peer = &fabric.peers[node];

@@ -18,6 +18,7 @@ struct link_watch {
 int link_join(void);
 void link_leave(void);
 unsigned link_node(void);
+const char *link_fabric(void);
 
 /* Room for a packet and its payload, valid until the next call. Only a commit sends it. */
 struct packet *link_reserve(unsigned node, uint32_t length);

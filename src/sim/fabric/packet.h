@@ -14,8 +14,9 @@
 #define QPN_MASK 0xffffffU
 
 /* A QP number names its process, the "node", in its high byte. */
-#define NODE_SHIFT 16
-#define MAX_NODES  255
+#define NODE_SHIFT  16
+#define MAX_NODES   255
+#define SHARED_NODE MAX_NODES /* is no process: XRC targets have it in their numbers */
 
 enum network {
     NETWORK_IB_LOCAL,
@@ -72,12 +73,14 @@ struct packet {
     uint32_t offset; /* of this burst in its message */
     uint32_t total;  /* length of the message */
     uint64_t address;
-    uint32_t key; /* remote key, or Q_Key */
-    __be32 immediate;
+    uint32_t key;     /* remote key, or Q_Key */
+    __be32 immediate; /* or the key to invalidate */
+    uint32_t srq;     /* on XRC */
     uint16_t mtu;
     uint8_t kind; /* enum packet_kind */
     uint8_t code; /* syndrome of an error, timer of an RNR, or reads and atomics in flight */
     bool has_immediate;
+    bool invalidates;
     bool solicited;
     uint8_t ordering; /* the sender's enum ordering_level */
     _Alignas(8) uint8_t payload[];

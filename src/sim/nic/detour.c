@@ -214,7 +214,7 @@ static bool find_read(const struct qp *qp, uint32_t psn, struct wqe *wqe, uint32
         wqe_fetch(qp, at, wqe);
         if (wqe->kind == WQE_MALFORMED)
             return false;
-        packets = wqe->kind == WQE_NOP ? 0 : packets_for(wqe->length, qp->attrs.mtu);
+        packets = wqe_is_local(wqe) ? 0 : packets_for(wqe->length, qp->attrs.mtu);
         if (psn_distance(psn, first_psn) < (int32_t)packets) {
             *offset = psn_distance(psn, first_psn) * qp->attrs.mtu;
             return wqe->kind == WQE_READ;

@@ -11,6 +11,7 @@
 #include "sim/nic/relaxed.h"
 #include "sim/nic/requester.h"
 #include "sim/nic/scheduler.h"
+#include "sim/nic/xrc.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -318,6 +319,7 @@ static void stop(void)
     pthread_join(engine.thread, NULL);
 
     engine_lock();
+    xrc_stop();
     link_leave();
     table_free(&nic.qps);
     table_free(&nic.mkeys);
@@ -381,6 +383,7 @@ void engine_exit(void)
 
 void engine_forget(void)
 {
+    xrc_stop();
     if (engine.is_running)
         link_leave();
     engine = (struct engine)NEW_ENGINE;

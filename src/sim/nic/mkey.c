@@ -36,28 +36,47 @@ void mkey_remove(struct mkey *mkey)
     counter_add(COUNTER_live_mkeys, -1);
 }
 
+struct mkey *mkey_at_index(uint32_t key)
+{
+    return table_find(&nic.mkeys, (key >> 8) - first_index());
+}
+
 const struct mkey *mkey_find(uint32_t key)
 {
-    const struct mkey *mkey = table_find(&nic.mkeys, (key >> 8) - first_index());
+    const struct mkey *mkey = mkey_at_index(key);
 
     return mkey && mkey->key == key ? mkey : NULL;
+}
+
+static bool admits(const struct mkey *mkey, struct claim claim)
+{
+    return !mkey->is_free && mkey->pd == claim.pd && !(claim.access & ~mkey->access) &&
+           !(mkey->is_on_demand && claim.cannot_fault) &&
+           (!claim.qpn || !mkey->qpn || mkey->qpn == ANY_QP || mkey->qpn == claim.qpn);
+}
+
+static uint64_t round_length(const struct mkey *mkey)
+{
+    uint64_t length = 0;
+
+    for (uint32_t i = 0; i < mkey->num_pieces; i++)
+        length += mkey->pieces[i].piece.length;
+    return MAX(length, 1);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_INDIRECTION */
 static bool map(struct claim claim, struct mkey_piece range, struct dma *dma, unsigned depth)
 {
     const struct mkey *mkey = mkey_find(range.key);
-    uint64_t offset;
+    uint64_t offset, first_round, end;
 
-    if (!mkey || mkey->pd != claim.pd || (claim.access & ~mkey->access) ||
-        depth > MAX_INDIRECTION || range.address < mkey->start ||
-        (mkey->is_on_demand && claim.cannot_fault))
+    if (!mkey || !admits(mkey, claim) || depth > MAX_INDIRECTION || range.address < mkey->start)
         return false;
     offset = range.address - mkey->start;
     if (offset > mkey->length || range.length > mkey->length - offset)
         return false;
 
-    if (!mkey->num_pieces) {
+    if (!mkey->capacity) {
         if (dma) {
             dma_add(dma, mkey->memory + offset, range.length);
             dma->touched_device_memory |= mkey->is_device_memory;
@@ -68,14 +87,18 @@ static bool map(struct claim claim, struct mkey_piece range, struct dma *dma, un
     /* The outer key grants remote rights; those below it need only allow the adapter in. */
     claim.access =
         claim.access & ~IBV_ACCESS_REMOTE_READ ? IBV_ACCESS_LOCAL_WRITE : ACCESS_LOCAL_READ;
-    for (uint32_t i = 0; i < mkey->num_pieces && range.length; i++) {
-        struct mkey_piece piece = mkey->pieces[i];
+    first_round = mkey->rounds ? offset / round_length(mkey) : 0;
+    offset -= first_round ? first_round * round_length(mkey) : 0;
+    end = (uint64_t)MAX(mkey->rounds, 1) * mkey->num_pieces;
+    for (uint64_t i = first_round * mkey->num_pieces; i < end && range.length; i++) {
+        const struct mkey_entry *entry = &mkey->pieces[i % mkey->num_pieces];
+        struct mkey_piece piece = entry->piece;
 
         if (offset >= piece.length) {
             offset -= piece.length;
             continue;
         }
-        piece.address += offset;
+        piece.address += i / mkey->num_pieces * entry->stride + offset;
         piece.length = MIN(piece.length - offset, range.length);
         if (!map(claim, piece, dma, depth + 1))
             return false;

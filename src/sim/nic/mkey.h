@@ -25,6 +25,13 @@ struct mkey_piece {
     uint32_t key;
 };
 
+struct mkey_entry {
+    struct mkey_piece piece;
+    uint32_t stride; /* by which it moves on in each round of an interleaved key */
+};
+
+#define ANY_QP 0xffffffU
+
 struct mkey {
     uint32_t key;
     uint32_t pd;
@@ -33,11 +40,18 @@ struct mkey {
     bool is_device_memory;
     bool is_on_demand;
     bool is_dma_buf;
-    uint64_t start; /* the addresses that WQEs use */
+    bool is_window;
+    bool is_free; /* it leads nowhere until a UMR fills it */
+    bool allows_umr;
+    bool allows_remote_invalidation;
+    uint32_t qpn;      /* of the only QP through which a peer may use it; ANY_QP or 0 for all */
+    uint32_t capacity; /* for entries; 0 unless the key is indirect */
+    uint32_t rounds;   /* 0 unless the entries are interleaved */
+    uint64_t start;    /* the addresses that WQEs use */
     uint64_t length;
     uint64_t memory; /* where `start` lies in the process, unless there are pieces */
     uint32_t num_pieces;
-    struct mkey_piece pieces[];
+    struct mkey_entry pieces[];
 };
 
 /* Who asks for memory, and for what. */
@@ -45,12 +59,15 @@ struct claim {
     uint32_t pd;
     unsigned access;
     bool cannot_fault;
+    uint32_t qpn; /* 0 if that has been checked */
 };
 
 /* Gives a filled-in key its number, with this low byte. Returns 0 or an errno. */
 int mkey_install(struct mkey *mkey, uint8_t low_byte);
 void mkey_remove(struct mkey *mkey);
 const struct mkey *mkey_find(uint32_t key);
+/* Whatever its tag. */
+struct mkey *mkey_at_index(uint32_t key);
 
 /* Checks an access and, unless `dma` is NULL, adds the memory behind it to the transfer. */
 bool mkey_map(struct claim claim, struct mkey_piece range, struct dma *dma);

@@ -67,6 +67,9 @@ struct nic {
     LIST_HEAD(, held_write) held_writes; /* newest first */
     TAILQ_HEAD(, detour) detours;        /* oldest first */
     LIST_HEAD(, loans) dci_loans;        /* strict mode's */
+    /* Takes the packets for XRC targets, which are in no table. NULL until this process uses XRC.
+     */
+    bool (*serve_shared)(const struct packet *packet);
     bool cq_broke;
 };
 

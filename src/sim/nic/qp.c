@@ -159,7 +159,7 @@ struct packet *qp_new_packet(struct qp *qp, const struct path *path, uint32_t de
             qp_report_loss(dest_qpn, qp->number);
         return NULL;
     }
-    packet = link_reserve(node_of(dest_qpn), header->length);
+    packet = link_reserve(qp_node_for(qp, dest_qpn), header->length);
     *packet = *header;
     packet->route = route;
     packet->dest_qpn = dest_qpn;

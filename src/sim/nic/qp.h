@@ -78,6 +78,7 @@ struct send_progress {
     bool saw_loss;     /* the peer has said so, since the last try or progress */
     bool lost_request; /* in this try, on leaving */
     bool went_back;
+    bool follows_umr; /* the next WQE to start */
 };
 
 struct send_queue {
@@ -116,8 +117,10 @@ struct receive_progress {
 enum qp_type {
     QP_RC = 0,
     QP_UD = 2,
+    QP_XRC_INITIATOR = 3,
     QP_DCI = 5,
-    QP_DCT = 0x100, /* to the firmware an object of another kind */
+    QP_DCT = 0x100,        /* to the firmware an object of another kind */
+    QP_XRC_TARGET = 0x103, /* to the firmware an XRC QP without a send ring */
 };
 
 /* What follows the rendezvous header on DC: the sender's own target. */
@@ -196,6 +199,7 @@ struct qp {
     union {
         struct dci_state initiator;
         struct dct_state target;
+        uint8_t srq_node; /* of an XRC initiator: the process that serves its requests now */
     };
     bool is_flushing;
     uint8_t link_in_use; /* of a bond */
@@ -233,7 +237,14 @@ static inline struct claim qp_claim(const struct qp *qp, unsigned access)
 {
     return (struct claim){.pd = qp->pd,
                           .access = access,
+                          .qpn = qp->number,
                           .cannot_fault = qp->cannot_fault && !(access & ACCESS_REMOTE)};
+}
+
+/* The process to which its packets for a QP go. */
+static inline unsigned qp_node_for(const struct qp *qp, uint32_t dest_qpn)
+{
+    return qp->ops->type == QP_XRC_INITIATOR ? qp->srq_node : node_of(dest_qpn);
 }
 
 struct qp *qp_find(uint32_t number);

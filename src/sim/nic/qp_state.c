@@ -118,9 +118,15 @@ static bool attrs_are_valid(const struct qp *qp, enum ibv_qp_state state,
            qp->ops->attrs_are_valid(qp, attrs);
 }
 
+bool qp_may_change(const struct qp *qp, enum ibv_qp_state state, const struct qp_attrs *attrs)
+{
+    return may_change(qp->state, state) &&
+           (state == IBV_QPS_RESET || state == IBV_QPS_ERR || attrs_are_valid(qp, state, attrs));
+}
+
 int qp_modify(struct qp *qp, enum ibv_qp_state state, const struct qp_attrs *attrs)
 {
-    if (!may_change(qp->state, state))
+    if (!qp_may_change(qp, state, attrs))
         return EINVAL;
     if (state == IBV_QPS_RESET) {
         reset(qp);
@@ -130,8 +136,6 @@ int qp_modify(struct qp *qp, enum ibv_qp_state state, const struct qp_attrs *att
         qp_fail(qp);
         return 0;
     }
-    if (!attrs_are_valid(qp, state, attrs))
-        return EINVAL;
 
     if (state == IBV_QPS_RTR)
         responder_start(qp, attrs->receive_psn);

@@ -5,6 +5,8 @@
 
 #include "sim/nic/qp.h"
 
+bool qp_may_change(const struct qp *qp, enum ibv_qp_state state, const struct qp_attrs *attrs);
+
 /* Each returns 0 or an errno. */
 int qp_start(struct qp *qp);
 int qp_modify(struct qp *qp, enum ibv_qp_state state, const struct qp_attrs *attrs);

@@ -23,7 +23,10 @@ struct completion receive_completion(const struct qp *qp, const struct packet *p
     completion.cqe.slid = htobe16(packet->route.slid);
     completion.cqe.flags_rqpn = htobe32((uint32_t)packet->route.sl << 24 | packet->src_qpn);
     completion.cqe.imm_inval_pkey = htobe32(qp->attrs.pkey_index);
-    if (packet->has_immediate) {
+    if (packet->invalidates) {
+        completion.cqe.imm_inval_pkey = packet->immediate;
+        completion.cqe.op_own = MLX5_CQE_RESP_SEND_INV << 4;
+    } else if (packet->has_immediate) {
         completion.cqe.imm_inval_pkey = packet->immediate;
         completion.cqe.op_own =
             (packet->kind == PACKET_WRITE ? MLX5_CQE_RESP_WR_IMM : MLX5_CQE_RESP_SEND_IMM) << 4;

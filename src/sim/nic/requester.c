@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The sending half of a reliable connection, RC or DC: go-back-N, straight from the ring. */
+/* The sending half of a reliable connection, RC, XRC or DC: go-back-N, straight from the ring. */
 #include "sim/nic/requester.h"
 
 #include "sim/base/counters.h"
@@ -8,6 +8,7 @@
 #include "sim/nic/atomic.h"
 #include "sim/nic/hooks.h"
 #include "sim/nic/tag.h"
+#include "sim/nic/umr.h"
 #include "sim/nic/wqe.h"
 
 #include <string.h>
@@ -30,7 +31,7 @@ enum step {
 
 static unsigned peer_node(const struct qp *qp)
 {
-    return node_of(qp->attrs.dest_qpn);
+    return qp_node_for(qp, qp->attrs.dest_qpn);
 }
 
 static uint64_t ack_timeout_ns(const struct qp *qp)
@@ -80,9 +81,13 @@ static enum step refuse(struct qp *qp, uint8_t syndrome)
 static enum step run_local(struct qp *qp, const struct wqe *wqe)
 {
     bool is_oldest = qp->tx.next == qp->tx.oldest;
+    uint8_t syndrome = 0;
 
     if (wqe->kind == WQE_TAG_LIST && (!is_oldest || !tag_run_operation(qp, wqe)))
         return refuse(qp, MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR);
+    /* It waits to be the oldest, so that no retry runs it again. */
+    if (wqe->kind == WQE_UMR && (!is_oldest || (syndrome = umr_run(qp, wqe))))
+        return refuse(qp, syndrome);
     qp->tx.next += wqe->bbs;
     if (is_oldest)
         wqe_complete(qp, wqe, NULL);
@@ -107,7 +112,9 @@ static struct packet header_of(const struct qp *qp, const struct wqe *wqe)
         .total = wqe->length,
         .address = wqe->remote_address,
         .key = wqe->remote_key,
-        .immediate = wqe->has_immediate ? wqe->control.imm : 0,
+        .immediate = wqe->control.imm,
+        .invalidates = wqe->opcode == MLX5_OPCODE_SEND_INVAL,
+        .srq = wqe->remote_srq,
         .mtu = qp->attrs.mtu,
         .code = qp->tx.reads_in_flight + 1,
         .has_immediate = wqe->has_immediate,
@@ -191,7 +198,7 @@ static enum step take_step(struct qp *qp)
         return STEP_BLOCKED;
     if (wqe.kind == WQE_MALFORMED)
         return refuse(qp, wqe.syndrome);
-    if (wqe.kind == WQE_NOP || wqe.kind == WQE_TAG_LIST)
+    if (wqe_is_local(&wqe))
         return run_local(qp, &wqe);
     /* Only a WQE that the driver rewrote in flight can end before the point reached in it. */
     if (qp->tx.next_offset && qp->tx.next_offset >= wqe.length)

@@ -11,6 +11,7 @@
 #include "sim/nic/hooks.h"
 #include "sim/nic/receive.h"
 #include "sim/nic/relaxed.h"
+#include "sim/nic/umr.h"
 
 #include <string.h>
 
@@ -170,6 +171,21 @@ static enum verdict serve_atomic(struct qp *qp, const struct packet *packet)
     return answer_atomic(qp, packet);
 }
 
+/* The key is free before the CQE is written, and not before the message has a buffer. */
+static enum verdict serve_invalidating(struct qp *qp, const struct fragment *fragment)
+{
+    uint32_t key = be32toh(fragment->packet->immediate);
+    struct head_start *reserved = fragment->head_start;
+
+    if (!umr_peer_may_invalidate(qp, key) || qp->rq->tags || qp->rq->stride_size)
+        return VERDICT_NO_ACCESS;
+    if (!fragment->offset && !reserved->has_slot &&
+        !(reserved->has_slot = rq_take(qp->rq, &reserved->slot)))
+        return VERDICT_NOT_READY;
+    umr_invalidate(qp, key);
+    return receive_send(qp, fragment);
+}
+
 static bool fetches(const struct packet *packet)
 {
     return packet->kind == PACKET_READ || packet->kind == PACKET_ATOMIC;
@@ -198,7 +214,7 @@ static enum verdict serve(struct qp *qp, const struct fragment *fragment)
                     qp->number, qp_ordering(qp), packet->src_qpn, packet->ordering);
         return VERDICT_INVALID;
     }
-    if (!is_well_formed(qp, fragment))
+    if (!is_well_formed(qp, fragment) || (qp->ops->type == QP_XRC_TARGET && qp->rq == &qp->own_rq))
         return VERDICT_INVALID;
     if (packet->kind == PACKET_WRITE)
         return serve_write(qp, fragment);
@@ -208,7 +224,8 @@ static enum verdict serve(struct qp *qp, const struct fragment *fragment)
         return serve_atomic(qp, packet);
     if (!fragment->offset && pretends_to_be_full(fragment))
         return VERDICT_NOT_READY;
-    return receive_send(qp, fragment);
+    return packet->invalidates && fragment_is_last(fragment) ? serve_invalidating(qp, fragment)
+                                                             : receive_send(qp, fragment);
 }
 
 static void serve_again(struct qp *qp, const struct fragment *fragment)

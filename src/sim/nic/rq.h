@@ -25,6 +25,7 @@ struct rq { /* The creator sets these. */
     struct cq *cq; /* if set, it and `user_index` take the place of the QP's */
     uint32_t user_index;
     uint32_t pd;
+    uint32_t xrc_domain;  /* 0 unless it is an XRC SRQ */
     uint32_t stride_size; /* 0 unless each packet takes a stride of a WQE */
     uint16_t num_strides;
     uint16_t limit; /* an event is raised once fewer WQEs remain */

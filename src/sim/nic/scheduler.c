@@ -127,6 +127,8 @@ void scheduler_deliver(const struct packet *packet)
 
     if (qp && packet->kind != PACKET_LOST && accepts(qp, packet) && qp->ops->receive(qp, packet))
         return;
+    if (node_of(packet->dest_qpn) == SHARED_NODE && nic.serve_shared && nic.serve_shared(packet))
+        return;
 
     counter_add(COUNTER_packets_lost, packet->kind < PACKET_LOST);
     if (packet_is_reliable_request(packet))

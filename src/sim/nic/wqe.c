@@ -22,6 +22,8 @@ static const struct {
     [MLX5_OPCODE_NOP] = {WQE_NOP, COUNTER_wqes_nop},
     [MLX5_OPCODE_SEND] = {WQE_SEND, COUNTER_wqes_send},
     [MLX5_OPCODE_SEND_IMM] = {WQE_SEND, COUNTER_wqes_send_imm},
+    [MLX5_OPCODE_SEND_INVAL] = {WQE_SEND, COUNTER_wqes_send_invalidate},
+    [MLX5_OPCODE_UMR] = {WQE_UMR, COUNTER_wqes_umr},
     [MLX5_OPCODE_RDMA_WRITE] = {WQE_WRITE, COUNTER_wqes_rdma_write},
     [MLX5_OPCODE_RDMA_WRITE_IMM] = {WQE_WRITE, COUNTER_wqes_rdma_write_imm},
     [MLX5_OPCODE_RDMA_READ] = {WQE_READ, COUNTER_wqes_rdma_read},
@@ -128,13 +130,25 @@ static uint8_t parse(const struct qp *qp, struct wqe *wqe)
 
     if (wqe->kind == WQE_NOP)
         return 0;
-    if (wqe->kind == WQE_MALFORMED || (qp->ops->is_datagram && wqe->kind != WQE_SEND))
+    if (wqe->kind == WQE_MALFORMED ||
+        (qp->ops->is_datagram && (wqe->kind != WQE_SEND || wqe->opcode == MLX5_OPCODE_SEND_INVAL)))
         return MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR;
     if (wqe->kind == WQE_TAG_LIST)
         return take_header(wqe, sizeof(struct mlx5_wqe_tm_seg) / SEGMENT_SIZE) && qp->rq->tags
                    ? 0
                    : MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR;
 
+    if (wqe->kind == WQE_UMR)
+        return take_header(wqe, UMR_SEGMENTS - 1) && has_feature(FEATURE_WINDOWS)
+                   ? 0
+                   : MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR;
+    if (qp->ops->type == QP_XRC_INITIATOR) {
+        const __be32 *srq = take_header(wqe, 1);
+
+        if (!srq)
+            return MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR;
+        wqe->remote_srq = be32toh(*srq) & QPN_MASK;
+    }
     if (qp->ops->has_av) {
         address = take_header(wqe, 1);
         if (!address || ((be32toh(address->dqp_dct) & MLX5_EXTENDED_UD_AV) &&
@@ -209,6 +223,11 @@ bool wqe_begin(struct qp *qp, const struct wqe *wqe)
     count(COUNTER_wqes);
     if (qp->ops->type == QP_DCI)
         count(COUNTER_wqes_dc);
+    if (qp->ops->type == QP_XRC_INITIATOR)
+        count(COUNTER_wqes_xrc);
+    if (qp->tx.follows_umr && !(wqe->control.fm_ce_se >> FENCE_SHIFT))
+        STRICT_HOOK(violation, "no fence behind a UMR: QP 0x%x, WQE %u", qp->number, wqe->index);
+    qp->tx.follows_umr = wqe->kind == WQE_UMR;
     if (wqe->kind != WQE_MALFORMED)
         count(opcodes[wqe->opcode].counter);
     if (wqe_is_fenced(wqe))

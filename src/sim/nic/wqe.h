@@ -7,11 +7,13 @@
 
 #define FENCE_SHIFT  5
 #define FENCE_STRONG 3
+#define UMR_SEGMENTS 8U /* before its list */
 
 enum wqe_kind {
     WQE_MALFORMED,
     WQE_NOP,
     WQE_TAG_LIST,
+    WQE_UMR,
     WQE_SEND,
     WQE_WRITE,
     WQE_READ,
@@ -28,6 +30,7 @@ struct wqe {
     uint8_t first_data; /* the segment at which the data starts */
     bool has_immediate;
     uint32_t length;
+    uint32_t remote_srq;
     uint32_t remote_key;
     uint64_t remote_address;
     struct atomic_request atomic;
@@ -58,6 +61,11 @@ static inline bool wqe_is_fenced(const struct wqe *wqe)
 static inline bool wqe_is_strongly_ordered(const struct wqe *wqe)
 {
     return wqe->control.fm_ce_se >> FENCE_SHIFT == FENCE_STRONG;
+}
+
+static inline bool wqe_is_local(const struct wqe *wqe)
+{
+    return wqe->kind == WQE_NOP || wqe->kind == WQE_TAG_LIST || wqe->kind == WQE_UMR;
 }
 
 static inline bool wqe_fetches(const struct wqe *wqe)

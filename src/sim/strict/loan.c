@@ -88,7 +88,7 @@ void loans_open(struct qp *qp, uint16_t first)
 
     if (!qp->sq.loans) {
         qp->sq.loans = calloc(1, sizeof(struct loans) + size * sizeof(struct loan));
-        if (qp->sq.loans && qp->ops->type == QP_DCI) {
+        if (qp->sq.loans && (qp->ops->type == QP_DCI || qp->ops->type == QP_XRC_INITIATOR)) {
             qp->sq.loans->dci = qp;
             LIST_INSERT_HEAD(&nic.dci_loans, qp->sq.loans, in_dcis);
         }
@@ -181,8 +181,8 @@ void loans_return_payloads(struct qp *qp)
 
     if (qp->sq.loans)
         close_until(qp, &qp->sq.loans->payloads_returned, qp->tx.oldest);
-    /* On DC an answer comes to a target, and nothing says to which initiator's request. */
-    if (qp->ops->type == QP_DCT)
+    /* On DC and XRC an answer comes to a target, and nothing says to which initiator's request. */
+    if (qp->ops->type == QP_DCT || qp->ops->type == QP_XRC_TARGET)
         LIST_FOREACH(loans, &nic.dci_loans, in_dcis)
             close_until(loans->dci, &loans->payloads_returned, loans->dci->tx.oldest);
 }

@@ -45,9 +45,14 @@ struct method_spec {
 
 /* Each table ends with an entry that has no handler. */
 extern const struct command_spec device_commands[], region_commands[], cq_commands[],
-    srq_commands[], qp_commands[], port_commands[], qp_state_commands[], ah_commands[];
+    srq_commands[], qp_commands[], port_commands[], qp_state_commands[], ah_commands[],
+    xrc_commands[];
 extern const struct method_spec device_methods[], device_memory_methods[], firmware_methods[],
     umem_methods[], event_methods[], port_methods[], paging_methods[], dma_buf_methods[];
+
+/* For CREATE_QP of that type. */
+int command_create_xrc_target(const struct command *command,
+                              const struct ib_uverbs_ex_create_qp *request);
 
 /* Counts a command that sets something up, and returns an errno if a fault is to stop it. */
 int command_admit(const struct context *context);

@@ -165,10 +165,10 @@ static int execute(struct devx_call *call, enum devx_usage usage, enum prm_statu
         return 0;
     }
     if (usage == USE_CREATE) {
-        size_t pieces = spec->type == OBJECT_MKEY ? (in_size - spec->in_size) / SEGMENT_SIZE : 0;
+        size_t pieces = spec->type == OBJECT_MKEY ? devx_mkey_capacity(in, in_size) : 0;
 
         call->object = object_new(call->context, spec->type,
-                                  spec->body_size + pieces * sizeof(struct mkey_piece));
+                                  spec->body_size + pieces * sizeof(struct mkey_entry));
         if (!call->object)
             return ENOMEM;
         call->object->is_devx = true;

@@ -27,8 +27,8 @@ static int conclude(struct context *context, int error)
 static const struct command_spec *find_command(uint32_t id)
 {
     static const struct command_spec *const tables[] = {
-        device_commands, region_commands,   cq_commands, srq_commands,
-        qp_commands,     qp_state_commands, ah_commands, port_commands};
+        device_commands,   region_commands, cq_commands,   srq_commands, qp_commands,
+        qp_state_commands, ah_commands,     port_commands, xrc_commands};
 
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const struct command_spec *spec = tables[i]; spec->run; spec++)

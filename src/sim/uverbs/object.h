@@ -20,6 +20,8 @@ enum object_type {
     OBJECT_SRQ,
     OBJECT_QP,
     OBJECT_DCT,
+    OBJECT_XRC_DOMAIN,
+    OBJECT_XRC_TARGET, /* a handle on one */
 };
 
 /* What the kernel remembers of a verbs QP, beside the adapter's context. */
@@ -28,6 +30,11 @@ struct verbs_qp {
     uint8_t access;
     uint8_t responder_depth;
     bool signals_all;
+};
+
+struct xrc_domain {
+    uint32_t number;
+    int fd; /* keeps the inode from being reused; -1 if the domain is private */
 };
 
 struct object {
@@ -43,6 +50,7 @@ struct object {
         struct cq *cq;
         struct rq *rq;
         struct qp *qp;
+        struct xrc_domain *xrc_domain;
     };
     void (*stop)(struct object *object); /* set once there is something to undo */
     uint64_t pinned;
@@ -76,7 +84,8 @@ struct object *object_new(struct context *context, enum object_type type, size_t
 /* A DC target is a QP to verbs and to the adapter, and not to the firmware's commands. */
 static inline bool object_is_qp(const struct object *object)
 {
-    return object->type == OBJECT_QP || object->type == OBJECT_DCT;
+    return object->type == OBJECT_QP || object->type == OBJECT_DCT ||
+           object->type == OBJECT_XRC_TARGET;
 }
 
 /* NULL unless the context has an object of this type with this handle. */

@@ -12,8 +12,10 @@
 #include <unistd.h>
 
 #define MAX_STATIC_REGISTERS 512
-#define MAX_SGE              30
-#define QUERY_HAS_OOO_DP     (1 << 4) /* older headers lack it */
+#define WINDOW_FLAGS                                                                               \
+    (IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_WINDOW_TYPE_2B | IBV_DEVICE_MEM_MGT_EXTENSIONS)
+#define MAX_SGE          30
+#define QUERY_HAS_OOO_DP (1 << 4) /* older headers lack it */
 
 /* Tells libmlx5 how to turn a timestamp into the time of day. Strict mode has no page for it. */
 static bool publish_clock(const struct context *context)
@@ -156,7 +158,10 @@ static int query_device(const struct command *command)
         .max_qp = sim_options.max_qps,
         .max_qp_wr = 1 << LOG_MAX_SEND_BBS,
         .device_cap_flags = IBV_DEVICE_CHANGE_PHY_PORT | IBV_DEVICE_PORT_ACTIVE_EVENT |
-                            IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN,
+                            IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN |
+                            (has_feature(FEATURE_XRC) ? IBV_DEVICE_XRC : 0) |
+                            (has_feature(FEATURE_WINDOWS) ? WINDOW_FLAGS : 0),
+        .max_mw = has_feature(FEATURE_WINDOWS) ? sim_options.max_mkeys : 0,
         .max_sge = MAX_SGE,
         .max_sge_rd = MAX_SGE,
         .max_cq = sim_options.max_cqs,

@@ -6,6 +6,7 @@
 #include "sim/nic/identity.h"
 #include "sim/nic/rc.h"
 #include "sim/nic/ud.h"
+#include "sim/nic/xrc.h"
 #include "sim/uverbs/command.h"
 #include "sim/uverbs/resources.h"
 
@@ -83,6 +84,8 @@ static const struct qp_ops *ops_of(uint8_t type, uint32_t driver_flags)
                                                   : NULL;
     if (dc_type)
         return NULL;
+    if (type == IBV_QPT_XRC_SEND && has_feature(FEATURE_XRC))
+        return &xrc_initiator_ops;
     return type == IBV_QPT_RC ? &rc_ops : type == IBV_QPT_UD ? &ud_ops : NULL;
 }
 
@@ -101,7 +104,7 @@ static int take_send_side(const struct command *command, struct object *object,
     qp->uar = uar->uar;
     qp->send_cq = send_cq->cq;
     qp->offloads_rendezvous = qp->ops == &rc_ops && qp->rq && qp->rq->tags && !qp->sq.bbs;
-    if ((driver->flags & MLX5_QP_FLAG_SCATTER_CQE) && !qp->ops->is_datagram) {
+    if ((driver->flags & MLX5_QP_FLAG_SCATTER_CQE) && (qp->ops == &rc_ops || qp->ops == &dci_ops)) {
         if (qp->ops == &rc_ops)
             qp->inline_receive = qp->receive_cq->ring.entry_size / 2;
         if (request->sq_sig_all || (driver->flags & MLX5_QP_FLAG_ALLOW_SCATTER_CQE))
@@ -130,14 +133,21 @@ static int create_qp_from(const struct command *command,
     struct qp *qp;
     int error;
 
+    if (request->qp_type == IBV_QPT_XRC_RECV && has_feature(FEATURE_XRC))
+        return command_create_xrc_target(command, request);
     if (!ops || request->comp_mask ||
         (request->create_flags & ~IB_UVERBS_QP_CREATE_BLOCK_MULTICAST_LOOPBACK) ||
         (driver->flags & ~KNOWN_DRIVER_FLAGS))
         return EOPNOTSUPP;
+    error = ops == &xrc_initiator_ops ? xrc_start() : 0;
+    if (error)
+        return error;
     object = object_new(command->context, is_target ? OBJECT_DCT : OBJECT_QP, sizeof(struct qp));
     if (!object)
         return ENOMEM;
-    receive_cq = object_use(object, OBJECT_CQ, request->recv_cq_handle);
+    receive_cq =
+        object_use(object, OBJECT_CQ,
+                   ops == &xrc_initiator_ops ? request->send_cq_handle : request->recv_cq_handle);
     srq = request->is_srq ? object_use(object, OBJECT_SRQ, request->srq_handle) : NULL;
     if (!receive_cq || (request->is_srq && !srq) ||
         !object_use(object, OBJECT_PD, request->pd_handle))
@@ -195,9 +205,10 @@ static int destroy_qp(const struct command *command)
 {
     const struct ib_uverbs_destroy_qp *request = command->request;
     struct event_counts counts = {0};
-    bool is_target = object_find(command->context, OBJECT_DCT, request->qp_handle);
-    int error = command_destroy(command->context, is_target ? OBJECT_DCT : OBJECT_QP,
-                                request->qp_handle, &counts);
+    const struct object *object = object_find_any(command->context, request->qp_handle);
+    int error =
+        command_destroy(command->context, object && object_is_qp(object) ? object->type : OBJECT_QP,
+                        request->qp_handle, &counts);
 
     ((struct ib_uverbs_destroy_qp_resp *)command->response)->events_reported = counts.async;
     return error;

@@ -4,6 +4,7 @@
 #include "sim/nic/engine.h"
 #include "sim/nic/identity.h"
 #include "sim/nic/qp_state.h"
+#include "sim/nic/xrc.h"
 #include "sim/uverbs/command.h"
 
 #include <errno.h>
@@ -19,6 +20,9 @@
     (IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |   \
      IBV_QP_MIN_RNR_TIMER)
 
+#define RESPONDING (IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER)
+#define RTS_EXTRAS                                                                                 \
+    (IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_MIN_RNR_TIMER | IBV_QP_PATH_MIG_STATE)
 #define DCT_QUERY                                                                                  \
     (IBV_QP_STATE | PLACE | IBV_QP_ACCESS_FLAGS | IBV_QP_MIN_RNR_TIMER | IBV_QP_AV |               \
      IBV_QP_PATH_MTU)
@@ -32,8 +36,15 @@ static const struct mask_rule {
 } mask_rules[] = {
     {QP_RC, IBV_QPS_INIT, PLACE | IBV_QP_ACCESS_FLAGS, PLACE | IBV_QP_ACCESS_FLAGS},
     {QP_RC, IBV_QPS_RTR, CONNECTION, IBV_QP_PKEY_INDEX | IBV_QP_ACCESS_FLAGS},
-    {QP_RC, IBV_QPS_RTS, IBV_QP_SQ_PSN | RETRIES,
-     IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_MIN_RNR_TIMER | IBV_QP_PATH_MIG_STATE},
+    {QP_RC, IBV_QPS_RTS, IBV_QP_SQ_PSN | RETRIES, RTS_EXTRAS},
+    /* The kernel drops the attributes of the half that an XRC QP lacks. */
+    {QP_XRC_INITIATOR, IBV_QPS_INIT, PLACE | IBV_QP_ACCESS_FLAGS, PLACE | IBV_QP_ACCESS_FLAGS},
+    {QP_XRC_INITIATOR, IBV_QPS_RTR, CONNECTION & ~RESPONDING,
+     RESPONDING | IBV_QP_PKEY_INDEX | IBV_QP_ACCESS_FLAGS},
+    {QP_XRC_INITIATOR, IBV_QPS_RTS, IBV_QP_SQ_PSN | RETRIES, RTS_EXTRAS},
+    {QP_XRC_TARGET, IBV_QPS_INIT, PLACE | IBV_QP_ACCESS_FLAGS, PLACE | IBV_QP_ACCESS_FLAGS},
+    {QP_XRC_TARGET, IBV_QPS_RTR, CONNECTION, IBV_QP_PKEY_INDEX | IBV_QP_ACCESS_FLAGS},
+    {QP_XRC_TARGET, IBV_QPS_RTS, IBV_QP_SQ_PSN | IBV_QP_TIMEOUT, RETRIES | RTS_EXTRAS},
     {QP_UD, IBV_QPS_INIT, PLACE | IBV_QP_QKEY, PLACE | IBV_QP_QKEY},
     {QP_UD, IBV_QPS_RTR, 0, IBV_QP_PKEY_INDEX | IBV_QP_QKEY},
     {QP_UD, IBV_QPS_RTS, IBV_QP_SQ_PSN, IBV_QP_CUR_STATE | IBV_QP_QKEY},
@@ -68,6 +79,10 @@ static struct object *find_qp(struct context *context, uint32_t handle)
 {
     struct object *object = object_find_any(context, handle);
 
+    if (object && object->type == OBJECT_XRC_TARGET) {
+        xrc_handle_refresh(object->qp);
+        object->verbs_qp.state = object->qp->state;
+    }
     return object && object_is_qp(object) && !object->is_devx ? object : NULL;
 }
 
@@ -230,7 +245,8 @@ static int modify_qp(const struct command *command)
     kept.state = to;
     error = apply_driver_part(&attrs, command->driver_request);
     if (!error)
-        error = qp_modify(object->qp, to, &attrs);
+        error = (object->type == OBJECT_XRC_TARGET ? xrc_handle_modify : qp_modify)(object->qp, to,
+                                                                                    &attrs);
     if (error)
         return error;
     object->verbs_qp = kept;

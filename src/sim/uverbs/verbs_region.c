@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Commands for protection domains and memory regions. */
+/* Commands for protection domains, memory regions and windows. */
 #include "sim/base/options.h"
 #include "sim/base/util.h"
 #include "sim/nic/relaxed.h"
@@ -8,6 +8,8 @@
 
 #include <errno.h>
 #include <unistd.h>
+
+#define WINDOW_ENTRIES 4
 
 static int allocate_pd(const struct command *command)
 {
@@ -71,6 +73,7 @@ static int reregister_region(const struct command *command)
     if (!region || region->is_devx)
         return object_lookup_error(command->context, request->mr_handle);
     if (!request->flags || region->mkey->is_device_memory || region->mkey->is_dma_buf ||
+        region->mkey->is_window ||
         (changes_pd && !object_find(command->context, OBJECT_PD, request->pd_handle)))
         return EINVAL;
     changed = *region->mkey;
@@ -106,7 +109,46 @@ static int deregister_region(const struct command *command)
     return command_destroy(command->context, OBJECT_MKEY, request->mr_handle, NULL);
 }
 
+static int allocate_window(const struct command *command)
+{
+    const struct ib_uverbs_alloc_mw *request = command->request;
+    struct ib_uverbs_alloc_mw_resp *response = command->response;
+    struct object *window;
+    int error;
+
+    if (!has_feature(FEATURE_WINDOWS))
+        return EOPNOTSUPP;
+    if (request->mw_type != IBV_MW_TYPE_1 && request->mw_type != IBV_MW_TYPE_2)
+        return EINVAL;
+    window = object_new(command->context, OBJECT_MKEY,
+                        sizeof(struct mkey) + WINDOW_ENTRIES * sizeof(struct mkey_entry));
+    if (!window)
+        return ENOMEM;
+    *window->mkey = (struct mkey){
+        .is_window = true,
+        .is_free = true,
+        .allows_umr = true,
+        .allows_remote_invalidation = request->mw_type == IBV_MW_TYPE_2,
+        .qpn = ANY_QP,
+        .capacity = WINDOW_ENTRIES,
+    };
+    error = resource_start_region(window, request->pd_handle);
+    response->mw_handle = window->handle;
+    response->rkey = window->mkey->key;
+    return error;
+}
+
+static int deallocate_window(const struct command *command)
+{
+    const struct ib_uverbs_dealloc_mw *request = command->request;
+
+    return command_destroy(command->context, OBJECT_MKEY, request->mw_handle, NULL);
+}
+
 const struct command_spec region_commands[] = {
+    {IB_USER_VERBS_CMD_ALLOC_MW, allocate_window, sizeof(struct ib_uverbs_alloc_mw),
+     sizeof(struct ib_uverbs_alloc_mw_resp), false},
+    {IB_USER_VERBS_CMD_DEALLOC_MW, deallocate_window, sizeof(struct ib_uverbs_dealloc_mw), 0, true},
     {IB_USER_VERBS_CMD_ALLOC_PD, allocate_pd, sizeof(struct ib_uverbs_alloc_pd),
      sizeof(struct ib_uverbs_alloc_pd_resp), false},
     {IB_USER_VERBS_CMD_DEALLOC_PD, deallocate_pd, sizeof(struct ib_uverbs_dealloc_pd), 0, true},

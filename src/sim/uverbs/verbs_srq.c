@@ -2,10 +2,28 @@
 /* Commands for shared receive queues. */
 #include "sim/base/util.h"
 #include "sim/nic/tag.h"
+#include "sim/nic/xrc.h"
 #include "sim/uverbs/command.h"
 #include "sim/uverbs/resources.h"
 
 #include <errno.h>
+
+static void stop_xrc_srq(struct object *object)
+{
+    xrc_srq_remove(object->rq);
+    rq_reset(object->rq);
+}
+
+static int join_domain(struct object *object, uint32_t domain_handle, uint32_t *number)
+{
+    const struct object *domain = object_use(object, OBJECT_XRC_DOMAIN, domain_handle);
+
+    if (!domain || !object->rq->cq)
+        return EINVAL;
+    object->rq->xrc_domain = domain->xrc_domain->number;
+    object->stop = stop_xrc_srq;
+    return xrc_srq_add(object->rq, number);
+}
 
 static int make_srq(const struct command *command, const struct ib_uverbs_create_xsrq *request)
 {
@@ -17,8 +35,7 @@ static int make_srq(const struct command *command, const struct ib_uverbs_create
 
     if (!object)
         return ENOMEM;
-    if (driver->flags ||
-        (request->srq_type != IB_UVERBS_SRQT_BASIC && request->srq_type != IB_UVERBS_SRQT_TM))
+    if (driver->flags || request->srq_type > IB_UVERBS_SRQT_TM)
         return EOPNOTSUPP;
     rq = object->rq;
     *rq = (struct rq){
@@ -31,25 +48,29 @@ static int make_srq(const struct command *command, const struct ib_uverbs_create
         .order = RQ_LIST,
     };
     resource_start_srq(object);
+    response->srqn = object->handle;
     if (!object_use(object, OBJECT_PD, request->pd_handle) || rq->log_size > LOG_MAX_RECEIVES ||
         rq->log_entry_size > log2_ceil(MAX_RECEIVE_WQE))
         return EINVAL;
     error = resource_pin_ring(object, driver->buf_addr, 1UL << (rq->log_size + rq->log_entry_size));
     if (!error)
         error = resource_pin_dbrec(object, driver->db_addr);
-    if (!error && request->srq_type == IB_UVERBS_SRQT_TM) {
+    if (!error && request->srq_type != IB_UVERBS_SRQT_BASIC) {
         const struct object *cq = object_use(object, OBJECT_CQ, request->cq_handle);
 
         rq->cq = cq ? cq->cq : NULL;
         rq->user_index = driver->uidx;
-        error = tag_list_add(rq, command->context->device, log2_ceil(request->max_num_tags + 1ULL));
+        error = request->srq_type == IB_UVERBS_SRQT_XRC
+                    ? join_domain(object, request->xrcd_handle, &response->srqn)
+                    : tag_list_add(rq, command->context->device,
+                                   log2_ceil(request->max_num_tags + 1ULL));
     }
 
     object->user_handle = request->user_handle;
-    response->srq_handle = response->srqn = object->handle;
+    response->srq_handle = object->handle;
     response->max_wr = (1U << rq->log_size) - 1;
     response->max_sge = request->max_sge;
-    ((struct mlx5_ib_create_srq_resp *)command->driver_response)->srqn = object->handle;
+    ((struct mlx5_ib_create_srq_resp *)command->driver_response)->srqn = response->srqn;
     if (!error)
         command_note(command, IB_USER_VERBS_CMD_CREATE_SRQ, object->handle);
     return error;
