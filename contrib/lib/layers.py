@@ -21,7 +21,7 @@ from typing import NamedTuple
 # each other. A folder that is not named belongs to the nearest one above it that is.
 LAYERS = {
     "src/sim": ["api", "os", "cm", "uverbs", "devx", "strict", "nic", "fabric", "base"],
-    "src/uct": ["ib/install", "ib/rc ib/dc", "ib/conn", "ib/iface", "ib/ops", "ib/tag", "ib/proto",
+    "src/uct": ["ib/install", "ib/rc ib/dc ib/xrc", "ib/conn", "ib/iface", "ib/ops", "ib/tag", "ib/proto",
                 "ib/tx", "ib/rx", "ib/config", "ib/mlx5/dev", "ib/mlx5/ring", "ib/base", "abi", "api"],
 }
 STRANGERS = {"src/uct", "src/sim"}  # neither includes anything of the other

@@ -4,7 +4,8 @@
 
 /* clang-format off */
 #define FROM_UCS(each) \
-    each(ucs_async_add_timer) each(ucs_async_remove_handler) each(ucs_callbackq_init) \
+    each(ucs_async_add_timer) each(ucs_async_remove_handler) \
+    each(ucs_async_set_event_handler) each(ucs_callbackq_init) \
     each(ucs_config_parser_set_default_values) each(ucs_config_release_nop) \
     each(ucs_config_sprintf_ulunits) each(ucs_config_sscanf_double) each(ucs_config_sscanf_hex) \
     each(ucs_config_sscanf_int) each(ucs_config_sscanf_memunits) \
@@ -42,7 +43,7 @@
     each(mlx5dv_devx_qp_modify) each(mlx5dv_devx_qp_query) each(mlx5dv_devx_query_eqn) \
     each(mlx5dv_devx_subscribe_devx_event) each(mlx5dv_devx_umem_dereg) \
     each(mlx5dv_devx_umem_reg) each(mlx5dv_devx_umem_reg_ex) each(mlx5dv_init_obj) \
-    each(mlx5dv_is_supported) each(mlx5dv_query_device)
+    each(ibv_get_device_guid) each(ibv_query_qp) each(mlx5dv_is_supported) each(mlx5dv_query_device)
 
 FROM_UCS(RCX_IMPORT_STUB)
 FROM_UCT(RCX_IMPORT_STUB)

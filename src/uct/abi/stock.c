@@ -112,9 +112,19 @@ void rcx_stock_replace(rcx_service_t service, rcx_uct_transport_t *replacement)
     replace_link(&stock_transports[service]->settings.list, &replacement->settings.list);
 }
 
+void rcx_stock_add(rcx_uct_transport_t *addition)
+{
+    ucs_list_insert_after(rcx_transport_link(rcx_stock_sibling("rc_mlx5")),
+                          rcx_transport_link(addition));
+    ucs_list_add_tail(dlsym(rcx_ucx.ucs, "ucs_config_global_list"), &addition->settings.list);
+}
+
 bool rcx_stock_has_setting(rcx_service_t service, const char *name)
 {
-    return rcx_table_has(stock_transports[service]->settings.table, name);
+    const rcx_uct_transport_t *model =
+        stock_transports[service] ?: stock_transports[RCX_SERVICE_RC];
+
+    return rcx_table_has(model->settings.table, name);
 }
 
 void rcx_stock_list_settings(rcx_service_t service, rcx_uct_transport_t *replacement,

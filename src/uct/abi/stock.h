@@ -24,8 +24,10 @@ void rcx_stock_attach(void);
 rcx_uct_transport_t *rcx_stock_transport(rcx_service_t service);
 
 void rcx_stock_replace(rcx_service_t service, rcx_uct_transport_t *replacement);
+/* For a transport that stock lacks. */
+void rcx_stock_add(rcx_uct_transport_t *addition);
 
-/* Whether its table has a setting of this name, without a prefix, that is not deprecated. */
+/* Whether its table, or else RC's, has a setting of this name that is not deprecated. */
 bool rcx_stock_has_setting(rcx_service_t service, const char *name);
 
 /* Has `ucx_info` print another table than the one that the transport reads. */

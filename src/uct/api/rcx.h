@@ -51,7 +51,8 @@ typedef void (*rcx_notify_handler_t)(void *arg, uct_ep_h ep, uint32_t immediate,
 
 /*
  * Sets the handler of notifying puts that reach `iface`; NULL removes it. The handler gets the
- * local endpoint on which the put arrived, or NULL if that has been destroyed.
+ * local endpoint on which the put arrived, or NULL if that has been destroyed; on XRC, always
+ * NULL.
  */
 ucs_status_t rcx_iface_set_notify_handler(uct_iface_h iface, rcx_notify_handler_t handler,
                                           void *arg);
@@ -92,6 +93,54 @@ size_t rcx_iface_max_sgl_count(uct_iface_h iface);
  */
 ucs_status_t rcx_put_sgl_zcopy(uct_ep_h ep, const rcx_sgl_t *list, uct_completion_t *comp);
 ucs_status_t rcx_get_sgl_zcopy(uct_ep_h ep, const rcx_sgl_t *list, uct_completion_t *comp);
+
+/*
+ * A window lends a range of registered memory to the peer of one RC endpoint, under a key that can
+ * be revoked without a system call. It belongs to an interface, and can be bound again and again.
+ * Making one returns UCS_ERR_UNSUPPORTED on DC and XRC, with tag offload, and on an adapter that
+ * has none. Destroying one revokes its key; it returns UCS_ERR_BUSY while a request uses it.
+ */
+typedef struct rcx_window *rcx_window_h;
+
+ucs_status_t rcx_window_create(uct_iface_h iface, rcx_window_h *window);
+ucs_status_t rcx_window_destroy(rcx_window_h window);
+
+enum rcx_window_rights {
+    RCX_WINDOW_GET = 1 << 0,
+    RCX_WINDOW_PUT = 1 << 1,
+    RCX_WINDOW_ATOMIC = 1 << 2
+};
+
+#define RCX_WINDOW_MAX_LENGTH ((size_t)1 << 31)
+
+typedef struct {
+    void *address;
+    size_t length;
+    uct_mem_h memh;  /* which must hold the range */
+    unsigned rights; /* of enum rcx_window_rights */
+} rcx_binding_t;
+
+/*
+ * Post a request, as a zero-copy put does, and return UCS_INPROGRESS; `comp` may be NULL. Whatever
+ * is posted on `ep` afterwards comes after it. A bind revokes the window's earlier key, and gives
+ * the new one at once: a plain number, which the peer uses as it is, with no unpacking.
+ */
+ucs_status_t rcx_window_bind(uct_ep_h ep, rcx_window_h window, const rcx_binding_t *binding,
+                             uct_rkey_t *rkey, uct_completion_t *comp);
+ucs_status_t rcx_window_invalidate(uct_ep_h ep, rcx_window_h window, uct_completion_t *comp);
+
+/* The longest payload of rcx_am_short_invalidate. */
+#define RCX_AM_INVALIDATE_MAX_SHORT 224
+
+/*
+ * Like uct_ep_am_short, but it also revokes the key of one of the peer's windows: after the earlier
+ * requests of `ep`, and before the peer's handler runs. The peer must run rcx.
+ */
+ucs_status_t rcx_am_short_invalidate(uct_ep_h ep, uint8_t id, uint64_t header, const void *payload,
+                                     unsigned length, uct_rkey_t rkey);
+
+/* For a handler: the key that its message has revoked, or UCS_ERR_NO_ELEM if there is none. */
+ucs_status_t rcx_iface_revoked_key(uct_iface_h iface, uct_rkey_t *rkey);
 
 /*
  * Reads a counter of `iface` by the name under which it is logged at close, such as "posted" or

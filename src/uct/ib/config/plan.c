@@ -237,6 +237,9 @@ static void plan_completions(rcx_plan_t *plan, const rcx_plan_input_t *in)
     if (sends.max_buffers == RCX_INF)
         sends.max_buffers = rcx_max(settings->cq_length, plan->ring_bbs);
 
+    /* The kernel lets no XRC QP put data in a CQE. */
+    if (plan->service == RCX_SERVICE_XRC)
+        sends.scatter = receives.scatter = 0;
     plan_direction(&plan->tx, in, &sends, tx);
     /* A DCT scatters 64 bytes or none. */
     if (plan->service == RCX_SERVICE_DC && receives.scatter <= 32)
@@ -436,7 +439,7 @@ static void plan_data_path(rcx_plan_t *plan, const rcx_plan_input_t *in)
         rcx_note_lack(settings->notes, "SIMD", in->port, "the processor has no AVX2", "portable");
     plan->counters = settings->counters;
     plan->trace = settings->trace;
-    plan->coalesces = settings->coalesce != UCS_NO;
+    plan->coalesces = settings->coalesce != UCS_NO && plan->service != RCX_SERVICE_XRC;
     plan->max_hold_time = settings->max_hold_time;
     plan->dm_size = rcx_min(settings->dm_size, plan->segment_size);
     plan->dm_count =
@@ -470,5 +473,7 @@ ucs_status_t rcx_plan_make(rcx_plan_t *plan, const rcx_plan_input_t *input, rcx_
         status = plan_overheads(plan, input, fault);
     if (status == UCS_OK && plan->service == RCX_SERVICE_DC)
         status = rcx_plan_dc(plan, input, fault);
+    plan->xrc.connect_timeout = input->settings->xrc.connect_timeout;
+    plan->xrc.least_window = rcx_min(input->settings->xrc.least_window, (uint64_t)plan->window);
     return status;
 }

@@ -55,6 +55,10 @@ typedef struct {
     bool avx2, counters, trace, coalesces;
     double max_hold_time;
     rcx_dc_plan_t dc;
+    struct {
+        double connect_timeout;
+        uint32_t least_window;
+    } xrc;
 } rcx_plan_t;
 
 typedef struct {

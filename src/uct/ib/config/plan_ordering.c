@@ -10,6 +10,8 @@ static const char *lack_of(const rcx_plan_input_t *in, rcx_ordering_level_t leve
     bool needs_verbs =
         !in->connects_by_devx || (!in->devx && in->settings->service == RCX_SERVICE_DC);
 
+    if (in->settings->service == RCX_SERVICE_XRC)
+        return "XRC keeps to the adapter's own order of data";
     if (!rcx_release.asks_for_ordering)
         return "UCX before 1.18 leaves the order of data to the adapter's own setting";
     if (in->connects_by_devx && in->caps->ordering < level)

@@ -305,12 +305,24 @@ static const rcx_setting_t dc_mlx5_fields[] = {
     /* What a user asks of rcx holds for both transports, unless DC is told otherwise. */
     {"RC_MLX5_", "", NULL, 0, RCX_INCLUDING(&rc_mlx5_fields[FIRST_OF_RCX])},
     {0}};
+
+static const rcx_setting_t xrc_mlx5_fields[] = {
+    {"RC_MLX5_", "MAX_NUM_EPS=inf", NULL, 0, RCX_INCLUDING(rc_mlx5_fields)},
+    {"CONNECT_TIMEOUT", "30s", "How long an endpoint waits for the peer to answer its handshake. The peer\n"
+     "need not call progress for that.", AT(xrc.connect_timeout), SECONDS(8800, RCX_OR_INF)},
+    {"FC_MIN_WND", "8", "Credits that every sender gets, and so the messages that a batch is sure of.\n"
+     "Each has a receive buffer behind it. Busy senders get more, up to FC_WND_SIZE.",
+     AT(xrc.least_window), COUNT(1, GIB, 0)},
+    {0}};
 /* clang-format on */
 
-const rcx_setting_t *const rcx_settings_tables[RCX_SERVICES] = {
-    [RCX_SERVICE_RC] = rc_mlx5_fields, [RCX_SERVICE_DC] = dc_mlx5_fields};
+const rcx_setting_t *const rcx_settings_tables[RCX_SERVICES] = {[RCX_SERVICE_RC] = rc_mlx5_fields,
+                                                                [RCX_SERVICE_DC] = dc_mlx5_fields,
+                                                                [RCX_SERVICE_XRC] =
+                                                                    xrc_mlx5_fields};
 
 bool rcx_setting_is_rcx_only(const rcx_setting_t *field)
 {
-    return (uintptr_t)field - (uintptr_t)rc_mlx5_fields < sizeof(rc_mlx5_fields);
+    return (uintptr_t)field - (uintptr_t)rc_mlx5_fields < sizeof(rc_mlx5_fields) ||
+           (uintptr_t)field - (uintptr_t)xrc_mlx5_fields < sizeof(xrc_mlx5_fields);
 }

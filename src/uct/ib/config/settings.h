@@ -60,6 +60,10 @@ typedef struct {
     unsigned long simd, counters, trace, coalesce;
     double failure_grace, max_hold_time;
     rcx_dc_settings_t dc;
+    struct {
+        double connect_timeout;
+        unsigned long least_window;
+    } xrc;
 
     /* Settings of stock that mean nothing to rcx. */
     const char *tx_batch, *min_inline, *min_sge, *get_operations;

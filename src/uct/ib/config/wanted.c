@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads RCX_TRANSPORTS. */
+/* Reads RCX_TRANSPORTS, and looks for xrc_mlx5 in UCX_TLS. */
 #include "uct/ib/config/wanted.h"
 
+#include "uct/abi/auxiliary.h"
+#include "uct/abi/table.h"
+#include "uct/ib/base/fault.h"
 #include "uct/ib/config/setting_type.h"
 
 #include <stdlib.h>
@@ -11,6 +14,7 @@
 static const char *const names[RCX_SERVICES][3] = {
     [RCX_SERVICE_RC] = {"rc", "rc_x", "rc_mlx5"},
     [RCX_SERVICE_DC] = {"dc", "dc_x", "dc_mlx5"},
+    [RCX_SERVICE_XRC] = {"xrc", "xrc_x", "xrc_mlx5"},
 };
 
 static bool add(rcx_services_t *wanted, const char *word)
@@ -22,6 +26,15 @@ static bool add(rcx_services_t *wanted, const char *word)
         }
     }
     return false;
+}
+
+static bool tls_names_xrc(void)
+{
+    char *tls = rcx_table_read_text("TLS", "all");
+    bool answer = tls != NULL && tls[0] != '^' && rcx_list_names(tls, "xrc_mlx5");
+
+    free(tls);
+    return answer;
 }
 
 rcx_services_t rcx_wanted_services(void)
@@ -43,11 +56,15 @@ rcx_services_t rcx_wanted_services(void)
     }
     if (!named)
         wanted = (rcx_services_t){{true, true}};
+    wanted.has[RCX_SERVICE_XRC] |= tls_names_xrc();
+
+    char used[16] = "";
+    for (size_t service = 0; service < RCX_SERVICES; service++) {
+        if (wanted.has[service])
+            rcx_append(used, sizeof(used), ",%s", names[service][0]);
+    }
     if (unknown != NULL)
-        ucs_warn("rcx: RCX_TRANSPORTS=%s names '%s', which is neither rc nor dc; using %s",
-                 typed.text, unknown,
-                 !wanted.has[RCX_SERVICE_DC]   ? "rc"
-                 : !wanted.has[RCX_SERVICE_RC] ? "dc"
-                                               : "rc,dc");
+        ucs_warn("rcx: RCX_TRANSPORTS=%s names '%s', which is not rc, dc or xrc; using %s",
+                 typed.text, unknown, used + 1);
     return wanted;
 }

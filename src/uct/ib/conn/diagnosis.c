@@ -33,18 +33,25 @@ static bool is_housekeeping(const rcx_wqe_t *wqe, rcx_wqe_format_t format)
     }
 }
 
-/* Looks at the request that failed and all behind it. */
-static bool loses_only_housekeeping(const rcx_sq_t *sq)
+static const rcx_sq_t *queue_of(const rcx_conn_t *conn, const rcx_symptom_t *symptom)
 {
+    return symptom->sq != NULL ? symptom->sq : conn->sender.sq;
+}
+
+/* Looks at the request that failed and all of the same sender's behind it. */
+static bool loses_only_housekeeping(const rcx_conn_t *conn, const rcx_symptom_t *symptom)
+{
+    const rcx_sq_t *sq = queue_of(conn, symptom);
     const rcx_txwq_t *txwq = &sq->txwq;
     rcx_wqe_t wqe;
 
-    for (uint64_t at = txwq->reported - 1; at < txwq->head; at = rcx_txwq_end_of(txwq, at)) {
+    for (uint64_t at = symptom->position; at < txwq->head; at = rcx_txwq_end_of(txwq, at)) {
         rcx_txwq_read(txwq, at, &wqe);
-        if (!is_housekeeping(&wqe, sq->format))
+        if (!is_housekeeping(&wqe, sq->format) &&
+            !(sq->shared && memcmp(wqe.body, conn->sender.peer.prefix, sizeof(rcx_segment_t)) != 0))
             return false;
     }
-    return true;
+    return conn->sender.pending.first == NULL;
 }
 
 static guess_t explain_timeout(const rcx_conn_t *conn, const rcx_symptom_t *symptom,
@@ -68,8 +75,7 @@ static guess_t explain_timeout(const rcx_conn_t *conn, const rcx_symptom_t *symp
         return (guess_t){"the local port went down",
                          "the cable, the switch port and the kernel log"};
 
-    diagnosis->lost_nothing =
-        conn->sender.pending.first == NULL && loses_only_housekeeping(conn->sender.sq);
+    diagnosis->lost_nothing = loses_only_housekeeping(conn, symptom);
     if (!heard_from && port->address.ethernet)
         return (guess_t){"there is no route between these two GIDs, or the peer has exited",
                          "UCX_IB_GID_INDEX on both sides, and the peer's log"};
@@ -125,9 +131,20 @@ static guess_t explain_send(const rcx_conn_t *conn, const rcx_symptom_t *symptom
                          "its RX_QUEUE_LEN, RX_MAX_BUFS and RNR_TIMEOUT; RNR_RETRY_COUNT=7 waits "
                          "for ever"};
     case MLX5_CQE_SYNDROME_REMOTE_ACCESS_ERR:
-        return (guess_t){"the rkey is wrong or stale, or the range or access is outside its region",
-                         "that the peer still has this memory registered, with these rights"};
+        return (guess_t){
+            "the rkey is wrong, stale or revoked, or the range or access is outside its region",
+            "that the peer still has this memory registered, with these rights"};
+    case MLX5_CQE_SYNDROME_MW_BIND_ERR:
+        return (guess_t){"the adapter refused to change a window",
+                         "the kernel log, and report this line"};
     case MLX5_CQE_SYNDROME_REMOTE_INVAL_REQ_ERR:
+        if (rcx_conn_iface(conn)->plan.service == RCX_SERVICE_XRC) {
+            diagnosis->lost_nothing = loses_only_housekeeping(conn, symptom);
+            return (guess_t){
+                "the peer has exited or closed its interface; else the message is longer than "
+                "its receive buffer, or an atomic is misaligned",
+                "the peer's log, the address, and SEG_SIZE on both sides"};
+        }
         if (rcx_plan_places_directly(&rcx_conn_iface(conn)->plan))
             return (guess_t){
                 "only this side uses direct data placement, the message is longer than "
@@ -154,7 +171,8 @@ rcx_diagnosis_t rcx_diagnose(const rcx_conn_t *conn, const rcx_symptom_t *sympto
 {
     rcx_diagnosis_t diagnosis = {.status = symptom->status, .lost_nothing = symptom->invalidated};
     const rcx_cqe_t *cqe = symptom->cqe;
-    const char *queue = rcx_conn_iface(conn)->plan.service == RCX_SERVICE_DC ? "DCT" : "QP";
+    static const char *const queues[RCX_SERVICES] = {"QP", "DCT", "SRQ"};
+    const char *queue = queues[rcx_conn_iface(conn)->plan.service];
 
     if (cqe == NULL) {
         ADD(&diagnosis, "rcx: %s: the connection to peer %s, %s 0x%x, failed: %s",
@@ -173,7 +191,7 @@ rcx_diagnosis_t rcx_diagnose(const rcx_conn_t *conn, const rcx_symptom_t *sympto
     if (symptom->of_send) {
         rcx_wqe_t wqe;
 
-        rcx_txwq_read(&conn->sender.sq->txwq, symptom->position, &wqe);
+        rcx_txwq_read(&queue_of(conn, symptom)->txwq, symptom->position, &wqe);
         ADD(&diagnosis, "; %s", rcx_describe_wqe(&wqe, conn->sender.sq->format).text);
     }
 

@@ -76,3 +76,13 @@ int rcx_is_reachable(const rcx_iface_t *iface, const rcx_reach_params_t *params,
     }
     return reachable;
 }
+
+ucs_status_t rcx_refuse_to_connect(uct_ep_h ep, const uct_device_addr_t *device,
+                                   const uct_ep_addr_t *peer, const rcx_connect_params_t *params)
+{
+    (void)ep;
+    (void)device;
+    (void)peer;
+    (void)params;
+    return UCS_ERR_UNSUPPORTED;
+}

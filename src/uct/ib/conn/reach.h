@@ -32,4 +32,8 @@ typedef ucs_status_t rcx_check_iface_address_t(const rcx_iface_t *iface, const u
 int rcx_is_reachable(const rcx_iface_t *iface, const rcx_reach_params_t *params,
                      rcx_check_iface_address_t *check_iface_address);
 
+/* For a transport whose endpoints connect to an interface. */
+ucs_status_t rcx_refuse_to_connect(uct_ep_h ep, const uct_device_addr_t *device,
+                                   const uct_ep_addr_t *peer, const rcx_connect_params_t *params);
+
 #endif

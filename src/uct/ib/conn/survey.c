@@ -54,6 +54,8 @@ RCX_INLINE const char *cause_of_standstill(const rcx_conn_t *conn, const rcx_sq_
         return "credits";
     if (!rcx_tx_has_resources(sender->proto->tx))
         return "buffers";
+    if (sq->vacant && sender->proto->tx->plan->service == RCX_SERVICE_XRC)
+        return "connection";
     return sq->vacant || sq->held ? "queue" : "progress";
 }
 

@@ -115,16 +115,6 @@ static void destroy_queues(rcx_iface_t *iface)
     dc->pool_count = 0;
 }
 
-static ucs_status_t refuse_to_connect(uct_ep_h ep, const uct_device_addr_t *device,
-                                      const uct_ep_addr_t *peer, const rcx_connect_params_t *params)
-{
-    (void)ep;
-    (void)device;
-    (void)peer;
-    (void)params;
-    return UCS_ERR_UNSUPPORTED;
-}
-
 #define POSTS(format, width)                                                                       \
     {                                                                                              \
         &rcx_dc_##format##_bf_##width, &rcx_dc_##format##_bf_mt_##width,                           \
@@ -163,7 +153,7 @@ const rcx_transport_t rcx_dc_transport = {
     .describe = rcx_dc_describe,
     .v2 = {.estimate = rcx_iface_estimate,
            .invalidate = rcx_dc_ep_invalidate,
-           .connect = refuse_to_connect,
+           .connect = rcx_refuse_to_connect,
            .is_reachable = rcx_dc_is_reachable,
            .is_connected = rcx_dc_ep_is_connected,
            .put_list = rcx_ep_put_list,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The calls of <rcx/rcx.h>. */
+/* The calls of <rcx/rcx.h>, but for those of windows. */
 #include "uct/ib/iface/counters.h"
 #include "uct/ib/iface/lists.h"
 #include "uct/ib/iface/open.h"
@@ -47,7 +47,7 @@ ucs_status_t rcx_batch_abort(uct_ep_h ep)
 /* A handler is told the endpoint that the put came in on, and a DC target has none. */
 static bool has_notifications(uct_iface_h iface)
 {
-    return rcx_iface_of(iface)->plan.service == RCX_SERVICE_RC;
+    return rcx_iface_of(iface)->plan.service != RCX_SERVICE_DC;
 }
 
 ucs_status_t rcx_iface_set_notify_handler(uct_iface_h iface, rcx_notify_handler_t handler,

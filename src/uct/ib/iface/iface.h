@@ -109,6 +109,7 @@ struct rcx_iface {
     rcx_monitor_t monitor;
     rcx_surveyor_t surveyor;
     uint64_t failed_eps;
+    ucs_list_link_t windows;
     unsigned paths;
     bool publishes_flush_key;
     bool wants_puts;

@@ -11,6 +11,7 @@
 #include "uct/ib/iface/dispatch.h"
 #include "uct/ib/iface/queues.h"
 #include "uct/ib/iface/speed.h"
+#include "uct/ib/iface/windows.h"
 #include "uct/ib/tag/receive.h"
 #include "uct/ib/tx/gather.h"
 
@@ -163,6 +164,7 @@ static ucs_status_t open_ours(const rcx_transport_t *transport, uct_md_h md, uct
     memset(iface, 0, transport->iface_size);
     iface->md = view;
     iface->transport = transport;
+    ucs_list_head_init(&iface->windows);
     rcx_iface_common_ops(&ops);
     ops.iface_close = rcx_iface_close;
     transport->init(iface, &ops);
@@ -228,6 +230,7 @@ void rcx_iface_close(uct_iface_h tl_iface)
     rcx_surveyor_stop(iface);
     rcx_monitor_stop(&iface->monitor);
     iface->transport->destroy_eps(iface);
+    rcx_iface_destroy_windows(iface);
     rcx_counters_log(iface);
     rcx_notes_tell();
     tear_down(iface);

@@ -12,12 +12,15 @@ enum {
 #define RECEIVE_OVERHEAD     40e-9
 #define LATENCY_PER_ENDPOINT 1e-9
 #define LATENCY_OF_DC        60e-9
+#define LATENCY_OF_XRC       30e-9 /* rcx's own: whoever asks for XRC prefers it to DC */
 
 /* By this, UCP leaves RC for DC as a job grows. */
 static ucs_linear_func_t latency(const rcx_iface_t *iface, double extra)
 {
     double base = iface->facts.latency;
 
+    if (iface->plan.service == RCX_SERVICE_XRC)
+        return ucs_linear_func_make(base + LATENCY_OF_XRC + extra, 0);
     return iface->plan.service == RCX_SERVICE_DC
                ? ucs_linear_func_make(base + LATENCY_OF_DC + extra, 0)
                : ucs_linear_func_make(base + extra, LATENCY_PER_ENDPOINT);

@@ -9,6 +9,7 @@ rcx_qp_spec_t rcx_iface_qp_spec(const rcx_iface_t *iface, const rcx_send_cq_t *c
 {
     return (rcx_qp_spec_t){
         .bbs = bbs,
+        .service = iface->plan.service,
         .send_cq = &cq->queue,
         .receive_cq = &iface->rx.cq,
         .srq = &iface->rx.srq,
@@ -41,7 +42,8 @@ static ucs_status_t create_queues(rcx_iface_t *iface, rcx_notes_t *notes, rcx_fa
     if (status == UCS_OK)
         status = rcx_send_cq_create(adapter, &iface->tx.cq, &plan->tx.cq, plan->tx.scatter,
                                     iface->tx.format.max_bbs, fault);
-    if (status == UCS_OK)
+    /* An XRC SRQ needs its domain first. */
+    if (status == UCS_OK && plan->service != RCX_SERVICE_XRC)
         status = rcx_rx_create_queues(&iface->rx, fault);
     if (status == UCS_OK)
         status = iface->transport->create_queues(iface, fault);
@@ -63,6 +65,7 @@ void rcx_iface_close_queues(rcx_iface_t *iface)
     rcx_tags_destroy(iface->tags);
     iface->tags = NULL;
     rcx_rx_destroy_queues(&iface->rx);
+    rcx_xrc_domain_close(&adapter->xrc_domain);
     rcx_send_cq_destroy_all(adapter, &iface->tx.cq);
     adapter->driver->close(adapter);
     adapter->driver = NULL;
@@ -125,13 +128,15 @@ ucs_status_t rcx_iface_open_queues(rcx_iface_t *iface, const uct_iface_params_t 
                                    const rcx_settings_t *settings, rcx_fault_t *fault)
 {
     uint64_t callbacks = UCT_IFACE_PARAM_FIELD_HW_TM_EAGER_CB | UCT_IFACE_PARAM_FIELD_HW_TM_RNDV_CB;
+    /* Only verbs can share an XRC domain. */
+    bool takes_firmware_commands = iface->caps.devx && settings->service != RCX_SERVICE_XRC;
     rcx_plan_input_t input = {
         .settings = settings,
         .md = &iface->md,
         .caps = &iface->caps,
         .port = &iface->port,
-        .devx = may_use_devx(iface),
-        .connects_by_devx = iface->caps.devx,
+        .devx = takes_firmware_commands && may_use_devx(iface),
+        .connects_by_devx = takes_firmware_commands,
         .has_tag_callbacks = (params->field_mask & callbacks) == callbacks,
     };
 

@@ -310,7 +310,9 @@ static rcx_sender_t *slow_sender_of(uct_ep_h ep)
 {
     rcx_post_t post = post_on(ep);
 
-    return post.borrows_queue && !rcx_is_slow(post) ? post.slow->slow_sender_of(ep) : post.sender;
+    return (post.borrows_queue || post.shares_queue) && !rcx_is_slow(post)
+               ? post.slow->slow_sender_of(ep)
+               : post.sender;
 }
 
 static bool open_pack(uct_ep_h ep, rcx_open_pack_t *pack)

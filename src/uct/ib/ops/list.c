@@ -111,7 +111,9 @@ RCX_INLINE void submit(job_t *job, uct_completion_t *comp)
         observe_up_to(job, last);
     if (slot->kind == RCX_KIND_GET_ZCOPY && rcx_unlikely(tx->plan->get_bytes != INT64_MAX))
         count_get_bytes(tx, job->run.list, op);
+    rcx_sq_follow(sq, rcx_txwq_at(&sq->txwq, slot->position));
     op->comp = comp;
+    op->owner = &sender->user;
     rcx_sq_track(sq, op, last);
     if (!is_in_batch)
         rcx_sq_hold(sq, &sender->user);

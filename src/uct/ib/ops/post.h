@@ -150,7 +150,7 @@ RCX_INLINE void rcx_submit(rcx_post_t post, const rcx_slot_t *slot, rcx_ctrl_t c
 
     rcx_wqe_set_ctrl(slot->wqe, txwq->qpn_word, start, segments, ctrl);
     if (rcx_is_slow(post)) {
-        if (post.inlines_slow_path)
+        if (post.inlines_slow_path && !post.shares_queue)
             rcx_sender_commit_inline(post.sender, slot, bbs);
         else
             rcx_sender_commit(post.sender, slot, bbs);
@@ -195,6 +195,8 @@ RCX_INLINE rcx_send_op_t *rcx_expect_completion(rcx_post_t post, const rcx_slot_
     rcx_send_op_t *op = rcx_pool_take(slot->pool);
 
     op->comp = comp;
+    if (post.shares_queue)
+        op->owner = &post.sender->user;
     rcx_sq_track(post.sq, op, slot->position);
     post.sq->signals.newest = slot->position;
     return op;

@@ -37,5 +37,6 @@ bool rcx_sender_admit(rcx_sender_t *sender, rcx_slot_t *slot)
 
 void rcx_sender_commit(rcx_sender_t *sender, const rcx_slot_t *slot, size_t bbs)
 {
+    rcx_sq_follow(sender->sq, slot->wqe);
     rcx_sender_commit_inline(sender, slot, bbs);
 }

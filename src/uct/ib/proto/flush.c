@@ -14,8 +14,10 @@ bool rcx_sender_start_flush(rcx_sender_t *sender)
 }
 
 /* The newest request must be signalled. */
-static ucs_status_t complete_with_newest(rcx_sq_t *sq, uct_completion_t *comp)
+static ucs_status_t complete_with_newest(rcx_sender_t *sender, uct_completion_t *comp)
 {
+    rcx_sq_t *sq = sender->sq;
+
     if (comp == NULL)
         return UCS_INPROGRESS;
 
@@ -23,6 +25,7 @@ static ucs_status_t complete_with_newest(rcx_sq_t *sq, uct_completion_t *comp)
     if (op == NULL)
         return UCS_ERR_NO_MEMORY;
     op->comp = comp;
+    op->owner = &sender->user;
     rcx_sq_track(sq, op, sq->signals.newest);
     return UCS_INPROGRESS;
 }
@@ -63,7 +66,7 @@ ucs_status_t rcx_sender_flush(rcx_sender_t *sender, unsigned flags, uct_completi
         return UCS_ERR_INVALID_PARAM;
 
     ucs_status_t status = begin(sender, flags);
-    return status == UCS_INPROGRESS ? complete_with_newest(sender->sq, comp) : status;
+    return status == UCS_INPROGRESS ? complete_with_newest(sender, comp) : status;
 }
 
 /* Its next post takes the slow path, which marks it busy again. */
@@ -119,7 +122,7 @@ ucs_status_t rcx_proto_flush(rcx_proto_t *proto, unsigned flags, uct_completion_
     rcx_list_for_each(sender, &proto->busy, link) {
         if (sender->pending.first != NULL && !rcx_sender_start_flush(sender))
             continue;
-        if (complete_with_newest(sender->sq, comp) == UCS_INPROGRESS)
+        if (complete_with_newest(sender, comp) == UCS_INPROGRESS)
             waits++;
         else if (comp->status == UCS_OK)
             comp->status = UCS_ERR_NO_MEMORY;
@@ -151,5 +154,5 @@ ucs_status_t rcx_sender_check(rcx_sender_t *sender, unsigned flags, uct_completi
     /* In a full ring, the requests on their way are the check, unless they may be another's. */
     if (!rcx_post_keepalive(sender, comp != NULL) && sender->sq->shared)
         return UCS_ERR_NO_RESOURCE;
-    return comp == NULL ? UCS_OK : complete_with_newest(sender->sq, comp);
+    return comp == NULL ? UCS_OK : complete_with_newest(sender, comp);
 }

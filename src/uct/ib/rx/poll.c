@@ -18,9 +18,10 @@ void rcx_rx_drop(rcx_rx_t *rx, const rcx_cqe_t *cqe, const char *why, ...)
     va_end(arguments);
     rx->counters.dropped++;
     ucs_error("rcx: %s: dropped a message from %s: %s (%s)", rcx_rx_name(rx),
-              peer != NULL                          ? rcx_address_text(peer).text
-              : rx->plan->service == RCX_SERVICE_DC ? "a DC initiator"
-                                                    : "a closed endpoint",
+              peer != NULL                           ? rcx_address_text(peer).text
+              : rx->plan->service == RCX_SERVICE_DC  ? "a DC initiator"
+              : rx->plan->service == RCX_SERVICE_XRC ? "an XRC initiator"
+                                                     : "a closed endpoint",
               text, rcx_describe_cqe(cqe).text);
 }
 
@@ -116,8 +117,12 @@ static void deliver(rcx_rx_t *rx, rcx_cqe_t *cqe)
     switch (rcx_cqe_opcode(cqe)) {
     case MLX5_CQE_RESP_SEND:
     case MLX5_CQE_RESP_SEND_IMM:
-    case MLX5_CQE_RESP_SEND_INV:
         rcx_rx_deliver_am(rx, cqe, rcx_rx_arrival(rx, cqe, rcx_cqe_length(cqe), 0));
+        break;
+    case MLX5_CQE_RESP_SEND_INV:
+        rx->revoking = cqe;
+        rcx_rx_deliver_am(rx, cqe, rcx_rx_arrival(rx, cqe, rcx_cqe_length(cqe), 0));
+        rx->revoking = NULL;
         break;
     case MLX5_CQE_RESP_WR_IMM:
         rcx_rx_deliver_notification(rx, cqe, rcx_cqe_length(cqe));
@@ -172,6 +177,10 @@ unsigned rcx_rx_poll_nested(rcx_rx_t *rx)
     rcx_cqe_t *cqe = rcx_cq_take_nested(cq);
     if (cqe == NULL)
         return 0;
+
+    const rcx_cqe_t *outer = rx->revoking;
+    rx->revoking = NULL;
     rcx_rx_handle_cqe(rx, cqe);
+    rx->revoking = outer;
     return 1;
 }

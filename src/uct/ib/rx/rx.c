@@ -60,6 +60,34 @@ ucs_status_t rcx_rx_start(rcx_rx_t *rx, rcx_fault_t *fault)
     return status;
 }
 
+uint32_t rcx_rx_deepen_to(rcx_rx_t *rx, uint32_t entries)
+{
+    rcx_srq_t *srq = &rx->srq.ring;
+
+    rcx_biased_lock(&rx->srq_lock);
+    while (rcx_srq_is_shallow(srq) && srq->depth < entries && srq->missing == 0) {
+        rcx_srq_deepen(srq);
+        if (!rcx_srq_refill(srq, rcx_cq_held(&rx->cq.ring)))
+            rcx_task_add(rx->slow, RCX_TASK_REFILL_RECEIVES);
+    }
+
+    uint32_t depth = srq->depth;
+    rcx_biased_unlock(&rx->srq_lock);
+    return depth;
+}
+
+uint32_t rcx_rx_deepen_from_outside(rcx_rx_t *rx)
+{
+    rcx_srq_t *srq = &rx->srq.ring;
+
+    if (!rcx_biased_begin_visit(&rx->srq_lock))
+        return 0;
+    if (rcx_srq_is_shallow(srq) && !rcx_srq_deepen_fully(srq, &rx->pool.reserve_source))
+        rcx_task_add(rx->slow, RCX_TASK_REFILL_RECEIVES);
+    rcx_biased_end_visit(&rx->srq_lock);
+    return rx->plan->srq_depth;
+}
+
 /* It takes no lock, so the answer may be stale. */
 static bool is_shallow_and_used_up(const rcx_rx_t *rx)
 {
@@ -76,15 +104,10 @@ static bool is_shallow_and_used_up(const rcx_rx_t *rx)
 static void deepen_if_used_up(rcx_ticker_t *ticker, uint64_t tick)
 {
     rcx_rx_t *rx = rcx_container_of(ticker, rcx_rx_t, ticker);
-    rcx_srq_t *srq = &rx->srq.ring;
 
     (void)tick;
-    if (!rcx_rx_has_started(rx) || !is_shallow_and_used_up(rx) ||
-        !rcx_biased_begin_visit(&rx->srq_lock))
-        return;
-    if (rcx_srq_is_shallow(srq) && !rcx_srq_deepen_fully(srq, &rx->pool.reserve_source))
-        rcx_task_add(rx->slow, RCX_TASK_REFILL_RECEIVES);
-    rcx_biased_end_visit(&rx->srq_lock);
+    if (rcx_rx_has_started(rx) && is_shallow_and_used_up(rx))
+        rcx_rx_deepen_from_outside(rx);
 }
 
 void rcx_rx_watch(rcx_rx_t *rx)

@@ -58,6 +58,7 @@ struct rcx_rx {
         uint64_t dropped;
     } counters;
 
+    const rcx_cqe_t *revoking; /* while the handler of a message that has revoked a key runs */
     rcx_receive_pool_t pool;
     pthread_mutex_t start_lock;
     bool started;
@@ -85,6 +86,13 @@ void rcx_rx_watch(rcx_rx_t *rx);
 
 /* Posts what it can, and leaves slow progress to try again if buffers run out. */
 void rcx_rx_refill(rcx_rx_t *rx);
+
+/*
+ * These make a shallow queue deeper, and return its depth. The first is the worker's. The second
+ * is for UCX's event thread: it goes to the full depth, or returns 0 if the worker is in its way.
+ */
+uint32_t rcx_rx_deepen_to(rcx_rx_t *rx, uint32_t entries);
+uint32_t rcx_rx_deepen_from_outside(rcx_rx_t *rx);
 
 /* Where a queue may be shallow, each entry that the adapter uses brings just one CQE. */
 RCX_INLINE bool rcx_rx_is_running_low(const rcx_rx_t *rx)

@@ -20,6 +20,7 @@ typedef enum {
     RCX_KIND_GET_BCOPY,
     RCX_KIND_GET_ZCOPY,
     RCX_KIND_ATOMIC,
+    RCX_KIND_WINDOW,
     RCX_KIND_CONTROL,
     RCX_KINDS
 } rcx_kind_t;
@@ -49,6 +50,7 @@ static const struct {
     [RCX_KIND_GET_BCOPY] = {"get_bcopy", RCX_ACCESSES_MEMORY | RCX_FETCHES | RCX_COSTS_GET_BYTES},
     [RCX_KIND_GET_ZCOPY] = {"get_zcopy", RCX_ACCESSES_MEMORY | RCX_FETCHES | RCX_COSTS_GET_BYTES},
     [RCX_KIND_ATOMIC] = {"atomic", RCX_ACCESSES_MEMORY | RCX_FETCHES},
+    [RCX_KIND_WINDOW] = {"window", 0},
     [RCX_KIND_CONTROL] = {"control", RCX_IS_INTERNAL},
 };
 

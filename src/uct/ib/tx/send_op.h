@@ -39,7 +39,8 @@ struct rcx_send_op {
         uint8_t message[RCX_MAX_CONTROL_MESSAGE]; /* that waits for room in the ring */
     };
 
-    rcx_bb_t data[]; /* in a pool of buffers */
+    struct rcx_sq_user *owner; /* on a shared queue, of one that has a `comp` or a `finish` */
+    rcx_bb_t data[];           /* in a pool of buffers */
 };
 
 typedef enum {

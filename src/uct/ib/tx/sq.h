@@ -72,6 +72,7 @@ struct rcx_sq {
         rcx_signals_t signals;
     } before_hold;
 
+    const rcx_sq_user_t *last_poster; /* of a shared queue */
     ucs_list_link_t waiters, in_budgeted, in_unsignalled;
 };
 
@@ -138,6 +139,18 @@ RCX_INLINE void rcx_sq_take_over(rcx_sq_t *sq, rcx_sq_user_t *user)
 {
     rcx_sq_stop(sq);
     sq->user = user;
+}
+
+/*
+ * For a WQE of the user who has taken over. A read may fail when it is repeated, long after it was
+ * first served. Whatever another user posts waits for reads, and so is then known not to have left.
+ */
+RCX_INLINE void rcx_sq_follow(rcx_sq_t *sq, rcx_wqe_t *wqe)
+{
+    if (rcx_unlikely(sq->shared) && sq->last_poster != sq->user) {
+        wqe->ctrl.flags |= RCX_WQE_FENCE;
+        sq->last_poster = sq->user;
+    }
 }
 
 /* Whether the largest request would fit. */

@@ -10,6 +10,7 @@
 #include "uct/ib/base/path.h"
 #include "uct/ib/mlx5/dev/caps.h"
 #include "uct/ib/mlx5/dev/umem.h"
+#include "uct/ib/mlx5/dev/xrc_domain.h"
 #include "uct/ib/mlx5/ring/cq.h"
 #include "uct/ib/mlx5/ring/srq.h"
 #include "uct/ib/mlx5/ring/txwq.h"
@@ -41,6 +42,7 @@ typedef struct {
     bool blueflame;    /* known once a QP has been made */
     int event_fd;      /* readable when an armed CQ has fired */
     unsigned qps;
+    rcx_xrc_domain_t xrc_domain; /* once open, the SRQ is made in it */
     struct rcx_verbs_state *verbs;
     struct rcx_devx_state *devx;
 
@@ -104,9 +106,9 @@ typedef struct {
     const rcx_completion_queue_t *send_cq, *receive_cq;
     const rcx_receive_queue_t *srq;
     uint8_t scatter_responses, scatter_receives; /* 0, 32 or 64 bytes */
-    rcx_service_t service;                       /* DC makes an initiator, which receives nothing */
-    bool full_handshake;                         /* of that */
-    bool places_directly;                        /* verbs must know that now */
+    rcx_service_t service; /* DC and XRC make an initiator, which only sends */
+    bool full_handshake;   /* of that */
+    bool places_directly;  /* verbs must know that now */
 } rcx_qp_spec_t;
 
 typedef struct {

@@ -209,6 +209,7 @@ ucs_status_t rcx_caps_query(const rcx_port_t *port, rcx_service_t service, bool 
         .max_reads = device.orig_attr.max_qp_rd_atom,
         .tag_list_size = device.tm_caps.flags & IBV_TM_CAP_RC ? device.tm_caps.max_num_tags : 0,
         .verbs_place_directly = rcx_verbs_place_directly(port->pd->context, service),
+        .has_windows = device.orig_attr.device_cap_flags & IBV_DEVICE_MEM_WINDOW_TYPE_2B,
         .lag_mode = RCX_LAG_OTHERWISE,
         .tag_header_size = device.tm_caps.max_rndv_hdr_size,
     };
@@ -224,6 +225,8 @@ ucs_status_t rcx_caps_query(const rcx_port_t *port, rcx_service_t service, bool 
     if (try_devx)
         caps->devx_error =
             query_firmware(port, service, device.odp_caps.general_caps & IBV_ODP_SUPPORT, caps);
+    if (service == RCX_SERVICE_XRC)
+        caps->tag_list_size = 0;
     if (service == RCX_SERVICE_DC && !caps->devx) {
         caps->tag_list_size = 0;
         caps->short_av = !port->address.ethernet && libmlx5_allows_short_av(port);

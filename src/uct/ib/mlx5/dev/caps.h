@@ -36,6 +36,7 @@ typedef struct {
     rcx_atomic_caps_t atomics;
     unsigned tag_list_size; /* 0 without tag matching */
     unsigned tag_header_size;
+    bool has_windows;
     bool verbs_place_directly; /* they offer RCX_UNORDERED_ALL, and no level below it */
     bool ece;                  /* without DEVX, known once a QP has been made */
 

@@ -184,6 +184,13 @@ static ucs_status_t create_srq(rcx_adapter_t *adapter, rcx_handle_t *handle,
         /* max_ops sizes libmlx5's own command QP, which stays unused. */
         attr.tm_cap = (struct ibv_tm_cap){.max_num_tags = spec->tags, .max_ops = 1};
     }
+    if (adapter->xrc_domain.xrcd != NULL) {
+        attr.comp_mask |= IBV_SRQ_INIT_ATTR_CQ | IBV_SRQ_INIT_ATTR_XRCD;
+        attr.srq_type = IBV_SRQT_XRC;
+        attr.cq = spec->cq->handle.cq;
+        attr.xrcd = adapter->xrc_domain.xrcd;
+    }
+
     handle->srq = ibv_create_srq_ex(rcx_verbs_context(adapter), &attr);
     if (handle->srq == NULL)
         return rcx_fail_call(fault, "ibv_create_srq_ex", errno,
@@ -200,6 +207,8 @@ static ucs_status_t create_srq(rcx_adapter_t *adapter, rcx_handle_t *handle,
                         "libmlx5 made a receive ring of an unknown shape: head %u, tail %u, "
                         "entries of %u bytes",
                         inside.head, inside.tail, inside.stride);
+    if (attr.srq_type == IBV_SRQT_XRC)
+        ibv_get_srq_num(handle->srq, &handle->number);
     memory->entries = inside.buf;
     memory->dbrec = inside.dbrec;
     return UCS_OK;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Makes and connects QPs, DC initiators and DC targets through verbs. */
+/* Makes and connects QPs, initiators and DC targets through verbs. */
 #include "uct/abi/verbs.h"
 #include "uct/ib/mlx5/dev/devx.h"
 #include "uct/ib/mlx5/dev/verbs.h"
@@ -77,13 +77,16 @@ ucs_status_t rcx_verbs_create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx
                                  rcx_txwq_t *txwq, rcx_fault_t *fault)
 {
     bool is_dci = spec->service == RCX_SERVICE_DC;
+    bool is_xrc = spec->service == RCX_SERVICE_XRC;
     struct ibv_qp_init_attr_ex attr = {
         .send_cq = spec->send_cq->handle.cq,
-        .recv_cq = spec->receive_cq->handle.cq,
-        .srq = spec->srq->handle.srq,
+        .recv_cq = is_xrc ? NULL : spec->receive_cq->handle.cq,
+        .srq = is_xrc ? NULL : spec->srq->handle.srq,
         /* libmlx5 sizes the ring for its largest request, which takes four WQEBBs. */
         .cap = {.max_send_wr = spec->bbs / RCX_BLUEFLAME_BBS, .max_send_sge = 1},
-        .qp_type = is_dci ? IBV_QPT_DRIVER : IBV_QPT_RC,
+        .qp_type = is_dci   ? IBV_QPT_DRIVER
+                   : is_xrc ? IBV_QPT_XRC_SEND
+                            : IBV_QPT_RC,
         .comp_mask = IBV_QP_INIT_ATTR_PD,
         .pd = adapter->own_register ? adapter->verbs->domain->pd : adapter->md->pd,
     };
@@ -113,8 +116,9 @@ ucs_status_t rcx_verbs_create_qp(rcx_adapter_t *adapter, rcx_qp_t *qp, const rcx
     adapter->qps++;
 
     ucs_status_t status =
-        is_dci ? UCS_OK
-               : rcx_last_wqe_subscribe(&qp->last_wqe, adapter->md->device, qp->handle.number);
+        is_dci || is_xrc
+            ? UCS_OK
+            : rcx_last_wqe_subscribe(&qp->last_wqe, adapter->md->device, qp->handle.number);
     if (status != UCS_OK)
         return rcx_fail(fault, status, "the memory domain will not pass on the events of a QP: %s",
                         ucs_status_string(status));

@@ -84,14 +84,18 @@ RCX_INLINE bool rcx_cq_is_ready(const rcx_cq_t *cq)
     return rcx_cqe_state_is_ready(rcx_cqe_state(cq->next, cq->owner));
 }
 
+RCX_INLINE const rcx_cqe_t *rcx_cq_at(const rcx_cq_t *cq, uint32_t index)
+{
+    size_t place = index & (cq->memory.count - 1);
+
+    return (const rcx_cqe_t *)((uint8_t *)cq->first + (place << cq->log_stride));
+}
+
 /* For an index within a lap of the adapter's. It reads only what is constant, and the CQE. */
 RCX_INLINE bool rcx_cq_was_written(const rcx_cq_t *cq, uint32_t index)
 {
-    uint32_t count = cq->memory.count;
-    const rcx_cqe_t *cqe = (const rcx_cqe_t *)((uint8_t *)cq->first +
-                                               ((size_t)(index & (count - 1)) << cq->log_stride));
-
-    return rcx_cqe_state_is_ready(rcx_cqe_state(cqe, (index & count) != 0));
+    return rcx_cqe_state_is_ready(
+        rcx_cqe_state(rcx_cq_at(cq, index), (index & cq->memory.count) != 0));
 }
 
 RCX_INLINE rcx_cqe_t *rcx_cq_after(const rcx_cq_t *cq, rcx_cqe_t *cqe)
