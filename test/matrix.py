@@ -14,11 +14,12 @@ REPEATED = "-" + ":".join([
 SAMPLE = ":".join([
     "Streams.*/defaults", "Transfers.EveryShortSizeWithoutDeviceMemory/*", "Atomics.Each*",
     "Wire.*", "Batch.Of*", "Events.Each*", "Failure.LostPeer*", "Destruction.InFlight*",
-    "DeviceMemory.Size*", "Tags.Expected*", "Race.*/single_packet"])
+    "DeviceMemory.Size*", "Tags.Expected*", "Race.*/single_packet", "Windows.Is*"])
 
 # Outside strict mode, any doorbell starts every QP of its page, which would hide a missed one.
 COALESCING = "Coalescing.*:Lists.Take*:Streams.*/defaults-*.MoreEndpoints*:*.Forked*:*.SaysWhy*"
 DC_SAMPLE = f"{SAMPLE}:Lending.*:Dc*"
+XRC_SAMPLE = f"{SAMPLE}:SharedConnection.Closed*:SharedConnection.Wrong*:Handshake.Is*"
 # Stock's DC keeps those of the cases honest that only rcx's own passes otherwise.
 STOCK_DC = "Transfers.*:Atomics.Each*:Streams.*/defaults:Capabilities.*:DcAddress.*:Tags.Expected*"
 STOCK_DC += ":Reordering.*:ModernAdapters.*"
@@ -42,11 +43,14 @@ class Row:
     group: str = "default"
     since_ucx_minor: int = 13
     seconds: int | None = None  # a deadline other than the usual
-    service: Literal["rc", "dc"] = "rc"
+    service: Literal["rc", "dc", "xrc"] = "rc"
 
     def environment(self) -> dict[str, str]:
         pairs = (setting.split("=", 1) for setting in self.settings.split())
         own = {"RCX_TEST_TRANSPORT": f"{self.service}_mlx5"}
+        if self.service == "xrc":
+            # Most cases count on a full window from the start.
+            own |= {"RCX_TRANSPORTS": "rc,dc,xrc", "UCX_XRC_MLX5_FC_MIN_WND": "512"}
         if "--reorder" in self.simulator:
             own["RCX_TEST_REORDER"] = "1"
         return {f"UCX_{name}": value for name, value in pairs} | own
@@ -90,5 +94,13 @@ ROWS = [
         Row("rcx", "vf-sample", simulator="--profile vf --link roce", only=DC_SAMPLE, group="long",
             lacks=f"{NEEDS_DEVX} device-memory infiniband tags"),
         Row("rcx", "strict-all", simulator="--strict", only=EVERYTHING, group="long", seconds=2400),
+    ]),
+    *(replace(row, name=f"xrc-{row.name}", service="xrc") for row in [
+        Row("rcx", "threads", only="*Thread*:Handshake.*", group="threads"),
+        Row("rcx", "default", only=EVERYTHING),
+        Row("rcx", "strict", simulator="--strict", only=XRC_SAMPLE),
+        Row("rcx", "roce-sample", simulator="--link roce", lacks="infiniband multi-packet tags", only=XRC_SAMPLE),
+        Row("rcx", "cx4-sample", simulator="--profile cx4", lacks="compression device-memory multi-packet tags",
+            only=XRC_SAMPLE, group="long"),
     ]),
 ]

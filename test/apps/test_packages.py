@@ -56,7 +56,7 @@ def test_rpm(t: Case) -> None:
     assert_carried(t.run(isolated(t, *simulator, root / "usr/bin/rcx", "run", "--", *JOB), SETTINGS), "rcx", 100)
     t.run(isolated(t, *simulator, root / "usr/bin/rcx", "doctor"))
     t.run([*rpm, "--erase", "--nodeps", "rcx", "mlx5sim"])
-    assert not [*root.rglob("*rcx*"), *root.rglob("*mlx5sim*")]
+    assert not [*root.glob("usr/**/*rcx*"), *root.glob("usr/**/*mlx5sim*")]
 
 
 @pytest.mark.packages

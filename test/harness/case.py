@@ -31,8 +31,10 @@ class Case:
         self.logs = logs
         self.dir = scratch
         self.deadline = time.monotonic() + seconds
+        fabric = f"test-{os.getpid()}-{next(_serial_numbers)}"
         self.env = build.environment() | {
-            "MLX5SIM_FABRIC": f"test-{os.getpid()}-{next(_serial_numbers)}",
+            "MLX5SIM_FABRIC": fabric,
+            "RCX_XRC_DOMAIN": fabric,  # the adapters of all fabrics have the same GUIDs
             "TMPDIR": str(scratch),
             "HOME": str(scratch),  # UCX and Open MPI read settings from there
         }

@@ -3,6 +3,7 @@
 #include "sim/nic/dma.h"
 
 #include "sim/base/counters.h"
+#include "sim/base/newer_kernel.h"
 #include "sim/base/options.h"
 #include "sim/base/util.h"
 
@@ -48,8 +49,8 @@ static void copy_ranges(struct dma *dma)
 {
     long call = dma->direction == DMA_READ ? SYS_process_vm_readv : SYS_process_vm_writev;
 
-    if (syscall(call, gettid(), &dma->buffer, 1UL, dma->ranges, (unsigned long)dma->num_ranges,
-                0UL) != (long)dma->buffer.iov_len &&
+    if (syscall(call, syscall(SYS_gettid), &dma->buffer, 1UL, dma->ranges,
+                (unsigned long)dma->num_ranges, 0UL) != (long)dma->buffer.iov_len &&
         !copy_by_force(dma))
         dma->failed = true;
     dma->buffer = (struct iovec){.iov_base = (char *)dma->buffer.iov_base + dma->buffer.iov_len};

@@ -352,17 +352,19 @@ void engine_resume(void)
 
 bool engine_settle(unsigned timeout_ms)
 {
-    const struct timespec deadline = to_timespec(clock_ns() + timeout_ms * NS_PER_MS);
+    struct timespec now, deadline;
     uint64_t from;
     bool settled;
     int error = 0;
 
+    clock_gettime(CLOCK_REALTIME, &now);
+    deadline = to_timespec(now.tv_sec * NS_PER_S + now.tv_nsec + timeout_ms * NS_PER_MS);
     engine_lock();
     from = engine.settle_from = nic.round;
     engine.settlers++;
     wake_by(0);
     while (!(settled = !engine.is_running || engine.settled_round > from) && !error)
-        error = pthread_cond_clockwait(&engine.changed, &engine.lock, CLOCK_MONOTONIC, &deadline);
+        error = pthread_cond_timedwait(&engine.changed, &engine.lock, &deadline);
     engine.settlers--;
     engine_unlock();
     return settled;

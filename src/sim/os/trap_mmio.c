@@ -19,6 +19,7 @@
 #ifdef __x86_64__
 
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define LINE         64
@@ -103,7 +104,8 @@ static void deliver(unsigned at, const uint8_t *bytes, unsigned length)
 {
     const struct context *context = context_find(step.inode);
     uint64_t page_size = getpagesize();
-    const struct mmio_store store = {bytes, step.offset % page_size + at, length, gettid()};
+    const struct mmio_store store = {bytes, step.offset % page_size + at, length,
+                                     (pid_t)syscall(SYS_gettid)};
     const struct object *uar = context ? context_find_uar(context, step.offset / page_size) : NULL;
     size_t size = 0;
     uint8_t *memory = device_memory_at(context, &size);

@@ -6,6 +6,7 @@
  */
 #include "sim/os/tripwire.h"
 
+#include "sim/base/newer_kernel.h"
 #include "sim/base/options.h"
 #include "sim/os/mappings.h"
 #include "sim/uverbs/context.h"

@@ -9,6 +9,22 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* The kernel's numbers, which its older headers lack. */
+enum {
+    METHOD_REGISTER = 4
+};
+enum {
+    DMA_BUF_HANDLE,
+    DMA_BUF_PD_HANDLE,
+    DMA_BUF_OFFSET,
+    DMA_BUF_LENGTH,
+    DMA_BUF_IOVA,
+    DMA_BUF_FD,
+    DMA_BUF_ACCESS_FLAGS,
+    DMA_BUF_RESP_LKEY,
+    DMA_BUF_RESP_RKEY
+};
+
 /* By system calls, which the program's memory hooks do not see. */
 static void unmap_dma_buf(const struct mkey *mkey)
 {
@@ -44,34 +60,31 @@ static int map_dma_buf(struct mkey *mkey, int fd, uint64_t offset)
 static int register_dma_buf(struct method *method)
 {
     struct object *region = object_new(method->context, OBJECT_MKEY, sizeof(struct mkey));
-    uint64_t access = attribute_number(method, UVERBS_ATTR_REG_DMABUF_MR_ACCESS_FLAGS);
+    uint64_t access = attribute_number(method, DMA_BUF_ACCESS_FLAGS);
     int error = region ? resource_set_access(region->mkey, access) : ENOMEM;
 
     if (error)
         return error;
-    region->mkey->start = attribute_number(method, UVERBS_ATTR_REG_DMABUF_MR_IOVA);
-    region->mkey->length = attribute_number(method, UVERBS_ATTR_REG_DMABUF_MR_LENGTH);
-    error = map_dma_buf(region->mkey, (int)attribute_number(method, UVERBS_ATTR_REG_DMABUF_MR_FD),
-                        attribute_number(method, UVERBS_ATTR_REG_DMABUF_MR_OFFSET));
+    region->mkey->start = attribute_number(method, DMA_BUF_IOVA);
+    region->mkey->length = attribute_number(method, DMA_BUF_LENGTH);
+    error = map_dma_buf(region->mkey, (int)attribute_number(method, DMA_BUF_FD),
+                        attribute_number(method, DMA_BUF_OFFSET));
     if (error)
         return error;
-    error = resource_start_region(region,
-                                  attribute_number(method, UVERBS_ATTR_REG_DMABUF_MR_PD_HANDLE));
+    error = resource_start_region(region, attribute_number(method, DMA_BUF_PD_HANDLE));
     if (error) {
         unmap_dma_buf(region->mkey);
         return error;
     }
     region->mkey->is_dma_buf = true;
     region->stop = stop_dma_buf;
-    attribute_set_handle(method, UVERBS_ATTR_REG_DMABUF_MR_HANDLE, region->handle);
-    attribute_write(method, UVERBS_ATTR_REG_DMABUF_MR_RESP_LKEY, &region->mkey->key,
-                    sizeof(region->mkey->key));
-    attribute_write(method, UVERBS_ATTR_REG_DMABUF_MR_RESP_RKEY, &region->mkey->key,
-                    sizeof(region->mkey->key));
+    attribute_set_handle(method, DMA_BUF_HANDLE, region->handle);
+    attribute_write(method, DMA_BUF_RESP_LKEY, &region->mkey->key, sizeof(region->mkey->key));
+    attribute_write(method, DMA_BUF_RESP_RKEY, &region->mkey->key, sizeof(region->mkey->key));
     return 0;
 }
 
 const struct method_spec dma_buf_methods[] = {
-    {UVERBS_OBJECT_MR, UVERBS_METHOD_REG_DMABUF_MR, register_dma_buf, 9, 0, false},
+    {UVERBS_OBJECT_MR, METHOD_REGISTER, register_dma_buf, 9, 0, false},
     {0},
 };

@@ -85,6 +85,16 @@ const char *transport_name()
     return wanted != nullptr ? wanted : "rc_mlx5";
 }
 
+bool on_rc()
+{
+    return strcmp(transport_name(), "rc_mlx5") == 0;
+}
+
+bool on_xrc()
+{
+    return strcmp(transport_name(), "xrc_mlx5") == 0;
+}
+
 bool on_dc()
 {
     return strcmp(transport_name(), "dc_mlx5") == 0;

@@ -10,9 +10,11 @@
 #include <string>
 #include <vector>
 
-/* rc_mlx5, unless RCX_TEST_TRANSPORT names dc_mlx5. */
+/* rc_mlx5, unless RCX_TEST_TRANSPORT names dc_mlx5 or xrc_mlx5. */
 const char *transport_name();
+bool on_rc();
 bool on_dc();
+bool on_xrc();
 
 struct Device {
     uct_component_h component;

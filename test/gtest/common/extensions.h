@@ -35,6 +35,12 @@ struct Extensions {
     EXTENSION(iface_max_sgl_count);
     EXTENSION(put_sgl_zcopy);
     EXTENSION(get_sgl_zcopy);
+    EXTENSION(window_create);
+    EXTENSION(window_destroy);
+    EXTENSION(window_bind);
+    EXTENSION(window_invalidate);
+    EXTENSION(am_short_invalidate);
+    EXTENSION(iface_revoked_key);
     EXTENSION(iface_counter);
 #undef EXTENSION
 };

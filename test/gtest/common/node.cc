@@ -2,6 +2,7 @@
 /* Opens and closes a node's UCT objects. */
 #include "common/node.h"
 
+#include "common/extensions.h"
 #include "common/operation.h"
 
 #include <algorithm>
@@ -12,6 +13,7 @@ namespace
 {
 
 thread_local std::vector<Node *> open_nodes;
+constexpr size_t xrc_srq_offset = 5; /* in an interface's address */
 
 uct_ep_params_t endpoint_params(uct_iface_h iface, unsigned path_index)
 {
@@ -38,7 +40,8 @@ uint32_t Endpoint::qp_number() const
 {
     uint32_t number = 0;
     const Address own = address();
-    memcpy(&number, (own.ep.empty() ? own.iface : own.ep).data(), 3);
+    memcpy(&number, (own.ep.empty() ? own.iface : own.ep).data() + (on_xrc() ? xrc_srq_offset : 0),
+           3);
     return le32toh(number);
 }
 
@@ -48,9 +51,22 @@ void Endpoint::lose_peer()
     peer->destroy();
     if (!node->has(UCT_IFACE_FLAG_CONNECT_TO_IFACE))
         return;
-    gone.iface[1] ^= '\x80';
+    gone.iface[on_xrc() ? xrc_srq_offset + 2 : 1] ^= '\x80';
     destroy();
     require_ok(v2::connect(*this, gone));
+    await_handshake();
+}
+
+void Endpoint::await_handshake() const
+{
+    if (!on_xrc())
+        return;
+    const Extensions rcx(node->iface);
+    require_ok(retry([&] {
+        uct_worker_progress(node->worker);
+        return rcx.batch_start(handle);
+    }));
+    require_ok(rcx.batch_abort(handle));
 }
 
 void Endpoint::destroy()
@@ -275,6 +291,8 @@ Endpoint &connect(Node &from, Node &to, unsigned path_index)
     Endpoint &far = to.add_endpoint(path_index);
     require_ok(v2::connect(near, far.address()));
     require_ok(v2::connect(far, near.address()));
+    near.await_handshake();
+    far.await_handshake();
     near.peer = &far;
     far.peer = &near;
     return near;

@@ -29,17 +29,19 @@ struct NodeOptions {
 
 struct Endpoint {
     Node *node;
-    uct_ep_h handle; /* on DC, null until it is connected */
+    uct_ep_h handle; /* on DC and XRC, null until it is connected */
     Endpoint *peer = nullptr;
     unsigned path_index = 0;
     std::vector<ucs_status_t> errors = {}; /* one for each call of the error handler */
 
     operator uct_ep_h() const { return handle; }
     Address address() const;
-    uint32_t qp_number() const; /* on DC, of its node's DCT */
-    /* Destroys the peer. On DC, where that changes nothing, it is made anew to a DCT that is gone.
+    uint32_t qp_number() const; /* on DC, of its node's DCT; on XRC, of its SRQ */
+    /* Destroys the peer. Where that changes nothing, it is made anew to a DCT or SRQ that is gone.
      */
     void lose_peer();
+    /* On XRC, its first request would else find no resources. */
+    void await_handshake() const;
     void destroy();
     /* Destroys it with operations in flight, which stock survives only after cancelling them. */
     void abandon();
@@ -109,7 +111,7 @@ private:
 namespace v2
 {
 
-/* On DC, this is what creates it. */
+/* On DC and XRC, this is what creates it. */
 ucs_status_t connect(Endpoint &endpoint, const Address &peer);
 
 } // namespace v2

@@ -64,6 +64,7 @@ ucs_status_t PeerProcess::connect()
     if (status == UCS_OK) {
         tell(channel_, endpoint.address());
         hear(channel_);
+        endpoint.await_handshake();
     }
     return status;
 }

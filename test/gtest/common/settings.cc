@@ -12,7 +12,7 @@ namespace
 /* Which prefix a setting answers to depends on its table and on the version of UCX. */
 ucs_status_t modify_one(void *config, const Setting &setting)
 {
-    for (const char *prefix : {"RC_MLX5_", "RC_", "IB_", "DC_", "UD_", ""}) {
+    for (const char *prefix : {"XRC_MLX5_", "RC_MLX5_", "RC_", "IB_", "DC_", "UD_", ""}) {
         ucs_status_t status =
             uct_config_modify(config, (prefix + setting.name).c_str(), setting.value.c_str());
         if (status != UCS_ERR_NO_ELEM)

@@ -15,7 +15,7 @@ const std::vector<Variant> &tag_queues()
 bool tags_are_matched()
 {
     /* Stock 1.13 aborts when it sets tag offload up on RoCE. */
-    return profile().tags && (on_rcx() || profile().infiniband);
+    return profile().tags && !on_xrc() && (on_rcx() || profile().infiniband);
 }
 
 void TagFixture::TearDown()

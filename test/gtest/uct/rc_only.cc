@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The cases that are about RC itself. All others run on DC too, where test_dc*.cc has its own. */
+/* The cases that are about RC itself. All others run on DC and XRC too. */
 #include "common/environment.h"
 #include "common/selection.h"
 
@@ -9,7 +9,7 @@ namespace
 CASES_ONLY_IF("Wire.*:TagWire.*:TagHardening.*:MalformedInput.*:PeerInput.*:PeerTags.*:"
               "Batch.AbortLosesNeither*:Batch.AbortAfterAGrant*:Batch.AbortDoesNotRepeat*:"
               "Batch.AnswersASoftRequest*",
-              !on_dc(), "its peer is a bare RC QP");
+              on_rc(), "its peer is a bare RC QP");
 
 CASES_ONLY_IF("Notify.*", !on_dc(), "DC has no notifying puts");
 
@@ -17,7 +17,7 @@ CASES_ONLY_IF("Connection.Addresses*:Connection.UnreachablePeers*:Connection.End
               "Connection.ByTheFirstApi*:Connection.MessageWaitsForThePeerToConnect:"
               "Batch.CallsOutOfTurn*:Flush.OfAnUnconnectedEndpoint*:Tags.PeerWithoutThem*:"
               "Networks.PortsWithDifferentMtus*",
-              !on_dc(), "it is about the addresses and the connecting of two endpoints");
+              on_rc(), "it is about the addresses and the connecting of two endpoints");
 
 CASES_ONLY_IF("Adapters.QueuesAreMadeBy*:Adapters.DevxObjects*:Adapters.ThatRefuseDevx*:"
               "Adapters.CountEachPorts*:Networks.RoceWorks*:Networks.RocePaths*:"
@@ -27,15 +27,15 @@ CASES_ONLY_IF("Adapters.QueuesAreMadeBy*:Adapters.DevxObjects*:Adapters.ThatRefu
               "Sharing.PinnedSendMemory*:Sharing.CqEntries*:Sharing.EndpointThatLoses*:"
               "Sharing.SenderThatStops*:SendRing.HoldsAtLeast*:SendRing.SignalsOnly*:"
               "Flush.AfterAnUnsignalled*:Counters.TraceShows*",
-              !on_dc(), "it looks at an endpoint's own QP, ring or CQ entries");
+              on_rc(), "it looks at an endpoint's own QP, ring or CQ entries");
 
 CASES_ONLY_IF("Failure.MessageSaysWhether*:Events.DeathOfTheAdapter*:Events.ErrorOfACq*:"
               "Events.RoomForAGrant*",
-              !on_dc(),
+              on_rc(),
               "it expects an endpoint to learn what happens at its other end, or while idle");
 
 CASES_ONLY_IF("Setting*:Each*:GidIndexRange.*:Configuration.AnswerToEachPrefix*:"
               "Configuration.AllocLimits*",
-              !on_dc(), "it sets variables with RC's prefix");
+              on_rc(), "it sets variables with RC's prefix");
 
 } // namespace

@@ -72,6 +72,8 @@ __attribute__((no_sanitize("alignment"))) static inline void uct_iface_release_d
 #include "uct/test_tag_wire.cc"
 #include "uct/test_threads.cc"
 #include "uct/test_transfer.cc"
+#include "uct/test_window.cc"
 #include "uct/test_wire.cc"
+#include "uct/test_xrc.cc"
 #include "uct/trace/tracer.cc"
 /* NOLINTEND(bugprone-suspicious-include) */

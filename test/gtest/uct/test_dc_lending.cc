@@ -2,7 +2,7 @@
 /* How DC makes, lends and recovers its initiators, and what an endpoint keeps in between. */
 #include "common/extensions.h"
 #include "common/rerun.h"
-#include "uct/dc_fixture.h"
+#include "uct/fan_out.h"
 
 namespace
 {
@@ -10,7 +10,7 @@ namespace
 CASES_ONLY_IF("Lending.*:DcFailure.*", on_dc() && on_rcx() && sim::present(),
               "it counts rcx's initiators in the simulator");
 
-class Lending : public DcFixture
+class Lending : public FanOut
 {
 protected:
     Settings initiators(unsigned count) { return {{"NUM_DCI", std::to_string(count)}}; }

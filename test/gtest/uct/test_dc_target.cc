@@ -3,7 +3,7 @@
 #include "common/extensions.h"
 #include "common/rerun.h"
 #include "common/variables.h"
-#include "uct/dc_fixture.h"
+#include "uct/fan_out.h"
 
 #include <infiniband/mlx5dv.h>
 
@@ -14,7 +14,7 @@ CASES_ONLY_IF("DcAddress.*:DcTarget.*", on_dc(), "it is about DC");
 CASES_ONLY_IF("DcTarget.*", on_rcx() && sim::present(),
               "it looks into rcx's queues in the simulator");
 
-using DcAddress = DcFixture;
+using DcAddress = FanOut;
 
 TEST_F(DcAddress, IsTheTargetsNumberAnAtomicIdAndFlags)
 {
@@ -147,7 +147,7 @@ private:
     ibv_ah *ah_;
 };
 
-using DcTarget = DcFixture;
+using DcTarget = FanOut;
 
 ONLY_IF(profile().infiniband, "the bare initiator sends by LID");
 TEST_F(DcTarget, DropsMalformedFlowControlAndIgnoresGrantsThatItNeverAskedFor)

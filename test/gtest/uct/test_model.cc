@@ -5,6 +5,7 @@
  */
 #include "common/fixture.h"
 #include "common/rerun.h"
+#include "common/tags.h"
 #include "uct/model/faults.h"
 
 namespace
@@ -89,7 +90,7 @@ protected:
     void expect_everything_ran()
     {
         for (const auto &[name, count] : run.faults)
-            EXPECT_TRUE(count != 0 || (name == "eager message too long" && !profile().tags))
+            EXPECT_TRUE(count != 0 || (name == "eager message too long" && !tags_are_matched()))
                 << name;
         std::vector<std::string> events = {"batch sent",
                                            "batch aborted",
@@ -106,13 +107,14 @@ protected:
                                            "error handler",
                                            "completion with an error"};
         if (!on_dc())
-            events.insert(events.end(),
-                          {"notifying put_short", "notifying put_zcopy", "connection refused"});
+            events.insert(events.end(), {"notifying put_short", "notifying put_zcopy"});
+        if (on_rc())
+            events.emplace_back("connection refused");
         for (Op op : all_ops())
             events.push_back(testing::PrintToString(op));
         for (const Atomic &atomic : all_atomics())
             events.push_back(testing::PrintToString(atomic));
-        if (profile().tags) {
+        if (tags_are_matched()) {
             events.insert(events.end(),
                           {"tag receive", "tag receive cancelled", "tag receive cancelled by force",
                            "tag message matched", "tag message unexpected",

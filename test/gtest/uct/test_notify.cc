@@ -41,7 +41,7 @@ protected:
     {
         progress_until([&] { return !seen.empty(); });
         ASSERT_EQ(1U, seen.size());
-        EXPECT_EQ(ep->peer->handle, seen[0].endpoint);
+        EXPECT_EQ(on_xrc() ? nullptr : ep->peer->handle, seen[0].endpoint);
         EXPECT_EQ(immediate, seen[0].immediate);
         EXPECT_EQ("", difference(seen[0].landed, source.first(length).bytes()));
         EXPECT_TRUE(target.sub(length, 64).is_clear());
@@ -179,6 +179,7 @@ TEST_F(Notify, PastItsLimitsIsRefused)
     EXPECT_EQ(UCS_OK, uct_ep_flush(*ep, 0, nullptr));
 }
 
+ONLY_IF(on_rc(), "its peer is a bare RC QP");
 TEST_F(Notify, ToAPeerThatIsNotRcxIsRefused)
 {
     open();

@@ -9,10 +9,29 @@
 _Static_assert(sizeof(rcx_umr_wqe_t) / sizeof(rcx_bb_t) + 1 <= RCX_BLUEFLAME_BBS,
                "the room for any request holds a UMR and a NOP");
 
+static void step_tag(rcx_window_key_t *window, int step)
+{
+    window->key = (window->key & ~UINT8_MAX) | (uint8_t)(window->key + step);
+}
+
 static void note_end(rcx_send_op_t *op, rcx_cqe_t *cqe)
 {
     (void)cqe;
     ((rcx_window_key_t *)op->result)->requests--;
+}
+
+/* An aborted bind gives its tag back, unless another sender has bound the window since. */
+static void note_end_of_bind(rcx_send_op_t *op, rcx_cqe_t *cqe)
+{
+    const rcx_sq_t *sq = rcx_container_of(op->owner, rcx_sender_t, user)->sq;
+    rcx_window_key_t *window = op->result;
+
+    note_end(op, cqe);
+    if (sq->held && op->position >= sq->before_hold.head && window->binder == op->owner &&
+        window->binds != 0) {
+        window->binds--;
+        step_tag(window, -1);
+    }
 }
 
 static ucs_status_t check_binding(rcx_sender_t *sender, const rcx_binding_t *binding)
@@ -33,23 +52,25 @@ static ucs_status_t check_binding(rcx_sender_t *sender, const rcx_binding_t *bin
     return UCS_OK;
 }
 
-static size_t write_bind(rcx_umr_wqe_t *wqe, __be32 qpn_word, rcx_window_key_t *window,
+static size_t write_bind(rcx_umr_wqe_t *wqe, const rcx_sender_t *sender, rcx_window_key_t *window,
                          const rcx_binding_t *binding)
 {
-    uint8_t tag = window->key + 1;
     uint8_t rights =
         (binding->rights & RCX_WINDOW_GET ? MLX5_WQE_MKEY_CONTEXT_ACCESS_FLAGS_REMOTE_READ : 0) |
         (binding->rights & RCX_WINDOW_PUT ? MLX5_WQE_MKEY_CONTEXT_ACCESS_FLAGS_REMOTE_WRITE : 0) |
         (binding->rights & RCX_WINDOW_ATOMIC ? MLX5_WQE_MKEY_CONTEXT_ACCESS_FLAGS_ATOMIC : 0);
 
-    window->key = (window->key & ~UINT8_MAX) | tag;
-    return rcx_umr_set_bind(wqe, qpn_word | htobe32(tag), rights,
-                            rcx_dma((uintptr_t)binding->address, rcx_key_of(binding->memh)),
+    window->binds = window->binder == &sender->user ? window->binds + 1 : 1;
+    window->binder = &sender->user;
+    step_tag(window, 1);
+    return rcx_umr_set_bind(wqe, sender->sq->txwq.qpn_word | htobe32(window->key & UINT8_MAX),
+                            rights, rcx_dma((uintptr_t)binding->address, rcx_key_of(binding->memh)),
                             binding->length);
 }
 
 /* The request behind a UMR must be fenced. A NOP takes that upon itself, and brings the CQE. */
-static void post_nop(rcx_sender_t *sender, rcx_window_key_t *window, uct_completion_t *comp)
+static void post_nop(rcx_sender_t *sender, rcx_window_key_t *window, rcx_send_op_finish_t *finish,
+                     uct_completion_t *comp)
 {
     rcx_sq_t *sq = sender->sq;
     rcx_slot_t slot = {.wqe = rcx_txwq_slot_or(&sq->txwq, 1, &sq->tx->aside),
@@ -58,7 +79,8 @@ static void post_nop(rcx_sender_t *sender, rcx_window_key_t *window, uct_complet
     rcx_send_op_t *op = rcx_pool_take(&sq->tx->ops);
 
     op->comp = comp;
-    op->finish = note_end;
+    op->finish = finish;
+    op->owner = &sender->user;
     op->result = window;
     window->requests++;
     rcx_sq_track(sq, op, slot.position);
@@ -85,13 +107,13 @@ ucs_status_t rcx_post_window_change(rcx_sender_t *sender, rcx_window_key_t *wind
         return slot.status;
 
     rcx_umr_wqe_t *wqe = (rcx_umr_wqe_t *)slot.wqe;
-    size_t segments = binding != NULL ? write_bind(wqe, sq->txwq.qpn_word, window, binding)
-                                      : rcx_umr_set_invalidate(wqe);
+    size_t segments =
+        binding != NULL ? write_bind(wqe, sender, window, binding) : rcx_umr_set_invalidate(wqe);
     rcx_wqe_set_ctrl(slot.wqe, sq->txwq.qpn_word, slot.position, segments, ctrl);
     if (!is_in_batch)
         rcx_sq_hold(sq, &sender->user);
     rcx_sq_commit(sq, slot.kind, slot.wqe, rcx_bbs_for(segments));
-    post_nop(sender, window, comp);
+    post_nop(sender, window, binding != NULL ? note_end_of_bind : note_end, comp);
     if (!is_in_batch)
         rcx_sq_release(sq);
     return UCS_INPROGRESS;

@@ -10,6 +10,9 @@
 typedef struct {
     uint32_t key;      /* the newest that was given out */
     unsigned requests; /* in flight */
+    /* Who made the newest binds, and how many in a row. */
+    const rcx_sq_user_t *binder;
+    unsigned binds;
 } rcx_window_key_t;
 
 /* `binding` is NULL to invalidate. */

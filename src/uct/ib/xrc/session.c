@@ -6,6 +6,7 @@
  */
 #include "uct/ib/xrc/session.h"
 
+#include "uct/ib/mlx5/dev/xrc_target.h"
 #include "uct/ib/rx/poll.h"
 
 #include <search.h>
@@ -73,7 +74,7 @@ static void leave_target(rcx_xrc_sessions_t *all, target_t *target)
     if (target == NULL || --target->sessions != 0)
         return;
     tdelete(target, &all->targets, rcx_xrc_compare_keys);
-    ibv_destroy_qp(target->handle);
+    rcx_xrc_target_release(target->handle);
     free(target);
 }
 
@@ -101,14 +102,14 @@ static rcx_xrc_kind_t join_target(rcx_xrc_iface_t *xrc, session_t *session,
 
     target_t *target = find(&xrc->sessions.targets, handle->qp_num);
     if (target != NULL) {
-        ibv_destroy_qp(handle);
+        rcx_xrc_target_release(handle);
     } else {
         target = malloc(sizeof(*target));
         if (target != NULL)
             *target = (target_t){handle->qp_num, handle, 0};
         if (target == NULL ||
             tsearch(target, &xrc->sessions.targets, rcx_xrc_compare_keys) == NULL) {
-            ibv_destroy_qp(handle);
+            rcx_xrc_target_release(handle);
             free(target);
             return RCX_XRC_REFUSE;
         }

@@ -191,8 +191,8 @@ void Channel::start_batch()
     const ucs_status_t status = near.rcx->batch_start(endpoint);
     batch_open_ = status == UCS_OK;
     if (batch_open_ || status == UCS_ERR_NO_RESOURCE)
-        /* On DC it may also lack an initiator. */
-        run_.require(is_up() && (has_pending() != batch_open_ || (on_dc() && !batch_open_)),
+        /* On DC and XRC it may also lack an initiator. */
+        run_.require(is_up() && (has_pending() != batch_open_ || (!on_rc() && !batch_open_)),
                      "batch_start gave a wrong answer");
     else
         failed_ = true;
@@ -209,7 +209,8 @@ void Channel::close_batch(bool send)
         run_.require(status == UCS_OK, "batch_abort failed");
         run_.count("batch aborted");
     } else if (status != UCS_OK) {
-        failed_ |= !spoilt;
+        /* On XRC, another endpoint may have broken the connection. */
+        failed_ |= !spoilt && !(on_xrc() && status == UCS_ERR_NO_RESOURCE);
         run_.count("batch failed");
     } else {
         run_.require(is_up() && !spoilt, "a batch that had failed was sent");
@@ -232,17 +233,19 @@ void Channel::cancel_rendezvous(Request &request)
 void Channel::sever()
 {
     ledger.severed = true;
-    /* On DC, the two directions have nothing in common. */
-    reverse->ledger.severed |= !on_dc();
+    /* Only on RC do the two directions have anything in common. */
+    reverse->ledger.severed |= on_rc();
 }
 
 void Channel::invalidate()
 {
     exposed = true;
-    if (v2::invalidate(endpoint) == UCS_OK)
+    const ucs_status_t status = v2::invalidate(endpoint);
+    if (status == UCS_OK)
         sever();
     else
-        run_.require(near.adapter_failed, "invalidate failed");
+        run_.require(near.adapter_failed || (on_xrc() && status == UCS_ERR_BUSY),
+                     "invalidate failed");
 }
 
 void Channel::note_cancelled()
@@ -255,7 +258,8 @@ void Channel::note_cancelled()
 void Channel::cancel()
 {
     batch_spoilt_ |= batch_open_;
-    if (attempt(workload.flush(UCT_FLUSH_FLAG_CANCEL)) != UCS_OK)
+    const ucs_status_t status = attempt(workload.flush(UCT_FLUSH_FLAG_CANCEL));
+    if (status != UCS_OK && !(on_xrc() && status == UCS_ERR_NO_RESOURCE))
         note_cancelled();
 }
 
@@ -263,7 +267,7 @@ void Channel::note_interface_cancel()
 {
     close_batch(false);
     const ucs_status_t status = is_up() ? uct_ep_check(endpoint, 0, nullptr) : UCS_OK;
-    if (status != UCS_OK && !(on_dc() && status == UCS_ERR_NO_RESOURCE))
+    if (status != UCS_OK && !(!on_rc() && status == UCS_ERR_NO_RESOURCE))
         note_cancelled();
 }
 
@@ -296,7 +300,10 @@ void Channel::audit()
     /* Another interface may have taken the QP that was to replace the last initiator. */
     const bool lacked_a_dci =
         on_dc() && run_.resources_short && endpoint.errors == std::vector{UCS_ERR_IO_ERROR};
-    run_.require(is_exposed() || lacked_a_dci || (is_up() && !ledger.lost_a_message),
+    /* On XRC, the first request makes the connection. */
+    const bool could_not_connect = on_xrc() && run_.resources_short && !endpoint.errors.empty();
+    run_.require(is_exposed() || lacked_a_dci || could_not_connect ||
+                     (is_up() && !ledger.lost_a_message),
                  "a connection failed that no fault had touched");
     for (const Pending &pending : pending_)
         run_.require(pending.done + pending.purges == 1, "a pending request did not end once");

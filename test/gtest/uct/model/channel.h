@@ -39,7 +39,7 @@ public:
     bool is_up() const { return exists() && !cancelled_ && !failed_; }
     bool is_exposed() const
     {
-        return exposed || (reverse->exposed && !on_dc()) || near.exposed || far.exposed;
+        return exposed || (reverse->exposed && on_rc()) || near.exposed || far.exposed;
     }
     /* What the transport still owes it, or null. */
     const char *waits_for() const;

@@ -51,6 +51,9 @@ Settings random_settings(Random &random)
         settings.push_back({name, random.pick(values)});
     for (const auto &[name, values] : on_dc() ? dc_choices : rc_choices)
         settings.push_back({name, random.pick(values)});
+    if (on_xrc())
+        settings.insert(settings.end(), {{"CONNECT_TIMEOUT", "1s"},
+                                         {"FC_MIN_WND", random.pick<std::string>({"2", "8"})}});
     return settings;
 }
 
@@ -313,21 +316,23 @@ void Cluster::await_deliveries()
 
 void Cluster::check_for_leaks()
 {
-    uint64_t qps = on_dc() ? 2 * domains.size() : 0; /* a DCT and a DCI */
+    /* A DCT and a DCI; or the handshake's QP. */
+    uint64_t qps = on_rc() ? 0 : (on_dc() ? 2 : 1) * domains.size();
     for (Host &host : hosts) {
         /* A failed adapter gives nothing back before the interface closes. */
         if (host.adapter_failed)
             return;
         if (!host.is_open())
             continue;
-        qps += host.own_qps + (on_dc() ? host.most_dcis - 1
-                                       : channels_of(host).size() * (host.has_tags() ? 2 : 1));
+        qps += host.own_qps +
+               (on_dc() ? host.most_dcis - 1
+                        : channels_of(host).size() * (host.has_tags() || on_xrc() ? 2 : 1));
         if (host.has_tags())
             host.matcher.check_capacity();
     }
     wait_until([&] {
         const uint64_t live = sim::counter("live_qps");
-        return live == qps || (on_dc() && live < qps) ? nullptr : "a QP to be freed";
+        return live == qps || (!on_rc() && live < qps) ? nullptr : "a QP to be freed";
     });
 }
 

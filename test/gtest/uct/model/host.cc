@@ -93,7 +93,8 @@ void Host::on_notification(void *self, uct_ep_h ep, uint32_t label, size_t lengt
         return;
     const Sender &sender = host->senders[request->ledger->id];
     sender.ledger->require(request->kind == Kind::notifying_put &&
-                               length == request->payload.length && ep == sender.endpoint->handle,
+                               length == request->payload.length &&
+                               ep == (on_xrc() ? nullptr : sender.endpoint->handle),
                            *request, "its notification has a wrong length or endpoint");
     sender.ledger->note_arrival(*request, ++host->run_.arrivals);
     request->whole = true;

@@ -6,6 +6,7 @@
 #include "uct/ib/mlx5/dev/xrc_domain.h"
 
 #include "uct/ib/base/clock.h"
+#include "uct/ib/mlx5/dev/uverbs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -135,6 +136,18 @@ static int find_or_create(const name_t *name)
     return fd;
 }
 
+static bool open_second_handle(rcx_xrc_domain_t *domain, int fd)
+{
+    rcx_uverbs_command_t command = {.open_domain.fd = fd};
+    rcx_uverbs_response_t response;
+    bool is_open =
+        rcx_uverbs_execute(domain->xrcd->context, IB_USER_VERBS_CMD_OPEN_XRCD, command,
+                           sizeof(command.open_domain), &response, sizeof(response.open_domain));
+
+    domain->handle = response.open_domain.xrcd_handle;
+    return is_open;
+}
+
 ucs_status_t rcx_xrc_domain_open(rcx_xrc_domain_t *domain, struct ibv_context *context,
                                  rcx_fault_t *fault)
 {
@@ -148,12 +161,15 @@ ucs_status_t rcx_xrc_domain_open(rcx_xrc_domain_t *domain, struct ibv_context *c
         return rcx_fail_call(fault, "making the file of an XRC domain", errno, (rcx_demand_t){0});
     if (pread(attr.fd, &domain->id, sizeof(domain->id), AT_ID) == sizeof(domain->id))
         domain->xrcd = ibv_open_xrcd(context, &attr);
-    if (domain->xrcd != NULL) {
+    if (domain->xrcd != NULL && open_second_handle(domain, attr.fd)) {
         domain->fd = attr.fd;
         return UCS_OK;
     }
 
     ucs_status_t status = rcx_fail_call(fault, "ibv_open_xrcd", errno, (rcx_demand_t){0});
+    if (domain->xrcd != NULL)
+        ibv_close_xrcd(domain->xrcd);
+    domain->xrcd = NULL;
     close(attr.fd);
     return status;
 }
@@ -162,6 +178,9 @@ void rcx_xrc_domain_close(rcx_xrc_domain_t *domain)
 {
     if (domain->xrcd == NULL)
         return;
+    rcx_uverbs_execute(domain->xrcd->context, IB_USER_VERBS_CMD_CLOSE_XRCD,
+                       (rcx_uverbs_command_t){.close_domain.xrcd_handle = domain->handle},
+                       sizeof(struct ib_uverbs_close_xrcd), NULL, 0);
     ibv_close_xrcd(domain->xrcd);
     close(domain->fd);
     *domain = (rcx_xrc_domain_t){0};
@@ -173,70 +192,4 @@ bool rcx_xrc_domain_claim(const rcx_xrc_domain_t *domain, uint32_t srq_number)
     bool is_new = !flag_at(domain->fd, claim);
 
     return pwrite(domain->fd, &(bool){true}, 1, is_new ? claim : AT_CLOSED) == 1 && is_new;
-}
-
-ucs_status_t rcx_xrc_target_create(const rcx_xrc_domain_t *domain, const rcx_port_t *port,
-                                   const rcx_xrc_target_spec_t *spec, struct ibv_qp **target,
-                                   rcx_fault_t *fault)
-{
-    struct ibv_qp_init_attr_ex creation = {
-        .qp_type = IBV_QPT_XRC_RECV, .comp_mask = IBV_QP_INIT_ATTR_XRCD, .xrcd = domain->xrcd};
-    struct ibv_qp_attr attr = {
-        .qp_state = IBV_QPS_INIT,
-        .qp_access_flags =
-            IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC,
-        .pkey_index = port->pkey_index,
-        .port_num = port->number,
-        .ah_attr = spec->path.route,
-        .path_mtu = spec->path.mtu,
-        .dest_qp_num = spec->initiator,
-        .max_dest_rd_atomic = spec->reads,
-        .min_rnr_timer = spec->rnr_timer,
-    };
-    struct ibv_qp *qp = ibv_create_qp_ex(domain->xrcd->context, &creation);
-
-    if (qp == NULL)
-        return rcx_fail_call(fault, "ibv_create_qp_ex for an XRC target", errno, (rcx_demand_t){0});
-
-    int error = ibv_modify_qp(qp, &attr,
-                              IBV_QP_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX | IBV_QP_PORT);
-    attr.qp_state = IBV_QPS_RTR;
-    if (error == 0)
-        error = ibv_modify_qp(qp, &attr,
-                              IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
-                                  IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
-    if (error != 0) {
-        ibv_destroy_qp(qp);
-        return rcx_fail_call(fault, "ibv_modify_qp of an XRC target", error, (rcx_demand_t){0});
-    }
-    *target = qp;
-    return UCS_OK;
-}
-
-static bool leads_to(const struct ibv_ah_attr *route, const struct ibv_ah_attr *wanted)
-{
-    return wanted->is_global
-               ? memcmp(route->grh.dgid.raw, wanted->grh.dgid.raw, sizeof(union ibv_gid)) == 0
-               : route->dlid == wanted->dlid;
-}
-
-struct ibv_qp *rcx_xrc_target_open(const rcx_xrc_domain_t *domain,
-                                   const rcx_xrc_target_spec_t *spec, uint32_t number)
-{
-    struct ibv_qp_open_attr wanted = {
-        .comp_mask = IBV_QP_OPEN_ATTR_NUM | IBV_QP_OPEN_ATTR_XRCD | IBV_QP_OPEN_ATTR_TYPE,
-        .qp_num = number,
-        .xrcd = domain->xrcd,
-        .qp_type = IBV_QPT_XRC_RECV,
-    };
-    struct ibv_qp *qp = ibv_open_qp(domain->xrcd->context, &wanted);
-    struct ibv_qp_init_attr creation;
-    struct ibv_qp_attr attr;
-
-    if (qp == NULL ||
-        (ibv_query_qp(qp, &attr, IBV_QP_DEST_QPN | IBV_QP_AV, &creation) == 0 &&
-         attr.dest_qp_num == spec->initiator && leads_to(&attr.ah_attr, &spec->path.route)))
-        return qp;
-    ibv_destroy_qp(qp);
-    return NULL;
 }

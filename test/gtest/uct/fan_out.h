@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The fixture of the tests that only DC has. */
-#ifndef RCX_TEST_DC_FIXTURE_H
-#define RCX_TEST_DC_FIXTURE_H
+/* One sender with many endpoints, on a transport whose endpoints connect to an interface. */
+#ifndef RCX_TEST_FAN_OUT_H
+#define RCX_TEST_FAN_OUT_H
 
 #include "common/fixture.h"
 #include "common/pending.h"
 
-class DcFixture : public Fixture
+class FanOut : public Fixture
 {
 protected:
     Endpoint &endpoint_to(Node &node)
