@@ -59,7 +59,8 @@ void Endpoint::lose_peer()
 
 void Endpoint::await_handshake() const
 {
-    if (!on_xrc())
+    if (!on_xrc() || !is_rcx(node->iface) ||
+        std::count(open_nodes.begin(), open_nodes.end(), node) == 0)
         return;
     const Extensions rcx(node->iface);
     require_ok(retry([&] {

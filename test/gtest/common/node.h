@@ -40,7 +40,7 @@ struct Endpoint {
     /* Destroys the peer. Where that changes nothing, it is made anew to a DCT or SRQ that is gone.
      */
     void lose_peer();
-    /* On XRC, its first request would else find no resources. */
+    /* On XRC, its first request would else find no resources. Only its node's thread waits. */
     void await_handshake() const;
     void destroy();
     /* Destroys it with operations in flight, which stock survives only after cancelling them. */

@@ -38,4 +38,16 @@ CASES_ONLY_IF("Setting*:Each*:GidIndexRange.*:Configuration.AnswerToEachPrefix*:
               "Configuration.AllocLimits*",
               on_rc(), "it sets variables with RC's prefix");
 
+CASES_ONLY_IF("Coalescing.*:Packs.*:CompressedCqes.*:TagsOnAFailedAdapter.*:Refusal.GetShorter*:"
+              "Adapters.ConnectX4GoesWithout*:Adapters.TopologyIs*:Adapters.WithoutMultiPacket*",
+              !on_xrc(),
+              "XRC has no coalescing, tag offload, data in CQEs, or queues made by DEVX");
+
+CASES_ONLY_IF("Sharing.LongRing*:SendRing.ManyEndpoints*:Batch.LetsProgressComplete*", !on_xrc(),
+              "it needs a ring for each of its endpoints to one host");
+
+CASES_ONLY_IF("Capabilities.SettingIsReadUnderStocks*:Shortages.OpeningStockOnce*:Networks."
+              "GidThatDoesNotRoute*",
+              !on_xrc(), "stock has no XRC, and no handshake comes before its first request");
+
 } // namespace

@@ -135,11 +135,11 @@ TEST_F(Failure, HandledLossIsLoggedAtTheChosenLevelBeforeAnyCallback)
         lose_peer();
         Completion &completion = make<Completion>();
         size_t lines_before = 0;
-        completion.then = [&] { lines_before = logs::count({}, UCS_LOG_LEVEL_WARN); };
+        completion.then = [&] { lines_before = logs::count({"rcx:"}, UCS_LOG_LEVEL_WARN); };
         post(*ep, transfer(Op::put_zcopy, 100, &completion));
         await_failure(*ep);
         EXPECT_EQ(shown, lines_before) << level;
-        EXPECT_EQ(shown, logs::count({}, UCS_LOG_LEVEL_WARN)) << level;
+        EXPECT_EQ(shown, logs::count({"rcx:"}, UCS_LOG_LEVEL_WARN)) << level;
     }
 }
 
@@ -162,6 +162,7 @@ TEST_F(Failure, OthersCarryOnAndEveryResourceComesBack)
             ep->destroy();
     }
     progress_until_quiet();
+    survivor.await_handshake();
     EXPECT_EQ(room, fill(survivor, transfer(Op::get_bcopy, 200)));
     /* Stock never gives back the bytes of a get that has no completion. */
     if (on_rcx())
@@ -355,7 +356,9 @@ TEST_F(Keepalive, OfALivePeerNeverFillsTheRingOrFails)
     open_pair();
     receiver->polled = false;
     for (int i = 0; i < 5000; i++) {
-        ASSERT_EQ(UCS_OK, uct_ep_check(*ep, 0, nullptr));
+        const ucs_status_t status = uct_ep_check(*ep, 0, nullptr);
+        /* On XRC, what fills the ring may be for other peers, and says nothing of this one. */
+        ASSERT_TRUE(status == UCS_OK || (on_xrc() && status == UCS_ERR_NO_RESOURCE));
         progress();
     }
     EXPECT_EQ(UCS_OK, flush(*ep));

@@ -23,7 +23,7 @@ protected:
     void open_blocked_pair(const Settings &settings = {})
     {
         open_pair(Settings{{"FC_ENABLE", "n"}, {"TX_QUEUE_LEN", "256"}} + settings,
-                  {{{"RX_QUEUE_LEN", "64"}}});
+                  {{{"FC_ENABLE", "n"}, {"RX_QUEUE_LEN", "64"}}});
         receiver->polled = false;
         for (int i = 0; i < 140; i++)
             post(*ep, transfer(Op::am_short));
@@ -133,7 +133,7 @@ TEST_F(Flush, ManyMayWaitAtOnce)
 
 TEST_F(Flush, DoesNotWaitForWhatIsPostedAfterIt)
 {
-    open_pair({{{"FC_ENABLE", "n"}}}, {{{"RX_QUEUE_LEN", "64"}}});
+    open_pair({{{"FC_ENABLE", "n"}}}, {{{"FC_ENABLE", "n"}, {"RX_QUEUE_LEN", "64"}}});
     receiver->polled = false;
     Completion &flushed = make<Completion>();
     post(*ep, transfer(Op::put_short));

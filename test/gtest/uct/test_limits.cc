@@ -17,8 +17,8 @@ TEST_F(Capabilities, HoldAllThatUcpNeeds)
           UCT_IFACE_FLAG_CB_SYNC, UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE,
           UCT_IFACE_FLAG_ERRHANDLE_REMOTE_MEM, UCT_IFACE_FLAG_ERRHANDLE_ZCOPY_BUF})
         EXPECT_TRUE(node.has(flag)) << "bit " << __builtin_ctzl(flag);
-    EXPECT_EQ(on_dc(), node.has(UCT_IFACE_FLAG_CONNECT_TO_IFACE));
-    EXPECT_EQ(!on_dc(), node.has(UCT_IFACE_FLAG_CONNECT_TO_EP));
+    EXPECT_EQ(!on_rc(), node.has(UCT_IFACE_FLAG_CONNECT_TO_IFACE));
+    EXPECT_EQ(on_rc(), node.has(UCT_IFACE_FLAG_CONNECT_TO_EP));
     EXPECT_TRUE(node.has(UCT_IFACE_FLAG_EP_CHECK) || (on_dc() && !on_rcx()));
 #ifdef UCT_IFACE_FLAG_INTER_NODE
     EXPECT_TRUE(node.has(UCT_IFACE_FLAG_INTER_NODE));
@@ -26,7 +26,7 @@ TEST_F(Capabilities, HoldAllThatUcpNeeds)
     const uint64_t events =
         UCT_IFACE_FLAG_EVENT_FD | UCT_IFACE_FLAG_EVENT_RECV | UCT_IFACE_FLAG_EVENT_SEND_COMP;
     EXPECT_EQ(events, node.attr.cap.event_flags & events);
-    EXPECT_EQ(on_dc() ? SIZE_MAX : 256U, node.attr.max_num_eps);
+    EXPECT_EQ(on_rc() ? 256U : SIZE_MAX, node.attr.max_num_eps);
 }
 
 TEST_F(Capabilities, ClaimNothingThatIsMissing)

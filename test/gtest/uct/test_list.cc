@@ -175,6 +175,8 @@ TEST_F(Lists, WithOneBadElementPostNothingAndNameIt)
                                              {true, 1UL << 63},
                                              {false, sender->attr.cap.get.min_zcopy - 1}};
     for (const auto &[puts, length] : flaws) {
+        if (length == 0) /* no get is too short */
+            continue;
         for (size_t place : {2, 9}) {
             List list = list_of(10, 100);
             list.lengths[place] = length;

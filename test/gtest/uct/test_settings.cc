@@ -200,6 +200,7 @@ TEST_F(Configuration, ReceivesAreRepostedInBatches)
 
 TEST_F(Configuration, FailureSetsTheLevelOfAnEndpointsError)
 {
+    const char *word = on_xrc() ? "the peer has exited" : "RETRY_COUNT";
     for (auto [name, level] :
          {std::pair{"diag", UCS_LOG_LEVEL_DIAG}, {"error", UCS_LOG_LEVEL_ERROR}}) {
         open_pair(quick_timeouts() + Settings{{"FAILURE", name}});
@@ -207,8 +208,8 @@ TEST_F(Configuration, FailureSetsTheLevelOfAnEndpointsError)
         logs::clear();
         post(*ep, transfer(Op::put_short));
         progress_until([&] { return !ep->errors.empty(); });
-        EXPECT_EQ(1U, logs::count({"RETRY_COUNT"}, level)) << name;
-        EXPECT_EQ(0U, logs::count({"RETRY_COUNT"}, ucs_log_level_t(level - 1))) << name;
+        EXPECT_EQ(1U, logs::count({word}, level)) << name;
+        EXPECT_EQ(0U, logs::count({word}, ucs_log_level_t(level - 1))) << name;
     }
 }
 

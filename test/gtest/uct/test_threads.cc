@@ -100,7 +100,8 @@ TEST_F(Registers, AreNeverSharedAtAnyShortSize)
         require_ok(flush(endpoint));
         EXPECT_EQ("", difference(to, from));
     });
-    EXPECT_GE(writes(), threads * longest);
+    /* The longest on XRC do not fit a register. */
+    EXPECT_GE(writes(), threads * (on_xrc() ? longest - 64 : longest));
 }
 
 /* What one thread posted may still sit in its write-combining buffer when the next one posts. */

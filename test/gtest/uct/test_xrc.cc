@@ -2,6 +2,7 @@
 /* XRC's handshake, and what the processes of a host have to do with each other's connection. */
 #include "common/extensions.h"
 #include "common/peer_process.h"
+#include "common/rerun.h"
 #include "common/variables.h"
 #include "uct/fan_out.h"
 
@@ -282,6 +283,19 @@ TEST_F(Handshake, PeerThatNeverAnswersGetsADiagnosisAndHoldsUpNoOther)
     EXPECT_EQ(1U, logs::count({"no answer to the handshake", "CONNECT_TIMEOUT=0.3s",
                                "the peer has exited"}));
     EXPECT_EQ(1U, pending.purges);
+}
+
+TEST_F(Handshake, GidThatDoesNotRouteIsShownWithItsSetting)
+{
+    if (rerun_on("--link roce --ports 2 --unroutable-gids 3"))
+        return;
+    open({{"CONNECT_TIMEOUT", "100ms"}});
+    logs::capture();
+    options.device = 1;
+    Endpoint &endpoint = endpoint_to(add_node(options));
+    EXPECT_EQ(UCS_ERR_NO_RESOURCE, try_post(endpoint, transfer(Op::am_short)));
+    progress_until([&] { return !endpoint.errors.empty(); });
+    EXPECT_EQ(1U, logs::count({"127.1.0.1", "127.1.0.2", "GID_INDEX"}));
 }
 
 TEST_F(Handshake, PeerWithoutAQpToSpareRefuses)

@@ -184,7 +184,10 @@ void rcx_sq_rewind(rcx_sq_t *sq)
     rcx_sq_stop(sq);
     for (uint64_t at = head; at != sq->txwq.head; at = rcx_txwq_end_of(&sq->txwq, at))
         sq->tx->counters.posted -= rcx_txwq_at(&sq->txwq, at)->ctrl.opcode != MLX5_OPCODE_NOP;
-    sq->last_poster = NULL;
+    /* The fence that rcx_sq_follow has set goes with it, and is owed again. */
+    if (sq->shared && head != sq->txwq.head &&
+        (rcx_txwq_at(&sq->txwq, head)->ctrl.flags & RCX_WQE_FENCE))
+        sq->last_poster = NULL;
     forget_ops_from(sq, head);
     rcx_txwq_seek(&sq->txwq, head);
     sq->settled = head;

@@ -148,7 +148,7 @@ RCX_INLINE void rcx_sq_take_over(rcx_sq_t *sq, rcx_sq_user_t *user)
 RCX_INLINE void rcx_sq_follow(rcx_sq_t *sq, rcx_wqe_t *wqe)
 {
     if (rcx_unlikely(sq->shared) && sq->last_poster != sq->user) {
-        wqe->ctrl.flags |= RCX_WQE_FENCE;
+        wqe->ctrl.flags |= rcx_txwq_is_idle(&sq->txwq) ? 0 : RCX_WQE_FENCE;
         sq->last_poster = sq->user;
     }
 }

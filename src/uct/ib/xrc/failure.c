@@ -95,6 +95,15 @@ static bool is_refusal(uint8_t syndrome)
     }
 }
 
+/* The target refuses a request for a process that has gone. RC would time out, as programs expect.
+ */
+static ucs_status_t status_of(const rcx_cqe_t *cqe)
+{
+    return rcx_cqe_error(cqe)->syndrome == MLX5_CQE_SYNDROME_REMOTE_INVAL_REQ_ERR
+               ? UCS_ERR_ENDPOINT_TIMEOUT
+               : rcx_status_of(cqe);
+}
+
 void rcx_xrc_send_failed(rcx_sq_t *sq, const rcx_cqe_t *cqe, uint64_t position)
 {
     rcx_xrc_initiator_t *initiator = rcx_container_of(sq, rcx_xrc_initiator_t, sq);
@@ -113,7 +122,7 @@ void rcx_xrc_send_failed(rcx_sq_t *sq, const rcx_cqe_t *cqe, uint64_t position)
                "of that one.",
                rcx_syndrome_name(syndrome), rcx_cqe_qpn(cqe));
     break_initiator(initiator, &(breach_t){
-                                   .status = rcx_status_of(cqe),
+                                   .status = status_of(cqe),
                                    .position = position,
                                    .culprit = wqe->ctrl.opcode != MLX5_OPCODE_NOP
                                                   ? ((const rcx_xrc_segment_t *)wqe->body)->token
@@ -179,7 +188,8 @@ ucs_status_t rcx_xrc_cancel(rcx_sender_t *sender)
     /* Some of its requests are on the new initiator, and the rest soon will be. */
     if (ep->stage == RCX_XRC_REPLAYING)
         return UCS_ERR_NO_RESOURCE;
-    if (ep->unsent == NULL && ep->stage != RCX_XRC_DOOMED)
+    /* An endpoint that is failing has requests left until its last callback. */
+    if (ep->own_sq.ops == NULL && ep->unsent == NULL && ep->stage != RCX_XRC_DOOMED)
         return UCS_OK;
     if (rcx_conn_apply(&ep->conn, RCX_EP_CANCEL))
         rcx_conn_stop(&ep->conn, UCS_ERR_CANCELED);

@@ -40,14 +40,14 @@ static void *find(void *const *tree, uint64_t key)
     return found != NULL ? *found : NULL;
 }
 
-static uint32_t least_window(const rcx_xrc_iface_t *xrc)
-{
-    return xrc->common.plan.xrc.least_window;
-}
-
 static bool has_flow_control(const rcx_xrc_iface_t *xrc)
 {
     return xrc->common.plan.hard_credits != 0;
+}
+
+static uint32_t least_window(const rcx_xrc_iface_t *xrc)
+{
+    return has_flow_control(xrc) ? xrc->common.plan.xrc.least_window : 0;
 }
 
 /* Entries are posted again in batches, after a burst. */

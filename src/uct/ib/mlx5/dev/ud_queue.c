@@ -23,9 +23,10 @@ enum {
 static const rcx_wqe_format_t format = {.prefix = sizeof(struct mlx5_wqe_av) / RCX_SEGMENT_BYTES,
                                         .max_bbs = 3};
 
-static ucs_status_t fail(rcx_fault_t *fault, const char *call, int error)
+static ucs_status_t fail(rcx_fault_t *fault, const char *call, const rcx_adapter_t *adapter,
+                         rcx_supply_t supply)
 {
-    return rcx_fail_call(fault, call, error, (rcx_demand_t){.pinned_bytes = REGION_SIZE});
+    return rcx_fail_call(fault, call, errno, rcx_caps_demand(adapter->caps, supply, REGION_SIZE));
 }
 
 static uint8_t *buffer_at(const rcx_ud_queue_t *queue, uint64_t index)
@@ -44,22 +45,25 @@ static int post_receive(const rcx_ud_queue_t *queue, uint64_t index)
     return ibv_post_recv(queue->qp, &request, &refused);
 }
 
-static ucs_status_t create_objects(rcx_ud_queue_t *queue, struct ibv_pd *pd, rcx_fault_t *fault)
+static ucs_status_t create_objects(rcx_ud_queue_t *queue, const rcx_adapter_t *adapter,
+                                   rcx_fault_t *fault)
 {
+    struct ibv_pd *pd = adapter->md->pd;
+
     queue->channel = ibv_create_comp_channel(pd->context);
     if (queue->channel == NULL)
-        return fail(fault, "ibv_create_comp_channel", errno);
+        return fail(fault, "ibv_create_comp_channel", adapter, RCX_SUPPLY_NONE);
     queue->send_cq = ibv_create_cq(pd->context, SENDS * RCX_BLUEFLAME_BBS - 1, NULL, NULL, 0);
     if (queue->send_cq != NULL)
         queue->receive_cq = ibv_create_cq(pd->context, RECEIVES, NULL, queue->channel, 0);
     if (queue->receive_cq == NULL)
-        return fail(fault, "ibv_create_cq for the handshake", errno);
+        return fail(fault, "ibv_create_cq for the handshake", adapter, RCX_SUPPLY_CQS);
     queue->buffers = calloc(1, REGION_SIZE);
     if (queue->buffers == NULL)
         return rcx_fail_allocation(fault, "the handshake's buffers", REGION_SIZE);
     queue->region = ibv_reg_mr(pd, queue->buffers, REGION_SIZE, IBV_ACCESS_LOCAL_WRITE);
     if (queue->region == NULL)
-        return fail(fault, "ibv_reg_mr for the handshake", errno);
+        return fail(fault, "ibv_reg_mr for the handshake", adapter, RCX_SUPPLY_KEYS);
 
     struct ibv_qp_init_attr attr = {
         .send_cq = queue->send_cq,
@@ -71,7 +75,9 @@ static ucs_status_t create_objects(rcx_ud_queue_t *queue, struct ibv_pd *pd, rcx
         .qp_type = IBV_QPT_UD,
     };
     queue->qp = ibv_create_qp(pd, &attr);
-    return queue->qp != NULL ? UCS_OK : fail(fault, "ibv_create_qp for the handshake", errno);
+    return queue->qp != NULL
+               ? UCS_OK
+               : fail(fault, "ibv_create_qp for the handshake", adapter, RCX_SUPPLY_QPS);
 }
 
 static ucs_status_t take_rings(rcx_ud_queue_t *queue, rcx_fault_t *fault)
@@ -119,7 +125,7 @@ static int start(const rcx_ud_queue_t *queue, const rcx_port_t *port)
 
 ucs_status_t rcx_ud_open(rcx_ud_queue_t *queue, const rcx_adapter_t *adapter, rcx_fault_t *fault)
 {
-    ucs_status_t status = create_objects(queue, adapter->md->pd, fault);
+    ucs_status_t status = create_objects(queue, adapter, fault);
 
     if (status == UCS_OK)
         status = take_rings(queue, fault);
@@ -127,8 +133,9 @@ ucs_status_t rcx_ud_open(rcx_ud_queue_t *queue, const rcx_adapter_t *adapter, rc
         return status;
 
     int error = start(queue, adapter->port);
-    return error == 0 ? rcx_make_nonblocking(queue->channel->fd, fault)
-                      : fail(fault, "starting the handshake's QP", error);
+    return error == 0
+               ? rcx_make_nonblocking(queue->channel->fd, fault)
+               : rcx_fail_call(fault, "starting the handshake's QP", error, (rcx_demand_t){0});
 }
 
 void rcx_ud_close(rcx_ud_queue_t *queue)
