@@ -55,7 +55,7 @@ def compiled(t: Case, name: str) -> Path:
         compiler = "oshcc" if name.startswith("shmem") else "mpicc"
         mine = program.with_suffix(f".{os.getpid()}")  # another worker may be running the program
         t.run([installation(t) / "bin" / compiler, "-std=gnu11", "-O1", "-Wall", "-Wextra", "-Werror",
-               source, "-o", mine], {"OMPI_CC": t.build.cc[-1], "OSHMEM_CC": t.build.cc[-1]})
+               source, "-o", mine, "-ldl"], {"OMPI_CC": t.build.cc[-1], "OSHMEM_CC": t.build.cc[-1]})
         mine.replace(program)
     return program
 

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Every rank sends to every other, at several sizes, and checks each byte. Prints what ranks pin.
+/* Every rank sends to every other, at several sizes, and checks each byte. Prints what ranks pin,
+ * and on the simulator their QPs.
  */
+#include <dlfcn.h>
 #include <mpi.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,6 +67,20 @@ static void print_pinned(const char *when)
         printf("a rank pins %ld KiB %s\n", sum / ranks, when);
 }
 
+static void print_qps(void)
+{
+    bool (*counter)(const char *, uint64_t *) = dlsym(dlopen(NULL, RTLD_LAZY), "mlx5sim_counter");
+    uint64_t own = 0, sum = 0;
+
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (counter != NULL)
+        counter("live_qps", &own);
+    MPI_Reduce(&own, &sum, 1, MPI_UINT64_T, MPI_SUM, 0, MPI_COMM_WORLD);
+    if (rank == 0 && sum != 0)
+        printf("a rank has %.1f QPs\n", (double)sum / ranks);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
@@ -76,6 +94,7 @@ int main(int argc, char **argv)
     exchange(3000);
     exchange(LONGEST);
     print_pinned("at the end");
+    print_qps();
     if (rank == 0)
         printf("all correct on %d ranks\n", ranks);
     return MPI_Finalize();

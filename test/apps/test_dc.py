@@ -72,7 +72,7 @@ def test_transports_are_chosen_by_a_variable(t: Case, typed: str, transports: st
 def test_unknown_transport_is_named(t: Case, typed: str, used: str) -> None:
     transports, [warning] = opened(t, {"RCX_TRANSPORTS": typed})
     assert transports == {f"{name}_mlx5" for name in used.split(",")}
-    assert f"'{typed.split(',')[-1]}', which is neither rc nor dc; using {used}" in warning
+    assert f"'{typed.split(',')[-1]}', which is not rc, dc or xrc; using {used}" in warning
 
 
 def test_stocks_dc_carries_the_job_when_it_is_left_in_place(t: Case) -> None:

@@ -9,7 +9,7 @@ import pytest
 from harness import Case
 
 
-def build_example(t: Case) -> str:
+def build_example(t: Case, name: str = "batch") -> str:
     stage = t.build.stage
     # The staged rcx.pc names the prefix that the build was configured for.
     where = [f"--define-variable={name}={stage / folder}"
@@ -17,14 +17,21 @@ def build_example(t: Case) -> str:
     flags = t.run([t.need("pkg-config"), *where, "--cflags", "--libs", "rcx"],
                   {"PKG_CONFIG_PATH": str(stage / "lib/pkgconfig")}).out.split()
     sanitize = [f"-fsanitize={name}" for name in t.build.sanitizers]
-    t.run([*t.build.cc, "-Wall", "-Wextra", "-Werror", *sanitize, "-o", "batch",
-           t.build.source / "examples/batch.c", *flags, f"-Wl,-rpath,{stage / 'lib'}"])
-    return "./batch"
+    t.run([*t.build.cc, "-Wall", "-Wextra", "-Werror", *sanitize, "-o", name,
+           t.build.source / f"examples/{name}.c", *flags, f"-Wl,-rpath,{stage / 'lib'}"])
+    return f"./{name}"
 
 
 def test_example_runs_on_rcx(t: Case) -> None:
     out = t.run([*t.simulator(), "rcx", "run", "--", build_example(t)]).out
     assert out == "notified with 0xc0ffee of 6 bytes: hello\n32 messages arrived, of 33 requests\n"
+
+
+def test_window_example(t: Case) -> None:
+    example = build_example(t, "window")
+    out = t.run([*t.simulator("--strict"), "rcx", "run", "--", example]).out
+    assert out.splitlines() == [f"the buffer is back with: block {number}" for number in (1, 2, 3)]
+    assert "rcx_window_create: Unsupported operation" in t.run([*t.simulator(), example], status=1).err
 
 
 def test_example_is_refused_on_stock(t: Case) -> None:

@@ -120,6 +120,20 @@ def test_other_operations_meet_their_targets_on_dc(t: Case) -> None:
     check_dc_targets(t, {name: 0.55 for name in names} | {f"{name}@100000": 0.55 * 1.15 for name in names})
 
 
+def test_short_message_on_xrc_costs_at_most_15_instructions_more(t: Case) -> None:
+    need_tuned_counts(t)
+    row = bench(t, "--rows=am_short", "--measure=counts", "--transports=rcx,rcx_xrc", "--bursts=24")["am_short:8"]
+    assert row["rcx_xrc"]["whole_instructions"] <= row["rcx"]["whole_instructions"] + 15
+
+
+def test_lending_stands_beside_registering(t: Case) -> None:
+    need_counts(t)
+    row = bench(t, "--rows=lend", "--measure=counts,time", "--transports=rcx,rc_mlx5,rcx_dc")["lend:4096"]
+    assert row["rcx"]["doorbells"] == 2 and "whole_ns" in row["rcx_over"]["rc_mlx5"]
+    assert "whole_instructions" not in row["rc_mlx5"]
+    assert row["rcx_dc"]["reason"] == "it has no windows"
+
+
 @pytest.mark.parametrize("link", ["ib", "roce"])
 def test_dc_endpoint_takes_no_more_than_stocks(t: Case, link: str) -> None:
     if t.build.sanitizers:

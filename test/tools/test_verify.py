@@ -48,6 +48,7 @@ SPOILERS = {
     "wakeup_receive": ("db", {"ep_am_bcopy": WRONG, "iface_event_arm": "did not wake"}),
     "wakeup_send": ("db", {"ep_get_bcopy": WRONG, "iface_event_arm": "did not wake"}),
     "fence_overwrite": ("ordering-0", {"ep_put_short": "byte 50 of a transfer of 50 bytes"}),
+    "window": ("db", {"ep_put_zcopy": WRONG}),
 }
 LEVELS = ["ordering-0", "ordering-1", "ordering-2"]
 OLD_UCX = "UCX before 1.18 leaves the ordering level to the adapter"
@@ -75,6 +76,13 @@ def test_one_host(t: Case) -> None:
     report = (t.dir / "rcx-report.txt").read_text()
     for evidence in ("rcx works here", "rcx:", "posted=", "put_notify", "request_expected", "latency"):
         assert evidence in report, evidence
+
+
+def test_xrc(t: Case) -> None:
+    assert "1 passed, 0 skipped, 0 failed" in t.run(verify(t, *SHORT, "--only=xrc")).out
+    assert "transport=xrc_mlx5 posted=" in (t.dir / "rcx-report.txt").read_text()
+    without = t.run([*t.simulator("--without=xrc,windows"), "rcx", "verify", *SHORT, "--only=db,xrc", "--checks=window,batch"])
+    assert "not offered: window" in without.out and "1 passed, 1 skipped" in without.out
 
 
 def assert_complete(report: str) -> None:
@@ -251,7 +259,7 @@ def test_says_when_nobody_listens(t: Case) -> None:
 
 
 @pytest.mark.parametrize("options, message", [
-    pytest.param(["--only=defaults,nope"], "dc-ece, not 'nope'", id="scenario"),
+    pytest.param(["--only=defaults,nope"], "xrc-least-window, not 'nope'", id="scenario"),
     pytest.param(["--checks=nope"], "--checks takes am_short, am_short_iov,", id="check"),
     pytest.param(["--only=db", "--checks=gpu_memory"], "none of those scenarios makes any", id="nothing"),
     pytest.param(["--listen=127.0.0.1:65536"], "the port must be a number from 0 to 65535", id="port"),

@@ -32,6 +32,7 @@ enum operation {
     OP_BATCH,
     OP_PUT_SGL,
     OP_GET_SGL,
+    OP_LEND,
     OP_UCP_TAG,
     OP_MPI,
     OP_MPI_STREAM,
@@ -116,6 +117,7 @@ struct job {
 
 void run_uct_job(struct job *job);
 void run_ucp_job(struct job *job);
+void run_lend_job(struct job *job);
 void run_memory_job(struct job *job);
 
 /* These run in both ranks. */

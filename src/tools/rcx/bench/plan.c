@@ -36,6 +36,7 @@ static const struct operation_info {
     [OP_BATCH] = {"batch", 8, MAX_SIZE, 1, true, BURST},
     [OP_PUT_SGL] = {"put_sgl", 4096, MAX_SIZE, 1, true, MAX_WINDOW},
     [OP_GET_SGL] = {"get_sgl", 4096, MAX_SIZE, 1, true, MAX_WINDOW},
+    [OP_LEND] = {"lend", 4096, MAX_SIZE, 1, true, BURST},
     [OP_UCP_TAG] = {"ucp_tag", 8, MAX_SIZE, 1, true, BURST},
     [OP_MPI] = {"mpi", 8, MAX_EAGER_SIZE, 1, true, 1},
     [OP_MPI_STREAM] = {"mpi_stream", 8, MAX_EAGER_SIZE, 1, true, STREAM_WINDOW},

@@ -138,8 +138,9 @@ static void print_values(FILE *output, const struct plan *plan, size_t row, enum
     fprintf(output, "%*s", margin(plan), "");
     for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++) {
         if (plan->transports[transport]) {
-            /* A DC endpoint takes a few dozen bytes. */
-            const int more_decimals = metric == ENDPOINT_KIB && transport_is_dc(transport) ? 2 : 0;
+            /* An endpoint without a QP of its own takes less than a KiB. */
+            const int more_decimals =
+                metric == ENDPOINT_KIB && transport_optional_service(transport) ? 2 : 0;
             print_number(output, VALUE_WIDTH, metrics[metric].decimals + more_decimals,
                          value_of(&results[transport], metric));
         }

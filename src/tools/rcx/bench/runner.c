@@ -25,6 +25,7 @@ static pid_t start_job(const struct mailbox *mailbox)
     snprintf(devices, sizeof(devices), "UCX_NET_DEVICES=%s", job->device.text);
     const char *const environment[] = {
         transport_is_dc(job->transport)        ? "UCX_TLS=dc_mlx5"
+        : job->transport == TRANSPORT_RCX_XRC  ? "UCX_TLS=xrc_mlx5"
         : job->transport == TRANSPORT_RC_VERBS ? "UCX_TLS=rc_verbs,ud_verbs:aux"
                                                : "UCX_TLS=rc_mlx5,ud_mlx5:aux",
         devices,
@@ -178,6 +179,9 @@ void runner_work_as_child(struct job *job)
         break;
     case OP_MEMORY:
         run_memory_job(job);
+        break;
+    case OP_LEND:
+        run_lend_job(job);
         break;
     default:
         run_uct_job(job);

@@ -45,6 +45,9 @@ static bool prepare_environment(const struct child_spec *spec)
         return true;
     }
     setenv("RCX_MODE", is_rcx ? "require" : "off", 1);
+    if (spec->transport == TRANSPORT_RCX_XRC) {
+        setenv("RCX_TRANSPORTS", "xrc", 1);
+    }
     for (const char *const *entry = spec->environment; entry != NULL && *entry != NULL; entry++) {
         putenv((char *)*entry);
     }

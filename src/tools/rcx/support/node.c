@@ -9,16 +9,20 @@
 
 static ucs_status_t on_endpoint_error(void *arg, uct_ep_h ep, ucs_status_t status)
 {
-    (void)arg;
-    (void)ep;
-    fail(CONNECTION_FAILED ": %s", ucs_status_string(status));
+    struct node *node = arg;
+
+    if (ep != node->doomed_ep) {
+        fail(CONNECTION_FAILED ": %s", ucs_status_string(status));
+    }
+    node->doomed_ep = NULL;
+    return UCS_OK;
 }
 
 void node_open_domain(struct domain *domain, enum transport transport, const char *device)
 {
     if (!domain_open(domain, transport_uct_name(transport), device)) {
-        if (transport_is_dc(transport)) {
-            skip("the adapter has no DC");
+        if (transport_optional_service(transport) != NULL) {
+            skip("the adapter has no %s", transport_optional_service(transport));
         }
         fail(NOT_OFFERED " %s on %s", transport_uct_name(transport),
              *device == '\0' ? "any port" : device);
@@ -56,6 +60,12 @@ static void find_rcx_calls(struct node *node)
         .max_sgl_count = dlsym(library, "rcx_iface_max_sgl_count"),
         .put_sgl = dlsym(library, "rcx_put_sgl_zcopy"),
         .get_sgl = dlsym(library, "rcx_get_sgl_zcopy"),
+        .window_create = dlsym(library, "rcx_window_create"),
+        .window_destroy = dlsym(library, "rcx_window_destroy"),
+        .window_bind = dlsym(library, "rcx_window_bind"),
+        .window_invalidate = dlsym(library, "rcx_window_invalidate"),
+        .am_short_invalidate = dlsym(library, "rcx_am_short_invalidate"),
+        .revoked_key = dlsym(library, "rcx_iface_revoked_key"),
     };
 }
 
@@ -69,11 +79,14 @@ ucs_status_t node_try_open(struct node *node, const struct domain *domain, enum 
 
     uct_iface_params_t params = extra != NULL ? *extra : (uct_iface_params_t){0};
     params.field_mask |= UCT_IFACE_PARAM_FIELD_OPEN_MODE | UCT_IFACE_PARAM_FIELD_DEVICE |
-                         UCT_IFACE_PARAM_FIELD_RX_HEADROOM | UCT_IFACE_PARAM_FIELD_ERR_HANDLER;
+                         UCT_IFACE_PARAM_FIELD_RX_HEADROOM | UCT_IFACE_PARAM_FIELD_ERR_HANDLER |
+                         UCT_IFACE_PARAM_FIELD_ERR_HANDLER_ARG;
     params.open_mode = UCT_IFACE_OPEN_MODE_DEVICE;
     params.mode.device.tl_name = transport_uct_name(transport);
     params.mode.device.dev_name = domain->device.text;
     params.err_handler = on_endpoint_error;
+    params.err_handler_arg = node;
+    node->doomed_ep = NULL;
 
     uct_iface_config_t *config;
     require(uct_md_iface_config_read(domain->md, params.mode.device.tl_name, NULL, NULL, &config),

@@ -24,6 +24,12 @@ struct rcx_calls {
     __typeof__(rcx_put_notify_zcopy) *put_notify_zcopy;
     __typeof__(rcx_iface_max_sgl_count) *max_sgl_count;
     __typeof__(rcx_put_sgl_zcopy) *put_sgl, *get_sgl;
+    __typeof__(rcx_window_create) *window_create;
+    __typeof__(rcx_window_destroy) *window_destroy;
+    __typeof__(rcx_window_bind) *window_bind;
+    __typeof__(rcx_window_invalidate) *window_invalidate;
+    __typeof__(rcx_am_short_invalidate) *am_short_invalidate;
+    __typeof__(rcx_iface_revoked_key) *revoked_key;
 };
 
 struct node {
@@ -32,14 +38,15 @@ struct node {
     uct_iface_h iface;
     uct_iface_attr_t attr;
     struct rcx_calls rcx;
+    uct_ep_h doomed_ep; /* one that may fail; its failure clears this */
 };
 
 struct ep_address {
     uint8_t device[64];
-    uint8_t ep[32]; /* on DC, the interface's */
+    uint8_t ep[32]; /* on DC and XRC, the interface's */
 };
 
-/* Opens the domain that offers a transport on a port, or fails. Without DC, it skips. */
+/* Opens the domain that offers a transport on a port, or fails. Without DC or XRC, it skips. */
 void node_open_domain(struct domain *domain, enum transport transport, const char *device);
 
 /*
@@ -54,7 +61,7 @@ ucs_status_t node_try_open(struct node *node, const struct domain *domain, enum 
                            const uct_iface_params_t *extra);
 void node_close(struct node *node);
 
-/* On DC the first gives NULL, and the second creates the endpoint. */
+/* On DC and XRC the first gives NULL, and the second creates the endpoint. */
 uct_ep_h node_create_ep(const struct node *node, struct ep_address *address);
 void node_connect(const struct node *node, uct_ep_h *ep, const struct ep_address *peer);
 

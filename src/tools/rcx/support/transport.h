@@ -4,6 +4,7 @@
 #define TOOLS_RCX_SUPPORT_TRANSPORT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 enum transport {
     TRANSPORT_RCX,
@@ -11,14 +12,15 @@ enum transport {
     TRANSPORT_RC_VERBS,
     TRANSPORT_RCX_DC,
     TRANSPORT_DC_MLX5,
+    TRANSPORT_RCX_XRC,
     TRANSPORT_COUNT,
 };
 
 /* The name that users see. */
 static inline const char *transport_name(enum transport transport)
 {
-    static const char *const names[TRANSPORT_COUNT] = {"rcx", "rc_mlx5", "rc_verbs", "rcx_dc",
-                                                       "dc_mlx5"};
+    static const char *const names[TRANSPORT_COUNT] = {"rcx",    "rc_mlx5", "rc_verbs",
+                                                       "rcx_dc", "dc_mlx5", "rcx_xrc"};
     return names[transport];
 }
 
@@ -35,13 +37,20 @@ static inline enum transport transport_of_rcx_for(enum transport transport)
 
 static inline bool transport_is_rcx(enum transport transport)
 {
-    return transport == transport_of_rcx_for(transport);
+    return transport == transport_of_rcx_for(transport) || transport == TRANSPORT_RCX_XRC;
+}
+
+/* DC or XRC, which an adapter may lack; NULL for RC. */
+static inline const char *transport_optional_service(enum transport transport)
+{
+    return transport_is_dc(transport) ? "DC" : transport == TRANSPORT_RCX_XRC ? "XRC" : NULL;
 }
 
 /* The name that UCT knows. */
 static inline const char *transport_uct_name(enum transport transport)
 {
     return transport_is_dc(transport)        ? "dc_mlx5"
+           : transport == TRANSPORT_RCX_XRC  ? "xrc_mlx5"
            : transport == TRANSPORT_RC_VERBS ? "rc_verbs"
                                              : "rc_mlx5";
 }

@@ -34,6 +34,7 @@ const struct check checks[] = {
     {"wakeup_receive", CHECKS_MESSAGES, check_wakeup_receive},
     {"wakeup_send", CHECKS_MEMORY, check_wakeup_send},
     {"fence_overwrite", CHECKS_ORDER, check_fence_overwrite},
+    {"window", CHECKS_EXTENSIONS, check_window},
 };
 
 const size_t check_count = COUNT_OF(checks);

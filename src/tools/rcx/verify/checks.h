@@ -55,6 +55,9 @@ bool check_receive_cancel(struct side *side);
 bool check_batch(struct side *side);
 bool check_put_notify(struct side *side);
 
+/* lending.c */
+bool check_window(struct side *side);
+
 /* gpu_memory.c */
 bool check_gpu_memory(struct side *side);
 

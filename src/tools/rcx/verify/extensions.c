@@ -48,7 +48,8 @@ bool check_batch(struct side *side)
 static void on_notification(void *arg, uct_ep_h ep, uint32_t immediate, size_t length)
 {
     const struct side *side = arg;
-    if (ep != side->ep || immediate != pieces.arrived || immediate >= pieces.count ||
+    uct_ep_h expected = side->transport == TRANSPORT_RCX_XRC ? NULL : side->ep;
+    if (ep != expected || immediate != pieces.arrived || immediate >= pieces.count ||
         length != pieces.items[immediate].length) {
         fail("notification %u, of %zu bytes, arrived where number %u was due", immediate, length,
              pieces.arrived);

@@ -8,6 +8,7 @@
 #define STOCK    TRANSPORT_RC_MLX5
 #define RCX_DC   TRANSPORT_RCX_DC
 #define STOCK_DC TRANSPORT_DC_MLX5
+#define RCX_XRC  TRANSPORT_RCX_XRC
 #define DATA     (CHECKS_MESSAGES | CHECKS_MEMORY | CHECKS_ATOMICS)
 #define OURS     (DATA | CHECKS_EXTENSIONS)
 #define ORDERED  (OURS | CHECKS_ORDER)
@@ -122,6 +123,8 @@ const struct scenario scenarios[] = {
      DEMANDS_LEVEL_2,
      {"UCX_DC_MLX5_AR_ENABLE=try", "UCX_DC_MLX5_DDP_ENABLE=y"}},
     {"dc-ece", {RCX_DC, RCX_DC}, OURS, DEMANDS_ECE, {"UCX_DC_MLX5_ECE=auto"}},
+    {"xrc", {RCX_XRC, RCX_XRC}, OURS, ALWAYS, {NULL}},
+    {"xrc-least-window", {RCX_XRC, RCX_XRC}, OURS, ALWAYS, {"UCX_XRC_MLX5_FC_WND_SIZE=8"}},
 };
 
 const size_t scenario_count = COUNT_OF(scenarios);

@@ -99,7 +99,7 @@ void side_open(struct side *side, const struct scenario *scenario, const char *d
                const uct_iface_params_t *extra)
 {
     side->transport = scenario->transports[side->rank];
-    if (transport_is_dc(side->transport)) {
+    if (transport_optional_service(side->transport) != NULL) {
         skip_if_either_lacks(
             side, !domain_open(&side->domain, transport_uct_name(side->transport), device));
     } else {
