@@ -56,3 +56,9 @@ char *rcx_with_auxiliary_transport(const char *tls)
         return NULL;
     return asprintf(&longer, "%s" ADDITION, tls) < 0 ? NULL : longer;
 }
+
+void rcx_introduce_xrc_to_open_mpi(const char *tls)
+{
+    if (tls != NULL && tls[0] != '^' && rcx_list_names(tls, "xrc_mlx5"))
+        setenv("OMPI_MCA_opal_common_ucx_tls", "any", false);
+}

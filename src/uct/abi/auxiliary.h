@@ -17,4 +17,7 @@ char *rcx_with_auxiliary_transport(const char *tls);
 /* Whether it needs that addition, or ends with it. */
 bool rcx_has_ud_for_wireup_only(const char *tls);
 
+/* Open MPI uses UCX only over the transports that it knows by name, unless it is told otherwise. */
+void rcx_introduce_xrc_to_open_mpi(const char *tls);
+
 #endif

@@ -14,6 +14,7 @@ enum {
     SENDER,
     RECEIVER,
     SLOT_ALIGNMENT = 64,
+    XRC_WARM_UPS = 4,
     /* A prime above any number of endpoints: steps of it visit them all, far apart. */
     ENDPOINT_STRIDE = 104729,
     /* More than an interface's queues hold, so that all of their pages are resident after it. */
@@ -242,6 +243,10 @@ void run_uct_job(struct job *job)
     static struct uct_workload self;
     open_workload(&self, job);
     const double connect_us = connect_pairs(&self, job->row.endpoints);
+    /* There the receive queue grows with the sender's credits, and then takes a lap to settle. */
+    for (int i = 0; job->transport == TRANSPORT_RCX_XRC && i < XRC_WARM_UPS; i++) {
+        meter_warm_up(&self.workload.traffic);
+    }
     if (job->row.endpoints > 1) {
         job->result.values[CONNECT_US] = connect_us;
         use_every_sender(&self);

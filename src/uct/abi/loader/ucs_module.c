@@ -48,6 +48,7 @@ ucs_status_t ucs_module_global_init(void)
     char *longer = tls != NULL ? rcx_with_auxiliary_transport(tls) : NULL;
     if (longer != NULL)
         setenv("UCX_TLS", longer, 1);
+    rcx_introduce_xrc_to_open_mpi(tls);
     free(longer);
     free(tls);
     dlclose(libucs);

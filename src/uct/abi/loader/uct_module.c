@@ -32,9 +32,10 @@ static void *next_definition(const char *name, const void *in_caller)
         return function;
 
     /* libucm does not depend on libucs, which depends on it. */
-    rcx_library_t *libucs = dlsym(caller, name) == NULL
-                                ? rcx_library_that_sees("libucs", of_libucm, dlsym(caller, of_libucm))
-                                : NULL;
+    rcx_library_t *libucs =
+        dlsym(caller, name) == NULL
+            ? rcx_library_that_sees("libucs", of_libucm, dlsym(caller, of_libucm))
+            : NULL;
     function = dlsym(libucs != NULL ? libucs : caller, name);
     if (libucs != NULL)
         dlclose(libucs);
@@ -64,6 +65,13 @@ int ucs_config_sscanf_allow_list(const char *text, void *list, const void *type)
 
     free(longer);
     return answer;
+}
+
+/* Open MPI reads its settings before it calls UCX. */
+__attribute__((constructor)) static void on_load(void)
+{
+    if (rcx_mode() != RCX_MODE_OFF)
+        rcx_introduce_xrc_to_open_mpi(getenv("UCX_TLS"));
 }
 
 /* libucs calls this of each module that it opens, for each copy of UCX. */
