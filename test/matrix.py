@@ -97,7 +97,8 @@ ROWS = [
     ]),
     *(replace(row, name=f"xrc-{row.name}", service="xrc") for row in [
         Row("rcx", "threads", only="*Thread*:Handshake.*", group="threads"),
-        Row("rcx", "default", only=EVERYTHING),
+        Row("rcx", "default", only=WITH_MODEL),
+        Row("rcx", "all", only=EVERYTHING, group="long"),
         Row("rcx", "strict", simulator="--strict", only=XRC_SAMPLE),
         Row("rcx", "roce-sample", simulator="--link roce", lacks="infiniband multi-packet tags", only=XRC_SAMPLE),
         Row("rcx", "cx4-sample", simulator="--profile cx4", lacks="compression device-memory multi-packet tags",

@@ -12,7 +12,7 @@
 #define CHECK(truth)    check(truth, #truth, __func__)
 
 enum {
-    MAX_RANKS = 16,
+    MAX_RANKS = 32,
     LARGEST = 1 << 20,
     POISON = 0xa5
 };

@@ -20,6 +20,11 @@ def test_is_offered_only_when_named(t: Case) -> None:
     assert opened(t, {"RCX_TRANSPORTS": "rc, XRC"}) == ({"rc_mlx5", "xrc_mlx5"}, [])
 
 
+def test_doctor_says_that_it_would_carry_the_job(t: Case) -> None:
+    out = t.run([*t.simulator(), "rcx", "doctor", "--ranks=1000"], XRC).out
+    assert "rcx carries a job of 1000 ranks, over xrc_mlx5" in out and "leaves out" not in out
+
+
 @pytest.mark.parametrize("adapter", ["--profile=cx4", "--profile=vf --link=roce"], ids=["cx4", "vf-roce"])
 def test_mpi_verifies(t: Case, adapter: str) -> None:
     job = mpi.verify(t, 3, env=XRC, adapter=adapter.split())
@@ -33,11 +38,11 @@ def test_ucp_carries_on_beside_a_lost_peer(t: Case) -> None:
     assert re.search(r"rcx: .*Likely cause: the peer has exited", job.output)
 
 
-def qps_of_a_rank(t: Case, ranks: list[int]) -> float:
-    job = nodes.launch(t, [(ranks, [*launcher(t, "rcx"), mpi.compiled(t, "mpi_all_to_all")])], XRC)
+def qps_of_a_rank(t: Case, ranks: list[int], tls: str = XRC["UCX_TLS"]) -> float:
+    job = nodes.launch(t, [(ranks, [*launcher(t, "rcx"), mpi.compiled(t, "mpi_all_to_all")])], {"UCX_TLS": tls})
     assert f"all correct on {sum(ranks)} ranks" in job.out
     assert_no_complaint(job)
-    assert len(posted(job, "xrc_mlx5")) == sum(ranks)
+    assert len(posted(job)) == sum(ranks)
     return float(re.findall(r"a rank has (\S+) QPs", job.out)[0])
 
 
@@ -45,6 +50,13 @@ def qps_of_a_rank(t: Case, ranks: list[int]) -> float:
 @pytest.mark.parametrize("ranks", [[2, 2], [8] * 4], ids=["2x2", "4x8"])
 def test_qps_of_a_rank_grow_with_the_hosts(t: Case, ranks: list[int]) -> None:
     assert qps_of_a_rank(t, ranks) == 1 + 2 * len(ranks)
+
+
+@pytest.mark.long
+@pytest.mark.deadline(600)
+def test_qps_beside_those_of_rc_and_dc(t: Case) -> None:
+    dc, xrc, rc = (qps_of_a_rank(t, [8] * 4, f"{name}_mlx5,self") for name in ("dc", "xrc", "rc"))
+    assert xrc < rc and dc <= 1 + 32
 
 
 @pytest.mark.long

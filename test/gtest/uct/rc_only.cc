@@ -39,7 +39,8 @@ CASES_ONLY_IF("Setting*:Each*:GidIndexRange.*:Configuration.AnswerToEachPrefix*:
               on_rc(), "it sets variables with RC's prefix");
 
 CASES_ONLY_IF("Coalescing.*:Packs.*:CompressedCqes.*:TagsOnAFailedAdapter.*:Refusal.GetShorter*:"
-              "Adapters.ConnectX4GoesWithout*:Adapters.TopologyIs*:Adapters.WithoutMultiPacket*",
+              "Adapters.ConnectX4GoesWithout*:Adapters.TopologyIs*:Adapters.WithoutMultiPacket*:"
+              "Shortages.OfUarPages*",
               !on_xrc(),
               "XRC has no coalescing, tag offload, data in CQEs, or queues made by DEVX");
 

@@ -106,7 +106,7 @@ TEST_F(Lists, OfAnyLengthArriveWholeAtAnyPlaceInTheRing)
                                      {{"SIMD", "portable"}, {"TX_QUEUE_LEN", "64"}},
                                      {{"IS_GLOBAL", "y"}, {"TX_CQ_LEN", "128"}},
                                      {{"TX_QUEUE_LEN", "16"}, {"TX_NUM_GET_BYTES", "1k"}},
-                                     {{"COALESCE", "y"}}}) {
+                                     {{"COALESCE", on_xrc() ? "n" : "y"}}}) {
         open(settings);
         for (int round = 0; round < 24; round++) {
             for (size_t left = random.below(5); left != 0; left--)

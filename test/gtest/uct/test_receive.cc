@@ -220,7 +220,7 @@ TEST_F(Receive, SenderWaitsForAnEmptyQueue)
     EXPECT_TRUE(ep->errors.empty());
 }
 
-CASES_ONLY_IF("Topologies.*/cyclic", profile().devx, "a cyclic queue needs DEVX");
+CASES_ONLY_IF("Topologies.*/cyclic", profile().devx && !on_xrc(), "a cyclic queue is made by DEVX");
 CASES_ONLY_IF("Topologies.*/cyclic*", !profile().places_directly, "level 2 needs a list");
 
 class Topologies : public Receive, public testing::WithParamInterface<const char *>

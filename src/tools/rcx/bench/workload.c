@@ -51,7 +51,11 @@ static unsigned post_messages(struct workload *workload, struct meter *meter, un
     const post_function post = workload->post;
     struct message *first = &workload->messages[next];
     if (workload->open_batch != NULL) {
-        require(call(meter, PHASE_POST, workload->open_batch, first), "start a batch");
+        const ucs_status_t status = call(meter, PHASE_POST, workload->open_batch, first);
+        if (status == UCS_ERR_NO_RESOURCE) {
+            return next;
+        }
+        require(status, "start a batch");
     }
     for (; next < workload->prepared;
          next += workload->posts_all_at_once ? workload->prepared : 1) {

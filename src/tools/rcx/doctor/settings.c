@@ -38,7 +38,8 @@ static bool allows_rcx(const char *transports)
 {
     static const char *const rc[] = {"rc_mlx5", "\\rc_mlx5", "rc_x", "rc", "ib"};
     static const char *const dc[] = {"dc_mlx5", "\\dc_mlx5", "dc_x", "dc", "ib"};
-    return allows_any(transports, rc, COUNT_OF(rc)) || allows_any(transports, dc, COUNT_OF(dc));
+    return allows_any(transports, rc, COUNT_OF(rc)) || allows_any(transports, dc, COUNT_OF(dc)) ||
+           list_has(transports, "xrc_mlx5");
 }
 
 static bool allows_a_port(const char *devices, const struct port_list *usable)

@@ -166,7 +166,7 @@ static bool examine_dc(const struct mailbox *mailbox)
 static bool is_provided(struct provided provided, const char *transport)
 {
     return (provided.rc && strcmp(transport, "rc_mlx5") == 0) ||
-           (provided.dc && strcmp(transport, "dc_mlx5") == 0);
+           (provided.dc && strcmp(transport, "dc_mlx5") == 0) || strcmp(transport, "xrc_mlx5") == 0;
 }
 
 static void examine_choice(const struct mailbox *mailbox, unsigned long ranks,

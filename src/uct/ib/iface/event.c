@@ -4,6 +4,9 @@
 #include "uct/ib/tx/gather.h"
 
 /* The descriptor is made on demand, so that a program that only polls pays nothing for it. */
+/* No CQE comes with these. */
+#define UNANNOUNCED_TASKS (RCX_TASK_DEVICE_FAILED | RCX_TASK_STRANDED_TAGS | RCX_TASK_LEND_QUEUES)
+
 ucs_status_t rcx_iface_event_fd(uct_iface_h tl_iface, int *fd)
 {
     rcx_iface_t *iface = rcx_iface_of(tl_iface);
@@ -12,6 +15,9 @@ ucs_status_t rcx_iface_event_fd(uct_iface_h tl_iface, int *fd)
     ucs_status_t status =
         wakeup->is_open ? UCS_OK : rcx_wakeup_open(wakeup, iface->adapter.event_fd, &fault);
 
+    /* The program may have armed first, while there was no bell. */
+    if (rcx_tasks(&iface->slow) & UNANNOUNCED_TASKS)
+        rcx_wakeup_ring(wakeup);
     if (status == UCS_OK)
         *fd = wakeup->fd;
     else
@@ -36,8 +42,7 @@ ucs_status_t rcx_iface_arm(uct_iface_h tl_iface, unsigned events)
         rcx_gatherer_end_burst(&iface->tx.gatherer);
     rcx_wakeup_silence(&iface->monitor.wakeup);
     if (iface->adapter.driver->take_cq_events(&iface->adapter) != 0 ||
-        (rcx_tasks(&iface->slow) &
-         (RCX_TASK_DEVICE_FAILED | RCX_TASK_STRANDED_TAGS | RCX_TASK_LEND_QUEUES)))
+        (rcx_tasks(&iface->slow) & UNANNOUNCED_TASKS))
         return UCS_ERR_BUSY;
     if (rcx_tasks(&iface->slow) & RCX_TASK_REFILL_RECEIVES)
         rcx_rx_refill(&iface->rx);

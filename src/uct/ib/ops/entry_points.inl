@@ -45,6 +45,8 @@ static ucs_status_t am_short(uct_ep_h ep, uint8_t id, uint64_t header, const voi
                              unsigned length)
 {
     begin_post(ep);
+    if (rcx_inherits_budget(post_on(ep)))
+        return post_on(ep).fast->am_short(ep, id, header, payload, length);
     if (is_one_word(length) && rcx_am_short_is_tiny(post_on(ep), id, WORD))
         return rcx_am_short_tiny(post_on(ep), (rcx_am_short_t){id, header, payload, WORD});
     if (rcx_am_short_is_tiny(post_on(ep), id, length))
@@ -64,6 +66,8 @@ static RCX_NOINLINE ucs_status_t am_short_iov_buffered(uct_ep_h ep, uint8_t id,
 static ucs_status_t am_short_iov(uct_ep_h ep, uint8_t id, const uct_iov_t *iov, size_t iovcnt)
 {
     begin_post(ep);
+    if (rcx_inherits_budget(post_on(ep)))
+        return post_on(ep).fast->am_short_iov(ep, id, iov, iovcnt);
 
     rcx_post_t post = post_on(ep);
     size_t length = rcx_iov_total(iov, iovcnt);
@@ -79,6 +83,8 @@ static ssize_t am_bcopy(uct_ep_h ep, uint8_t id, uct_pack_callback_t pack, void 
                         UNUSED unsigned flags)
 {
     begin_post(ep);
+    if (rcx_inherits_budget(post_on(ep)))
+        return post_on(ep).fast->am_bcopy(ep, id, pack, arg, 0);
     return rcx_am_bcopy(post_on(ep), id, pack, arg);
 }
 
@@ -87,6 +93,8 @@ static ucs_status_t am_zcopy(uct_ep_h ep, uint8_t id, const void *header, unsign
                              uct_completion_t *comp)
 {
     begin_post(ep);
+    if (rcx_inherits_budget(post_on(ep)))
+        return post_on(ep).fast->am_zcopy(ep, id, header, header_length, iov, iovcnt, 0, comp);
     return rcx_am_zcopy(post_on(ep), id, header, header_length, iov, iovcnt, comp);
 }
 
@@ -107,6 +115,8 @@ static ucs_status_t put_short(uct_ep_h ep, const void *buffer, unsigned length, 
                               uct_rkey_t rkey)
 {
     begin_post(ep);
+    if (rcx_inherits_budget(post_on(ep)))
+        return post_on(ep).fast->put_short(ep, buffer, length, address, rkey);
     if (is_one_word(length))
         return rcx_put_short_tiny(post_on(ep), (rcx_put_short_t){buffer, WORD, address, rkey});
     if (rcx_likely(rcx_put_short_is_tiny(post_on(ep), length)))
@@ -134,6 +144,8 @@ static ucs_status_t put_zcopy(uct_ep_h ep, const uct_iov_t *iov, size_t iovcnt, 
                               uct_rkey_t rkey, uct_completion_t *comp)
 {
     begin_post(ep);
+    if (rcx_inherits_budget(post_on(ep)))
+        return post_on(ep).fast->put_zcopy(ep, iov, iovcnt, address, rkey, comp);
     if (!rcx_is_one_buffer(iov, iovcnt, 1, post_on(ep).limits->message))
         return put_zcopy_any(ep, iov, iovcnt, address, rkey, comp);
     return rcx_put_zcopy(post_on(ep), (rcx_zcopy_t){iov, 1, address, rkey, comp, true});

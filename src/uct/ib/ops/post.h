@@ -24,6 +24,7 @@ typedef struct {
     bool inlines_slow_path; /* set by the bodies that are so short that two calls would show */
     bool keeps_held_apart;  /* set by those that have a copy of their own for a held doorbell */
     const rcx_post_calls_t *slow; /* where a request beyond the budget starts again */
+    const rcx_post_calls_t *fast; /* if set, where one that inherits a budget does */
 
     uct_ep_h ep;
     rcx_sq_t *sq;
@@ -45,6 +46,13 @@ static const rcx_ctrl_t rcx_send_ctrl = {.opcode = MLX5_OPCODE_SEND, .flags = RC
 RCX_INLINE bool rcx_is_slow(rcx_post_t post)
 {
     return post.mode == RCX_POST_SLOW;
+}
+
+/* The slow path tries this first. In the fast one, it would take registers from every post. */
+RCX_INLINE bool rcx_inherits_budget(rcx_post_t post)
+{
+    return rcx_is_slow(post) && post.shares_queue && post.fast != NULL &&
+           post.sq->user != &post.sender->user && rcx_sender_inherit_budget(post.sender, post.sq);
 }
 
 /* These find the sender again, or the common path would hold it in a register for them. */
@@ -166,6 +174,9 @@ RCX_INLINE void rcx_submit(rcx_post_t post, const rcx_slot_t *slot, rcx_ctrl_t c
         else if (rcx_kind_has(slot->kind, RCX_ACCESSES_MEMORY))
             *post.wrote_remotely = true;
     }
+
+    if (post.shares_queue && rcx_kind_has(slot->kind, RCX_FETCHES))
+        post.sq->fetches_end = start + 1;
 
     /* An active message of one WQEBB, the commonest request, adds nothing. */
     txwq->tally += bbs - 1 + (charged ? 0 : RCX_TALLY_UNCHARGED);

@@ -73,6 +73,19 @@ RCX_INLINE ucs_status_t rcx_sender_check_request(rcx_sender_t *sender, rcx_kind_
     return pool->free == NULL ? rcx_sender_refill(sender, pool) : UCS_OK;
 }
 
+/* On a shared queue, takes the last user's budget, unless only the slow path can tell its own. */
+RCX_INLINE bool rcx_sender_inherit_budget(rcx_sender_t *sender, rcx_sq_t *sq)
+{
+    if (sq->budget.accesses == 0 || rcx_sq_may_be_fetching(sq) || sender->status != UCS_OK ||
+        sender->batch.state != RCX_BATCH_NONE || !sender->is_busy ||
+        rcx_pending_bars_sends(&sender->pending) || sender->fence.due ||
+        sender->fence.epoch != sender->proto->fence_epoch)
+        return false;
+    rcx_sq_hand_over(sq, &sender->user,
+                     rcx_fc_plain_messages(&sender->fc, &sender->proto->fc, sender->user.messages));
+    return true;
+}
+
 RCX_INLINE bool rcx_sender_admit_inline(rcx_sender_t *sender, rcx_slot_t *slot)
 {
     rcx_proto_t *proto = sender->proto;

@@ -188,6 +188,7 @@ void rcx_sq_rewind(rcx_sq_t *sq)
     if (sq->shared && head != sq->txwq.head &&
         (rcx_txwq_at(&sq->txwq, head)->ctrl.flags & RCX_WQE_FENCE))
         sq->last_poster = NULL;
+    sq->fetches_end = rcx_min(sq->fetches_end, head);
     forget_ops_from(sq, head);
     rcx_txwq_seek(&sq->txwq, head);
     sq->settled = head;

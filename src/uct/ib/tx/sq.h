@@ -72,7 +72,10 @@ struct rcx_sq {
         rcx_signals_t signals;
     } before_hold;
 
-    const rcx_sq_user_t *last_poster; /* of a shared queue */
+    /* Of a shared queue. */
+    const rcx_sq_user_t *last_poster;
+    uint64_t fetches_end; /* no read or atomic starts here or later */
+
     ucs_list_link_t waiters, in_budgeted, in_unsignalled;
 };
 
@@ -141,16 +144,33 @@ RCX_INLINE void rcx_sq_take_over(rcx_sq_t *sq, rcx_sq_user_t *user)
     sq->user = user;
 }
 
+RCX_INLINE bool rcx_sq_may_be_fetching(const rcx_sq_t *sq)
+{
+    return sq->fetches_end > sq->txwq.reported;
+}
+
 /*
  * For a WQE of the user who has taken over. A read may fail when it is repeated, long after it was
  * first served. Whatever another user posts waits for reads, and so is then known not to have left.
  */
 RCX_INLINE void rcx_sq_follow(rcx_sq_t *sq, rcx_wqe_t *wqe)
 {
-    if (rcx_unlikely(sq->shared) && sq->last_poster != sq->user) {
-        wqe->ctrl.flags |= rcx_txwq_is_idle(&sq->txwq) ? 0 : RCX_WQE_FENCE;
-        sq->last_poster = sq->user;
-    }
+    if (rcx_likely(!sq->shared))
+        return;
+    if (sq->last_poster != sq->user && rcx_sq_may_be_fetching(sq))
+        wqe->ctrl.flags |= RCX_WQE_FENCE;
+    sq->last_poster = sq->user;
+    /* The opcodes of atomics follow that of a read. */
+    if (wqe->ctrl.opcode >= MLX5_OPCODE_RDMA_READ)
+        sq->fetches_end = sq->txwq.head + 1;
+}
+
+/* Passes what is left of the budget to another user, who may post so many messages. */
+RCX_INLINE void rcx_sq_hand_over(rcx_sq_t *sq, rcx_sq_user_t *user, uint64_t messages)
+{
+    rcx_sq_settle(sq);
+    sq->last_poster = sq->user = user;
+    sq->budget.messages = rcx_min(sq->budget.accesses, sq->txwq.head + messages);
 }
 
 /* Whether the largest request would fit. */
@@ -291,7 +311,7 @@ RCX_INLINE void rcx_sq_hold(rcx_sq_t *sq, rcx_sq_user_t *user)
 /* Behind a held doorbell: takes in so many requests that cost no credit, written up to `end`. */
 RCX_INLINE void rcx_sq_take_in(rcx_sq_t *sq, uint64_t end, size_t requests)
 {
-    sq->settled = sq->txwq.head = end;
+    sq->fetches_end = sq->settled = sq->txwq.head = end;
     sq->tx->counters.posted += requests;
 }
 

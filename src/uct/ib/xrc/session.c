@@ -15,7 +15,7 @@
 enum {
     REQUESTS_IN_FLIGHT = 2, /* they take receive entries too */
     WINDOW_GROWTH = 4,
-    TRIES_BEFORE_INTRUDING = 5 /* so long, the worker has to make the queue deeper by itself */
+    TRIES_BEFORE_INTRUDING = 7 /* so long, the worker has to make the queue deeper by itself */
 };
 
 typedef struct {

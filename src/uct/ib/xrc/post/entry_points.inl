@@ -27,6 +27,7 @@ RCX_INLINE rcx_post_t post_on(uct_ep_h tl_ep)
         .shares_queue = true,
         .fc_apart = true,
         .slow = &RCX_FOR_WIDTH(rcx_xrc_slow),
+        .fast = iface->path.posts,
         .ep = tl_ep,
         .sq = ep->conn.sender.sq,
         .sender = &ep->conn.sender,

@@ -22,6 +22,7 @@ RCX_INLINE rcx_post_t post_on(uct_ep_h tl_ep)
         .format = sq->tx->format,
         .shares_queue = true,
         .slow = &fake_slow_calls,
+        .fast = &fake_bf_calls,
         .ep = tl_ep,
         .sq = sq,
         .sender = &ep->sender,
