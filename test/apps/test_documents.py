@@ -42,7 +42,7 @@ def test_example_is_refused_on_stock(t: Case) -> None:
 def test_settings_page_is_current(t: Case) -> None:
     listing = t.run(["rcx", "run", "--", "ucx_info", "-cf"]).out
     script = t.build.source / "contrib/settings-page"
-    page = t.run(["sh", "-c", 'rcx run -- ucx_info -caf | "$0"', script]).out
+    page = t.run(["sh", "-c", 'rcx run -- ucx_info -caf | "$0"', script], {"RCX_TRANSPORTS": "rc,dc,xrc"}).out
     assert listing.count("\nUCX_RC_MLX5_SEG_SIZE=") == 1, "stock's table is listed too"
     assert page == (t.build.source / "docs/settings.md").read_text(), "regenerate docs/settings.md"
 

@@ -180,6 +180,7 @@ TEST_F(Events, GrantWakesASenderThatWaitsForCredit)
     post(*ep, transfer(Op::am_short));
 }
 
+ONLY_IF(!on_xrc(), "there the event thread takes grants, and wakes the worker for each");
 TEST_F(Events, GrantDoesNotWakeOneWhoWaitsOnlyForMessages)
 {
     open_pair({{{"FC_WND_SIZE", "8"}}});

@@ -192,6 +192,16 @@ TEST_F(Handshake, IsAnsweredByAPeerThatCallsNoProgress)
     await_numbered();
 }
 
+TEST_F(Handshake, GrowsTheReceiveQueueOnlyAsFarAsItsSendersNeed)
+{
+    open();
+    const sim::Delta pinned("pinned_bytes");
+    for (Endpoint *endpoint : endpoints_to_receiver(80))
+        send_numbered(*endpoint);
+    await_numbered();
+    EXPECT_LT(pinned(), 40U << 20) << "a full queue pins 64 MiB";
+}
+
 TEST_F(Handshake, SurvivesLossWhileBothSidesStart)
 {
     open({{"TIMEOUT", "5ms"}});
@@ -406,6 +416,42 @@ TEST_F(SharedConnection, WrongKeyFailsOnlyItsOwnEndpoint)
     EXPECT_TRUE(target.is_clear());
 }
 
+TEST_F(SharedConnection, RequestWaitsForTheReadsOfAnotherEndpointAndForNothingElse)
+{
+    open();
+    Endpoint &first = connect(*sender, *receiver), &second = connect(*sender, *receiver);
+    for (Op op : all_ops()) {
+        const sim::Delta fenced("wqes_fenced");
+        {
+            const sim::Pause pause;
+            for (int round = 0; round < 3; round++) {
+                post(first, transfer(Op::am_short));
+                post(first, transfer(op));
+                post(second, transfer(Op::put_short));
+            }
+        }
+        progress_until_quiet();
+        EXPECT_EQ(is_get(op) ? 5U : 0U, fenced()) << testing::PrintToString(op);
+    }
+}
+
+TEST_F(SharedConnection, OpenBatchOfAnotherEndpointFailsWithoutHarm)
+{
+    open();
+    logs::capture();
+    const Extensions rcx(sender->iface);
+    Endpoint &culprit = connect(*sender, *receiver), &batching = connect(*sender, *receiver);
+    post(culprit, Transfer{Op::put_short, source.first(8), {target.data, 8, target.memh, 0xbad}});
+    ASSERT_EQ(UCS_OK, rcx.batch_start(batching));
+    post(batching, transfer(Op::am_short));
+    progress_until([&] { return !culprit.errors.empty(); });
+    send_numbered(batching, 3);
+    progress_until_quiet();
+    EXPECT_EQ(UCS_ERR_NO_RESOURCE, rcx.batch_complete(batching));
+    await_numbered();
+    EXPECT_TRUE(receiver->inbox.empty());
+}
+
 TEST_F(SharedConnection, SilenceFailsThoseWithRequestsInFlightAndSaysWhy)
 {
     open(quick_timeouts());
@@ -434,6 +480,7 @@ TEST_F(SharedConnection, KilledProcessCostsTheOthersNothingThoughItMadeTheTarget
     PeerProcess &survivor = peers.back();
     uint64_t number = 0;
     for (auto victim = peers.begin(); &*victim != &survivor; ++victim) {
+        victim->endpoint.await_handshake();
         for (int i = 0; i < 300; i++, number++) {
             ASSERT_EQ(UCS_OK,
                       retry([&] { return uct_ep_am_short(survivor.endpoint, 0, number, "", 0); }));

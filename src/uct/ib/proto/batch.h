@@ -24,6 +24,13 @@ RCX_INLINE ucs_status_t rcx_batch_open(rcx_sender_t *sender)
 /* Takes back the requests of an open batch, and makes it fail with `status`. */
 void rcx_batch_drop(rcx_sender_t *sender, ucs_status_t status);
 
+/* Another user has broken its shared queue. Posts find no resources until the program closes it. */
+RCX_INLINE bool rcx_batch_was_displaced(const rcx_sender_t *sender)
+{
+    return rcx_unlikely(sender->batch.state == RCX_BATCH_DROPPED) &&
+           sender->batch.error == UCS_ERR_NO_RESOURCE;
+}
+
 /* Lets what has waited for the doorbell go on. */
 void rcx_batch_resume_waiters(rcx_sq_t *sq);
 

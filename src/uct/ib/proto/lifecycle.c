@@ -41,7 +41,7 @@ static rcx_readiness_t readiness(rcx_pending_t *queue)
 
     if (sender->status != UCS_OK)
         return sender->status == UCS_ERR_NO_RESOURCE ? RCX_PENDING_LACKS_OWN : RCX_PENDING_DOOMED;
-    if (!has_own_resources(sender))
+    if (!has_own_resources(sender) || rcx_batch_was_displaced(sender))
         return RCX_PENDING_LACKS_OWN;
     if (!rcx_tx_has_resources(sender->proto->tx))
         return RCX_PENDING_LACKS_SHARED;
@@ -71,7 +71,7 @@ static void resume(rcx_pending_t *queue)
 {
     rcx_sender_t *sender = owner_of(queue);
 
-    if (sender->batch.state == RCX_BATCH_OPEN) {
+    if (sender->batch.state == RCX_BATCH_OPEN || rcx_batch_was_displaced(sender)) {
         rcx_sq_wait(sender->sq, &sender->user);
         return;
     }

@@ -65,10 +65,12 @@ uint32_t rcx_rx_deepen_to(rcx_rx_t *rx, uint32_t entries)
     rcx_srq_t *srq = &rx->srq.ring;
 
     rcx_biased_lock(&rx->srq_lock);
-    while (rcx_srq_is_shallow(srq) && srq->depth < entries && srq->missing == 0) {
+    while (rcx_srq_is_shallow(srq) && srq->depth < entries) {
         rcx_srq_deepen(srq);
-        if (!rcx_srq_refill(srq, rcx_cq_held(&rx->cq.ring)))
+        if (!rcx_srq_refill(srq, rcx_cq_held(&rx->cq.ring))) {
             rcx_task_add(rx->slow, RCX_TASK_REFILL_RECEIVES);
+            break;
+        }
     }
 
     uint32_t depth = srq->depth;

@@ -142,7 +142,9 @@ protected:
             payload[1] = char(payload[1] | posted.fc_bits);
         claim(is_atomic ? !parsed.operands.empty() : wqe.opcode() == request.opcode, "its opcode");
         claim(wqe.at(12, 4) == request.immediate, "its immediate");
-        claim((wqe.flags() & ~0x08) == (posted.flagged ? 0x40 : 0) + (wakes ? 0x02 : 0),
+        /* On a shared queue, any request may also have to wait for another sender's reads. */
+        const int optional = 0x08 | (posted.flagged ? 0 : 0x40);
+        claim((wqe.flags() & ~optional) == (posted.flagged ? 0x40 : 0) + (wakes ? 0x02 : 0),
               "its flags");
         claim(wqe.is_signalled() || !(request.completes || request.responds), "a signal");
         claim(request.responds || parsed.gather() == payload, "its payload and flow-control bits");
