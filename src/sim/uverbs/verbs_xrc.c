@@ -9,15 +9,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static void stop_domain(struct object *object)
 {
     xrc_domain_close(object->xrc_domain->number);
     if (object->xrc_domain->fd >= 0)
-        close(object->xrc_domain->fd);
+        syscall(SYS_close, object->xrc_domain->fd);
 }
 
+/* By system calls, since what stands in for the C library would take the lock again. */
 static int open_domain(const struct command *command)
 {
     const struct ib_uverbs_open_xrcd *request = command->request;
@@ -28,7 +30,7 @@ static int open_domain(const struct command *command)
 
     if (error)
         return error;
-    if (fd != -1 && fstat(fd, &file) != 0)
+    if (fd != -1 && syscall(SYS_fstat, fd, &file) != 0)
         return EBADF;
     object = object_new(command->context, OBJECT_XRC_DOMAIN, sizeof(struct xrc_domain));
     error = object ? xrc_domain_open(command->context->device, fd != -1 ? &file : NULL,
@@ -36,7 +38,7 @@ static int open_domain(const struct command *command)
                    : ENOMEM;
     if (error)
         return error;
-    object->xrc_domain->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    object->xrc_domain->fd = (int)syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, 0);
     object->stop = stop_domain;
     ((struct ib_uverbs_open_xrcd_resp *)command->response)->xrcd_handle = object->handle;
     return 0;

@@ -6,7 +6,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define RCX_INLINE   static inline __attribute__((always_inline))
+/* A build for debugging gains nothing from it, and would take several times as long. */
+#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define RCX_INLINE static inline __attribute__((always_inline))
+#else
+#define RCX_INLINE static inline
+#endif
+
 #define RCX_NOINLINE __attribute__((noinline))
 #define RCX_COLD     __attribute__((cold, noinline))
 #define RCX_EXPORT   __attribute__((visibility("default")))
