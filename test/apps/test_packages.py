@@ -31,7 +31,8 @@ def test_recipes_have_this_version(t: Case) -> None:
 
 def test_module_file(t: Case) -> None:
     def run_after(commands: str) -> Argv:
-        return ["bash", "-ec", f'. {MODULES}; module use "$0"; {commands}; exec "$@"', t.build.stage / "share/modulefiles",
+        return ["bash", "-ec", f'. {MODULES}; module use "$0"; {commands}; exec "$@"',
+                t.build.stage / "share/modulefiles",
                 shutil.which("mlx5sim", path=path) or "", "run", "--", ucp.program(t, "exchange")]
 
     t.simulator()

@@ -117,7 +117,8 @@ def test_ucx_that_is_not_there(t: Case) -> None:
 
 
 def examine_job(t: Case, words: list[str], env: Env, uses_rcx: bool) -> Findings:
-    out = t.run([*t.simulator(), "rcx", "doctor", "--json", *words], {**t.build.quick_start, **env}, int(not uses_rcx)).out
+    out = t.run([*t.simulator(), "rcx", "doctor", "--json", *words], {**t.build.quick_start, **env},
+                int(not uses_rcx)).out
     report = json.loads(out)
     assert report["works"] and report["job_uses_rcx"] == uses_rcx
     return {f"{f['check']} {f['subject']}".strip(): f for f in report["findings"]}
@@ -158,7 +159,8 @@ def test_job_under_open_mpi(t: Case) -> None:
 
 def test_job_on_other_ucx(t: Case) -> None:
     version, prefix = copies.others(t).popitem()
-    found = examine_job(t, ["--", "rcx", "run", str(prefix / "bin/ucx_perftest")], {"UCX_MEM_MMAP_HOOK_MODE": "none"}, True)
+    found = examine_job(t, ["--", "rcx", "run", str(prefix / "bin/ucx_perftest")],
+                        {"UCX_MEM_MMAP_HOOK_MODE": "none"}, True)
     assert f"version {version}" in found["ucx"]["detail"]
 
 

@@ -51,7 +51,8 @@ def test_running_process(t: Case, service: str) -> None:
     pinned = re.search(r"VmPin:\s+(\d+)", job.out)
     assert pinned and 1 << 18 < sender["pinned_bytes"] + receiver["pinned_bytes"] <= int(pinned[1]) * 1024
     table = t.run(["rcx", "stat"]).out
-    assert "POST/s" in table and len(re.findall(rf"^ *{job.pid} ucp_watched +mlx5_0:1 +{service}_mlx5", table, re.M)) == 2
+    assert "POST/s" in table
+    assert len(re.findall(rf"^ *{job.pid} ucp_watched +mlx5_0:1 +{service}_mlx5", table, re.M)) == 2
 
 
 @SERVICES
@@ -96,7 +97,8 @@ def test_other_users_see_nothing(t: Case) -> None:
 
 def test_refreshes_on_a_terminal(t: Case) -> None:
     job = start(t, "busy")
-    on_terminal = t.start(["/usr/bin/python3", "-uc", "import pty, sys; pty.spawn(sys.argv[1:])", "rcx", "stat", job.pid])
+    on_terminal = t.start(["/usr/bin/python3", "-uc", "import pty, sys; pty.spawn(sys.argv[1:])",
+                           "rcx", "stat", job.pid])
     on_terminal.wait_for(lambda: on_terminal.out.count("\033[J") >= 2, "a second frame")
     assert on_terminal.out.startswith("\033[H") and on_terminal.out.count("ucp_watched") >= 4
 
@@ -124,7 +126,7 @@ def test_vfs_has_what_stock_publishes(t: Case, service: str) -> None:
 
     stocks, ours = values("stock"), values("rcx")
     assert len([name for name in stocks if re.match("ep/|dci|reads_|cq_", name)]) >= 11
-    assert {name: forms(texts) for name, texts in stocks.items() if "/" not in name or re.match("ep/|dc", name)}.items() \
-        <= {name: forms(texts) for name, texts in ours.items()}.items()
+    expected = {name: forms(texts) for name, texts in stocks.items() if "/" not in name or re.match("ep/|dc", name)}
+    assert expected.items() <= {name: forms(texts) for name, texts in ours.items()}.items()
     assert stocks.keys() <= ours.keys() and ("dci_pool/N/N" in ours) == (service == "dc")
     assert max(int(text) for name in ours if name.endswith("/sw_pi") for text in ours[name]) in range(10, 40)

@@ -81,7 +81,8 @@ def test_one_host(t: Case) -> None:
 def test_xrc(t: Case) -> None:
     assert "1 passed, 0 skipped, 0 failed" in t.run(verify(t, *SHORT, "--only=xrc")).out
     assert "transport=xrc_mlx5 posted=" in (t.dir / "rcx-report.txt").read_text()
-    without = t.run([*t.simulator("--without=xrc,windows"), "rcx", "verify", *SHORT, "--only=db,xrc", "--checks=window,batch"])
+    without = t.run([*t.simulator("--without=xrc,windows"), "rcx", "verify", *SHORT, "--only=db,xrc",
+                     "--checks=window,batch"])
     assert "not offered: window" in without.out and "1 passed, 1 skipped" in without.out
 
 

@@ -160,10 +160,10 @@ using SharedConnection = Xrc;
 TEST_F(Handshake, IsMadeOnFirstUseAndLeavesOneConnectionForAHost)
 {
     open();
-    std::vector<Node *> nodes;
+    std::vector<Node *> nodes(6);
     std::vector<Endpoint *> endpoints;
-    for (int i = 0; i < 6; i++)
-        nodes.push_back(&add_node(options));
+    for (Node *&node : nodes)
+        node = &add_node(options);
     const sim::Delta qps("live_qps"), requests("wqes");
     for (Node *node : nodes)
         endpoints.insert(endpoints.end(), {&endpoint_to(*node), &endpoint_to(*node)});

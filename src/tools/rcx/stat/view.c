@@ -45,7 +45,8 @@ static void print_short(FILE *output, uint64_t number, unsigned unit)
     }
     const char *suffix = unit == 1000 ? "kMGTPE" : "KMGTPE";
     double scaled = (double)number / unit;
-    for (; scaled >= 999.95; scaled /= unit) {
+    while (scaled >= 999.95) {
+        scaled /= unit;
         suffix++;
     }
     fprintf(output, " %5.1f%c", scaled, *suffix);

@@ -75,7 +75,7 @@ static bool open_in(const char *folder)
 static bool open_named(const char *name)
 {
     const bool is_library = strstr(basename(name), ".so") != NULL;
-    const char *const places[] = {"", "/lib", "/lib64", "/lib/" MULTIARCH};
+    const char *const places[] = {"", "/lib", "/lib64", ("/lib/" MULTIARCH)};
     char base[PATH_MAX];
     if (realpath(name, base) == NULL) {
         snprintf(problem, sizeof(problem), "there is no UCX in '%s': %m", name);

@@ -151,7 +151,7 @@ void rcx_load(rcx_library_t *libuct, bool has_loaded_modules)
         place++;
     if (place == MOST_COPIES) {
         give_up("this process has more than %d copies of UCX", MOST_COPIES);
-    } else if (copies[place] == libuct) {
+    } else if (copies[place] != NULL) {
         dlclose(libuct);
     } else {
         if (place == 0 && rcx_mode() == RCX_MODE_UNKNOWN)

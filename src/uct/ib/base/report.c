@@ -10,8 +10,8 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <string.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define SECONDS_BETWEEN_LOOKS 0.1
 /* A program that stays away from progress for so long is working, not waiting. */

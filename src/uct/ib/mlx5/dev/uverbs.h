@@ -27,13 +27,13 @@ typedef union {
 
 /* If it fails, errno says why. */
 static inline bool rcx_uverbs_execute(const struct ibv_context *context, uint32_t code,
-                                      rcx_uverbs_command_t command, size_t size,
+                                      const rcx_uverbs_command_t *command, size_t size,
                                       rcx_uverbs_response_t *response, size_t response_size)
 {
     struct {
         struct ib_uverbs_cmd_hdr header;
         rcx_uverbs_command_t command;
-    } request = {{code, (sizeof(request.header) + size) / 4, response_size / 4}, command};
+    } request = {{code, (sizeof(request.header) + size) / 4, response_size / 4}, *command};
 
     if (response != NULL) {
         memset(response, 0, sizeof(*response));

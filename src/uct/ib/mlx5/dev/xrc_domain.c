@@ -141,7 +141,7 @@ static bool open_second_handle(rcx_xrc_domain_t *domain, int fd)
     rcx_uverbs_command_t command = {.open_domain.fd = fd};
     rcx_uverbs_response_t response;
     bool is_open =
-        rcx_uverbs_execute(domain->xrcd->context, IB_USER_VERBS_CMD_OPEN_XRCD, command,
+        rcx_uverbs_execute(domain->xrcd->context, IB_USER_VERBS_CMD_OPEN_XRCD, &command,
                            sizeof(command.open_domain), &response, sizeof(response.open_domain));
 
     domain->handle = response.open_domain.xrcd_handle;
@@ -179,7 +179,7 @@ void rcx_xrc_domain_close(rcx_xrc_domain_t *domain)
     if (domain->xrcd == NULL)
         return;
     rcx_uverbs_execute(domain->xrcd->context, IB_USER_VERBS_CMD_CLOSE_XRCD,
-                       (rcx_uverbs_command_t){.close_domain.xrcd_handle = domain->handle},
+                       &(rcx_uverbs_command_t){.close_domain.xrcd_handle = domain->handle},
                        sizeof(struct ib_uverbs_close_xrcd), NULL, 0);
     ibv_close_xrcd(domain->xrcd);
     close(domain->fd);

@@ -55,7 +55,7 @@ static bool leads_to(const struct ibv_qp *qp, const rcx_xrc_target_spec_t *spec)
         .query = {.qp_handle = qp->handle, .attr_mask = IBV_QP_DEST_QPN | IBV_QP_AV}};
     rcx_uverbs_response_t response;
 
-    return rcx_uverbs_execute(qp->context, IB_USER_VERBS_CMD_QUERY_QP, command,
+    return rcx_uverbs_execute(qp->context, IB_USER_VERBS_CMD_QUERY_QP, &command,
                               sizeof(command.query), &response, sizeof(response.query)) &&
            response.query.dest_qp_num == spec->initiator &&
            (wanted->is_global
@@ -82,7 +82,7 @@ struct ibv_qp *rcx_xrc_target_open(const rcx_xrc_domain_t *domain,
                           .qp_type = IBV_QPT_XRC_RECV,
                           .mutex = PTHREAD_MUTEX_INITIALIZER,
                           .cond = PTHREAD_COND_INITIALIZER};
-    if (!rcx_uverbs_execute(qp->context, IB_USER_VERBS_CMD_OPEN_QP, command, sizeof(command.open),
+    if (!rcx_uverbs_execute(qp->context, IB_USER_VERBS_CMD_OPEN_QP, &command, sizeof(command.open),
                             &response, sizeof(response.open))) {
         free(qp);
         return NULL;
@@ -103,7 +103,7 @@ void rcx_xrc_target_release(struct ibv_qp *qp)
         ibv_destroy_qp(qp);
         return;
     }
-    rcx_uverbs_execute(qp->context, IB_USER_VERBS_CMD_DESTROY_QP, command, sizeof(command.destroy),
+    rcx_uverbs_execute(qp->context, IB_USER_VERBS_CMD_DESTROY_QP, &command, sizeof(command.destroy),
                        &response, sizeof(response.destroy));
     pthread_mutex_lock(&qp->mutex);
     while (qp->events_completed < response.destroy.events_reported)
