@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 /* A build for debugging gains nothing from it, and would take several times as long. */
-#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
 #define RCX_INLINE static inline __attribute__((always_inline))
 #else
 #define RCX_INLINE static inline

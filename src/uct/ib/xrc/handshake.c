@@ -174,10 +174,12 @@ void rcx_xrc_handshake_close(rcx_xrc_iface_t *xrc)
         ucs_async_remove_handler(xrc->timer, 1);
         ucs_async_remove_handler(xrc->ud.channel->fd, 1);
     }
+    pthread_mutex_lock(&xrc->lock);
     rcx_xrc_close_sessions(xrc);
     rcx_ud_close(&xrc->ud);
     if (xrc->timer >= 0)
         close(xrc->timer);
+    pthread_mutex_unlock(&xrc->lock);
 }
 
 bool rcx_xrc_call_init(rcx_xrc_ep_t *ep)
