@@ -5,6 +5,7 @@
 
 #include "uct/abi/ucx.h"
 #include "uct/ib/base/clock.h"
+#include <string.h>
 
 typedef struct {
     rcx_uct_pool_config_t uct; /* with the size of the first chunk */
@@ -57,9 +58,8 @@ static inline size_t rcx_buffer_pool_spares(const rcx_buffer_pool_t *pool)
 {
     size_t count = 0;
 
-    for (void *const *spare = (void *const *)pool->mpool.freelist; spare != NULL;
-         spare = (void *const *)*spare)
-        count++;
+    for (const void *spare = pool->mpool.freelist; spare != NULL; count++)
+        memcpy(&spare, spare, sizeof(spare)); /* it need not be aligned */
     return count;
 }
 

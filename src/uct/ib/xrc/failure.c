@@ -297,7 +297,7 @@ void rcx_xrc_abandon(rcx_xrc_ep_t *ep)
     xrc->common.calling_back++;
     if (initiator != NULL)
         disown_ops(&initiator->sq, ep);
-    ucs_list_for_each(initiator, &xrc->retired_initiators, link)
+    rcx_list_for_each(initiator, &xrc->retired_initiators, link)
         disown_ops(&initiator->sq, ep);
     rcx_conn_end_requests(&ep->conn, UCS_ERR_CANCELED);
     xrc->common.calling_back--;

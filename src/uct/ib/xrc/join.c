@@ -163,7 +163,7 @@ static void complete_what_arrived(rcx_xrc_iface_t *xrc)
 {
     rcx_xrc_initiator_t *initiator;
 
-    ucs_list_for_each(initiator, &xrc->retired_initiators, link) {
+    rcx_list_for_each(initiator, &xrc->retired_initiators, link) {
         if (initiator->sq.failed)
             rcx_sq_complete_ops(&initiator->sq, UINT64_MAX, NULL, UCS_OK);
     }
