@@ -15,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -146,13 +147,14 @@ static int stat_node(const char *path, struct stat *status, int flags)
     return 0;
 }
 
+/* By system calls, since glibc before 2.33 exports no fstat or fstatat. */
 static int catch_fstatat(int directory, const char *path, struct stat *status, int flags)
 {
     char whole[PATH_MAX];
 
     if (sysfs_covers(path))
         return stat_node(path, status, flags);
-    if (NEXT(fstatat)(directory, path, status, flags) == 0)
+    if ((int)syscall(SYS_newfstatat, directory, path, status, flags) == 0)
         return 0;
     return join_path(directory, path, whole) ? stat_node(whole, status, flags) : -1;
 }
@@ -179,7 +181,7 @@ static int catch_fstat(int fd, struct stat *status)
     int saved_errno = errno;
     int device = -1;
 
-    if (NEXT(fstat)(fd, status) != 0)
+    if ((int)syscall(SYS_fstat, fd, status) != 0)
         return -1;
     if (S_ISREG(status->st_mode) && !status->st_nlink &&
         fcntl(fd, F_GET_SEALS) == (F_SEAL_GROW | F_SEAL_SHRINK))
