@@ -124,7 +124,11 @@ TEST_F(Receive, AlignmentThatIsNoPowerOfTwoIsRefused)
 TEST_F(Receive, PoolLimitIsHonoured)
 {
     constexpr size_t limit = 256;
-    open_pair({}, {{{"RX_QUEUE_LEN", "64"}, {"RX_MAX_BUFS", "256"}, {"RX_BUFS_GROW", "64"}}});
+    /* On XRC, a receiver without buffers would grant no more credits. */
+    open_pair({}, {{{"RX_QUEUE_LEN", "64"},
+                    {"RX_MAX_BUFS", "256"},
+                    {"RX_BUFS_GROW", "64"},
+                    {"FC_ENABLE", on_xrc() ? "n" : "y"}}});
     logs::capture();
     keep_descriptors([] { return true; });
     for (size_t i = 0; i < limit + 40; i++)
